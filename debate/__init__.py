@@ -1,0 +1,1 @@
+"""The rules of debate. Pure: no I/O and no LangChain."""

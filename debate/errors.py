@@ -1,0 +1,21 @@
+"""Errors, split by who must act. Every message states the cause and the fix."""
+
+
+class CounterpointError(Exception):
+    """Anything that stopped a debate. A failure is never turned into a verdict."""
+
+
+class InputError(CounterpointError, ValueError):
+    """The caller must change the input or a setting. The command line exits with 2."""
+
+
+class StoreError(CounterpointError):
+    """The store cannot be read or written. The command line exits with 2."""
+
+
+class ModelError(CounterpointError):
+    """A model or its provider failed. The command line exits with 3."""
+
+
+class AccessError(ModelError):
+    """The key, the credit, the address or the model's name is wrong, so every other debate would fail too."""

@@ -1,0 +1,1 @@
+"""Evaluation on LangSmith datasets, baselines and calibration."""

@@ -1,0 +1,1 @@
+"""Stored, resumed, batched and remote runs."""
