@@ -1,0 +1,33 @@
+"""A person's last word."""
+
+import re
+from datetime import datetime
+from typing import get_args
+
+from .errors import InputError
+from .record import HumanDecision, Job, Outcome, Verdict
+
+_SHORT = {
+    "APPROVE": "APPROVED",
+    "CONDITIONS": "APPROVED_WITH_CONDITIONS",
+    "REVISE": "NEEDS_REVISION",
+    "REJECT": "REJECTED",
+}
+
+
+def read_verdict(text: str, job: Job = "review") -> Verdict | Outcome:
+    """Takes a code as people type it, such as "needs revision" or "reject"."""
+    code = re.sub(r"[\s_-]+", "_", text.strip()).upper()
+    choices = get_args(Verdict if job == "review" else Outcome)
+    for choice in choices:
+        if choice == _SHORT.get(code, code):
+            return choice
+    raise InputError(
+        f"{text!r} is not a verdict on a {'proposal' if job == 'review' else job}. Use one of: {', '.join(choices)}."
+    )
+
+
+def human_decision(job: Job, verdict: str, note: str | None, by: str | None, at: datetime) -> HumanDecision:
+    return HumanDecision(
+        verdict=read_verdict(verdict, job), note=note or None, by=by, at=at.isoformat(timespec="seconds")
+    )

@@ -1,0 +1,256 @@
+"""The record of a debate: what the graph returns and what is stored."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from .ledger import Point, Turn
+from .passages import Passage
+from .usage import Call, Role, Usage
+
+FORMAT_VERSION = 1
+
+Job = Literal["review", "motion"]
+Verdict = Literal["APPROVED", "APPROVED_WITH_CONDITIONS", "NEEDS_REVISION", "REJECTED"]
+Outcome = Literal["PROPONENT_WINS", "OPPONENT_WINS", "DRAW", "CONSENSUS"]
+StopReason = Literal["consensus", "stalled", "max_rounds", "budget", "deadline"]
+CriterionStatus = Literal["met", "not_stated", "not_met"]
+ReasonCode = Literal[
+    "embedded_model",
+    "degraded",
+    "judges_split",
+    "lone_finding",
+    "unanswered",
+    "conceded_dismissed",
+    "criterion_not_stated",
+    "below_threshold",
+]
+
+
+class Subject(BaseModel):
+    job: Job
+    """`review` for a proposal, `motion` for a motion."""
+    title: str
+    """Its first line, shortened."""
+    text: str
+    """The proposal or the motion."""
+    background: str | None = None
+    """The background that came with it."""
+    reply: str | None = None
+    """The author's reply to an earlier review."""
+    language: str | None = None
+    """The language that the debate was held in: `en`, `vi`, `th` and so on, or None if it was not recognised."""
+
+
+class Member(BaseModel):
+    name: str
+    """Unique within the debate."""
+    role: Role
+    """What it does."""
+    model: str | None
+    """None for a participant that is a Python function."""
+    lens: str | None = None
+    """The stance or angle that it argues from."""
+
+
+class Reason(BaseModel):
+    code: ReasonCode
+    """Stable, for programs."""
+    text: str
+    """In English, for people."""
+    points: list[str] = []
+    """The ids of the points concerned."""
+
+
+class Decision(BaseModel):
+    verdict: Verdict | None
+    """Derived by code from the gravest ruling. None for a motion."""
+    deciding_points: list[str]
+    """The ids of the points whose ruling set the verdict; for a motion, the upheld ones."""
+    confidence: int
+    """0-100, computed from what was observed."""
+    calibrated: bool = False
+    """Whether `confidence` was fitted to a team's own decisions. Otherwise it only ranks debates."""
+    needs_human: bool
+    """A person should look before anyone acts on this."""
+    needs_human_reasons: list[Reason]
+    """Why."""
+    summary: str
+    """The conclusion, in the debate's language."""
+    strengths: list[str]
+    """The advocates' claims, word for word, that were not withdrawn or dismissed."""
+    conditions: list[str]
+    """What must be met first: agreed conditions word for word, and the reasons for `condition` rulings."""
+    agreements: list[str]
+    """Where the sides agree."""
+    disagreements: list[str]
+    """Where they still differ."""
+    recommendations: list[str]
+    """What to do next."""
+
+
+class Scores(BaseModel):
+    logic: float
+    """0-10, averaged over the judges, as are the others."""
+    evidence: float
+    """How well its points rest on the text."""
+    rebuttal: float
+    """How well it answered the other side."""
+    persuasiveness: float
+    """How convincing it was as a whole."""
+    overall: float
+    """The mean of the four."""
+
+
+class Influence(BaseModel):
+    mover: str
+    """Who gets the vote."""
+    moved: str
+    """Who gave way."""
+    point: str
+    """On which point."""
+    move: Literal["concede", "withdraw"]
+    """How."""
+    round: int
+    """When."""
+
+
+class Scorecard(BaseModel):
+    outcome: Outcome
+    """Derived by code from the ledger and the scores."""
+    proponent: Scores
+    """The advocates' scores."""
+    opponent: Scores
+    """The critics' scores."""
+    consensus: bool
+    """No objection above a note was left contested."""
+    consensus_score: float
+    """0-10: the share of objections above a note that the debaters settled themselves."""
+    winner: str | None
+    """The participant with the most votes. None on a tie, or with no votes."""
+    votes: dict[str, int]
+    """A count for every debater."""
+    influence: list[Influence]
+    """Who moved whom, with which point."""
+    judges: dict[str, Verdict | Outcome]
+    """What each judge would have decided alone."""
+
+
+class Pair(BaseModel):
+    point: str
+    """The id of the new point, or of the one that was maintained."""
+    text: str
+    """What was said in this round."""
+    earlier_point: str
+    """The id of the point that the nearest earlier words belong to."""
+    earlier_text: str
+    """Those words."""
+    score: float
+    """0-1. Higher is more surely a repeat."""
+    repeat: bool
+    """Whether it counted as one."""
+
+
+class Novelty(BaseModel):
+    round: int
+    """The round that was measured."""
+    novelty: float
+    """1 minus the lowest score: how new the critics' newest words were. 0 if they said nothing."""
+    pairs: list[Pair]
+    """Everything that they said, beside its nearest match."""
+
+
+class Criterion(BaseModel):
+    criterion: str
+    """As the team wrote it."""
+    status: CriterionStatus
+    """The judges' median."""
+    reason: str
+    """Why."""
+    passages: list[int]
+    """The passages that show it."""
+    finding: str | None = None
+    """The id of its finding on the ledger, if it is not met."""
+
+
+class Resolution(BaseModel):
+    point: str
+    """The objection's id in this debate."""
+    earlier_point: str
+    """Its id in the earlier one."""
+    resolved: bool
+    """False if it still stands."""
+    passages: list[int]
+    """The passages that resolve it, or that the ruling cites."""
+
+
+class Revision(BaseModel):
+    of: str
+    """The id of the earlier debate."""
+    resolutions: list[Resolution] = []
+    """What became of each of its standing objections and conditions."""
+
+
+class Memory(BaseModel):
+    summary: str | None = None
+    """What the debaters saw in place of the oldest rounds, when those no longer fitted."""
+    through_round: int = 0
+    """The last round that it covers."""
+
+
+class HumanDecision(BaseModel):
+    verdict: Verdict | Outcome
+    """The person's verdict, or for a motion their outcome."""
+    note: str | None = None
+    """Their reason."""
+    by: str | None = None
+    """Who decided."""
+    at: str
+    """When, as ISO 8601."""
+
+
+class Record(BaseModel):
+    """Read the graph's result with `Record.model_validate(result)`."""
+
+    format_version: int
+    """The version of this format."""
+    id: str
+    """The debate's id."""
+    created_at: str
+    """When it began, as ISO 8601."""
+    setup: str
+    """A digest of the models, prompts and settings that shape a decision."""
+    subject: Subject
+    """What was debated."""
+    warnings: list[str]
+    """Whatever was degraded. Show these first."""
+    decision: Decision
+    """The arbitrator's decision."""
+    human_decisions: list[HumanDecision]
+    """People's own decisions, oldest first. The last one is the last word."""
+    scorecard: Scorecard
+    """Scores, votes and influence."""
+    criteria: list[Criterion]
+    """The team's criteria, each as the judges found it."""
+    revision: Revision | None
+    """Set when this debate revises an earlier one."""
+    passages: list[Passage]
+    """The text, as numbered for citing."""
+    points: list[Point]
+    """The whole ledger."""
+    transcript: list[Turn]
+    """Every turn."""
+    rounds: int
+    """Rounds held, the openings included."""
+    stop_reason: StopReason
+    """Why the debate ended."""
+    novelty: list[Novelty]
+    """For each round that was measured. A round is left out rather than waited for, if nothing depends on it."""
+    memory: Memory
+    """The running summary, if one was needed."""
+    participants: list[Member]
+    """Debaters, judges and writers."""
+    usage: Usage
+    """Calls, tokens, time and money."""
+    calls: list[Call]
+    """Every attempt, for the timeline."""

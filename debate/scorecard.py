@@ -1,0 +1,80 @@
+"""Votes, influence and the outcome: all derived from the ledger and the judges' scores."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from .ledger import GRAVITY, Point
+from .record import Influence, Outcome, Scorecard, Scores, Verdict
+from .replies import Judgement, SideScores
+from .rulings import mean_scores, rule, verdict_of
+from .state import Debate
+from .stop import has_consensus
+
+CLEAR_LEAD = 0.5
+"""In mean score, out of 10."""
+
+
+def influence_of(points: Sequence[Point]) -> list[Influence]:
+    influence: list[Influence] = []
+    for point in points:
+        for move in point.moves:
+            if move.move == "concede":
+                movers = [point.author]
+            elif move.move == "withdraw" and point.status == "withdrawn":
+                movers = [answer.by for answer in point.answers if answer.step == point.answers[-1].step]
+            else:
+                continue
+            influence += [
+                Influence(mover=m, moved=move.by, point=point.id, move=move.move, round=move.round) for m in movers
+            ]
+    return sorted(influence, key=lambda one: one.round)
+
+
+def _scores(sides: Sequence[SideScores]) -> Scores:
+    means = mean_scores(sides).model_dump()
+    return Scores(**{name: round(mean, 1) for name, mean in means.items()}, overall=round(fmean(means.values()), 1))
+
+
+def _sign(value: float, margin: float) -> int:
+    return 0 if abs(value) < margin else 1 if value > 0 else -1
+
+
+def outcome_of(debate: Debate, ruled: Sequence[Point], judgements: Sequence[Judgement]) -> Outcome:
+    """The rulings and the scores each lean one way or neither. Opposite leanings make a draw."""
+    standing = [point for point in ruled if point.ruling and point.gravity > GRAVITY["note"]]
+    if debate.is_motion:
+        ledger = _sign(sum(1 if point.kind == "strength" else -1 for point in standing), 1)
+    elif has_consensus(debate) and all(point.status in ("conceded", "agreed") for point in standing):
+        return "CONSENSUS"
+    else:
+        ledger = {"APPROVED": 1, "APPROVED_WITH_CONDITIONS": 0}.get(verdict_of(ruled), -1)
+    lead = _scores([j.advocate for j in judgements]).overall - _scores([j.critic for j in judgements]).overall
+    if lean := ledger + _sign(round(lead, 1), CLEAR_LEAD):
+        return "PROPONENT_WINS" if lean > 0 else "OPPONENT_WINS"
+    return "CONSENSUS" if debate.is_motion and has_consensus(debate) else "DRAW"
+
+
+def answer_of(debate: Debate, judgements: Mapping[str, Judgement]) -> Verdict | Outcome:
+    """What these judges decide: a proposal's verdict, or a motion's outcome."""
+    ruled, _ = rule(debate, judgements)
+    return outcome_of(debate, ruled, list(judgements.values())) if debate.is_motion else verdict_of(ruled)
+
+
+def scorecard_of(debate: Debate, ruled: Sequence[Point]) -> Scorecard:
+    judgements, influence = list(debate.judgements.values()), influence_of(ruled)
+    votes = {
+        seat.name: sum(one.mover == seat.name for one in influence) for seat in debate.seated("advocate", "critic")
+    }
+    leaders = [name for name, count in votes.items() if count == max(votes.values())]
+    objections = [point for point in ruled if point.kind == "objection" and point.remedy != "note"]
+    return Scorecard(
+        outcome=outcome_of(debate, ruled, judgements),
+        proponent=_scores([judgement.advocate for judgement in judgements]),
+        opponent=_scores([judgement.critic for judgement in judgements]),
+        consensus=has_consensus(debate),
+        consensus_score=round(10 * fmean([not point.contested for point in objections] or [1]), 1),
+        winner=leaders[0] if len(leaders) == 1 else None,
+        votes=votes,
+        influence=influence,
+        judges={judge: answer_of(debate, {judge: own}) for judge, own in debate.judgements.items()},
+    )

@@ -1,0 +1,176 @@
+"""What a caller may choose about a debate. Keys and endpoints are not among it."""
+
+import difflib
+import re
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from .errors import InputError
+from .ledger import Side
+from .novelty import DEFAULT_EMBEDDER, DEFAULT_THRESHOLD
+from .usage import Role
+
+Preset = Literal["fast", "balanced", "thorough"]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Checked(BaseModel):
+    """What users write by hand: a mistake raises `InputError`, with the fix."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise InputError(" ".join(map(self._explain, error.errors()))) from None
+
+    @classmethod
+    def _explain(cls, problem: Mapping[str, Any]) -> str:
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(name, cls.model_fields, n=1)
+            fix = f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(cls.model_fields)}."
+            return f"Unknown setting {name!r}. {fix}"
+        return f"{name}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}.".removeprefix(": ")
+
+
+class RoleSettings(Checked, frozen=True):
+    model: Text | None = None
+    """A model of its own."""
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    """A temperature of its own."""
+    max_tokens: int | None = Field(default=None, ge=16)
+    """The limit on one reply."""
+    context_window: int | None = Field(default=None, ge=1)
+    """Its model's window, in tokens."""
+
+
+class Participant(RoleSettings, frozen=True):
+    name: Annotated[Text, StringConstraints(max_length=60, pattern=r"^[^\x00-\x1f]+$")]
+    """Unique within the debate. Judges never see it."""
+    side: Side = "critic"
+    """`advocate` or `critic`."""
+    lens: Text | None = None
+    """The stance or angle that it argues from, such as "cash flow and payback"."""
+    persona: Text | None = None
+    """Who it speaks as."""
+    function: SkipJsonSchema[Callable[..., Any] | None] = Field(default=None, exclude=True)
+    """Speaks in place of a model: takes a `History`, and returns a turn, a string as one point, or None."""
+
+
+def _prompt(node: str) -> Any:
+    return Field(default=None, json_schema_extra={"langgraph_nodes": [node], "langgraph_type": "prompt"})
+
+
+class Settings(Checked, frozen=True):
+    """The graph's context. What is left out comes from the environment, counterpoint.toml or the preset."""
+
+    model: Text | None = None
+    """NAME, PROVIDER:NAME or local:REPO_OR_PATH. Left empty, the small embedded model runs."""
+    preset: Preset | None = None
+    """fast: 2 rounds, 1 judge. balanced: 3 rounds, 2 judges. thorough: three critics, 3 judges."""
+    max_rounds: int | None = Field(default=None, ge=1, le=200)
+    """The most rounds to hold, the openings included."""
+    judges: int | None = Field(default=None, ge=1, le=15)
+    """How many judges rule, in parallel."""
+    turn_order: Literal["alternating", "simultaneous"] = "alternating"
+    """After the openings, whether the critics speak after the advocates or at the same time."""
+    turn_words: int | None = Field(default=None, ge=20, le=5000)
+    """The length limit of a turn, the same for both sides: 200 words, or 80 on the embedded model."""
+    language: Text | None = None
+    """The language that every role writes in. By default, the proposal's."""
+    criteria: list[Text] = []
+    """Your team's own tests, such as "payback within 12 months"."""
+    participants: list[Participant] | None = None
+    """The panel. A side with nobody on it gets one plain member."""
+    human_review: Literal["never", "when_needed", "always"] = "never"
+    """When to pause for a person's decision."""
+    roles: dict[Role, RoleSettings] = {}
+    """A model, temperature, reply limit or window for one role."""
+    fallback_model: Text | None = None
+    """Asked when a role's own model fails. Its use is disclosed."""
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    """By default 0.4 for debaters and 0 for the other roles."""
+    context_window: int | None = Field(default=None, ge=1)
+    """In tokens. By default from the provider's settings, the server or the model's profile."""
+    timeout: float | None = Field(default=None, gt=0)
+    """Seconds for one call: by default 180, or 900 for a model on this machine."""
+    retries: int = Field(default=3, ge=0, le=20)
+    """Further attempts at a request after a passing fault or an invalid reply."""
+    max_cost: float | None = Field(default=None, gt=0)
+    """US dollars for the whole debate. It ends early to stay within this."""
+    max_tokens: int | None = Field(default=None, gt=0)
+    """Tokens for the whole debate. It ends early to stay within this."""
+    deadline: float | None = Field(default=None, gt=0)
+    """Seconds for the whole debate. It ends early to stay within this."""
+    embedder: Text = DEFAULT_EMBEDDER
+    """The sentence-transformers model that recognises repeats."""
+    repeat_threshold: float = Field(default=DEFAULT_THRESHOLD, ge=0, le=1)
+    """The score from which words count as a repeat. Higher stops fewer debates."""
+    advocate_prompt: Text | None = _prompt("advocate")
+    """The advocate's brief in a review."""
+    critic_prompt: Text | None = _prompt("critic")
+    """The critic's brief in a review."""
+    arbitrator_prompt: Text | None = _prompt("arbitrator")
+    """The judges' brief in a review."""
+    motion_advocate_prompt: Text | None = _prompt("advocate")
+    """The advocate's brief in a motion."""
+    motion_critic_prompt: Text | None = _prompt("critic")
+    """The critic's brief in a motion."""
+    motion_arbitrator_prompt: Text | None = _prompt("arbitrator")
+    """The judges' brief in a motion."""
+
+    @field_validator("human_review", mode="before")
+    @classmethod
+    def _any_spelling(cls, value: object) -> object:
+        return re.sub("[- ]", "_", value) if isinstance(value, str) else value
+
+    @field_validator("participants")
+    @classmethod
+    def _distinct_names(cls, participants: list[Participant] | None) -> list[Participant] | None:
+        names = [participant.name.casefold() for participant in with_both_sides(participants or [])]
+        for name in names:
+            if names.count(name) > 1 or re.fullmatch(r"summarizer|synthesizer|arbitrator( \d+)?", name):
+                raise ValueError(f"the name {name!r} is taken. Give each participant a name of its own")
+        return participants
+
+    def given(self) -> dict[str, Any]:
+        """Only what was really chosen."""
+        return {name: value for name, value in self if name in self.model_fields_set and value is not None}
+
+    def over(self, lower: Self) -> Self:
+        """These settings, with the gaps filled from ones of lower precedence."""
+        roles = {
+            role: lower.roles.get(role, RoleSettings()).model_copy(update=own.model_dump(exclude_none=True))
+            for role, own in self.roles.items()
+        }
+        return lower.model_copy(update=self.given() | {"roles": lower.roles | roles})
+
+
+def with_both_sides(participants: list[Participant]) -> list[Participant]:
+    """The debaters in speaking order: advocates, then critics."""
+    sides: tuple[Side, ...] = ("advocate", "critic")
+    return [
+        participant
+        for side in sides
+        for participant in [p for p in participants if p.side == side] or [Participant(name=side, side=side)]
+    ]
+
+
+PRESETS: dict[Preset, Settings] = {
+    "fast": Settings(max_rounds=2, judges=1),
+    "balanced": Settings(max_rounds=3, judges=2),
+    "thorough": Settings(
+        max_rounds=3,
+        judges=3,
+        participants=[
+            Participant(name="finance", lens="money: costs, returns, cash flow and whether the figures add up"),
+            Participant(name="execution", lens="execution: people, timeline, dependencies and compliance"),
+            Participant(name="market", lens="the market: customers, demand, competitors and reputation"),
+        ],
+    ),
+}

@@ -1,0 +1,105 @@
+"""A debate in progress: JSON in the graph's channels, and a typed view of it in the nodes."""
+
+import operator
+from functools import cached_property
+from typing import Annotated, Any, TypedDict
+
+from pydantic import BaseModel
+
+from .ledger import Point, Side, Turn
+from .passages import Passage
+from .record import Member, Memory, Novelty, Revision, StopReason, Subject
+from .replies import Conclusion, Judgement
+from .settings import Settings
+from .usage import Call, Price, Role
+
+Json = dict[str, Any]
+
+
+def _add_new(old: list[str], new: list[str]) -> list[str]:
+    return list(dict.fromkeys(old + new))
+
+
+def _latest(old: float, new: float) -> float:
+    return max(old, new)
+
+
+class State(TypedDict, total=False):
+    """The channels that parallel nodes add to, and those that are in neither the input nor the record."""
+
+    transcript: Annotated[list[Json], operator.add]
+    calls: Annotated[list[Json], operator.add]
+    warnings: Annotated[list[str], _add_new]
+    limits_hit: Annotated[list[str], _add_new]
+    clock: Annotated[float, _latest]
+    settings: Json
+    seats: list[Json]
+    step: int
+    speaking: list[str]
+    judgements: dict[str, Json]
+    conclusion: Json | None
+
+
+class Terms(Settings, frozen=True):
+    """Settings with every gap filled."""
+
+    max_rounds: int = 3
+    judges: int = 2
+    turn_words: int = 200
+
+
+class Seat(Member):
+    """A participant, with all that is needed to size and price its calls."""
+
+    label: str
+    """What the other models know it as."""
+    persona: str | None = None
+    temperature: float = 0
+    reply_tokens: int = 0
+    window: int = 0
+    price: Price | None = None
+    embedded: bool = False
+
+
+class Debate(BaseModel):
+    id: str
+    setup: str
+    subject: Subject
+    settings: Terms
+    seats: list[Seat]
+    passages: list[Passage]
+    revision: Revision | None = None
+    points: list[Point] = []
+    transcript: list[Turn] = []
+    rounds: int = 1
+    """The round under way, and at the end the last one held."""
+    step: int = 1
+    speaking: list[Side] = ["advocate", "critic"]
+    """The sides whose turn it is in this step."""
+    memory: Memory = Memory()
+    novelty: list[Novelty] = []
+    stop_reason: StopReason | None = None
+    limits_hit: list[StopReason] = []
+    judgements: dict[str, Judgement] = {}
+    conclusion: Conclusion | None = None
+    calls: list[Call] = []
+    warnings: list[str] = []
+    clock: float = 0
+    """Seconds that the debate has run. It stands still while the debate is paused or crashed."""
+
+    @cached_property
+    def texts(self) -> dict[int, str]:
+        return {passage.number: passage.text for passage in self.passages}
+
+    @property
+    def is_motion(self) -> bool:
+        return self.subject.job == "motion"
+
+    def seat(self, name: str) -> Seat:
+        return next(seat for seat in self.seats if seat.name == name)
+
+    def seated(self, *roles: Role) -> list[Seat]:
+        return [seat for seat in self.seats if seat.role in roles]
+
+    def to_rule_on(self) -> list[Point]:
+        return [point for point in self.points if self.is_motion or point.kind == "objection"]

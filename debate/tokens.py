@@ -1,0 +1,57 @@
+"""Sizing prompts without a tokenizer."""
+
+import math
+import re
+import string
+from collections.abc import Sequence
+
+from .state import Seat
+from .usage import Call
+
+_NON_ASCII = bytes(range(128, 256))
+_PIECES = re.compile(r"[\u0e00-\u0e7f]{1,6}|[\u3040-\ud7a3]{1,3}|[^\W\d]+|\d{1,3}|[^\w\s]+")
+
+RETRY_ROOM = 150
+"""Kept free for the chat template and for the note that asks again."""
+
+
+def estimate_tokens(text: str) -> int:
+    """On the high side for common tokenizers, which spend far more on digits, Thai, Vietnamese and Chinese."""
+    data = text.encode(errors="replace")
+
+    def count(kind: bytes) -> int:
+        return len(data) - len(data.translate(None, kind))
+
+    wide, digits, marks = count(_NON_ASCII), count(string.digits.encode()), count(string.punctuation.encode() + b"\n")
+    return math.ceil(0.55 * wide + digits + 0.7 * marks + (len(data) - wide - digits - marks) / 3.8)
+
+
+def was_cut(prompt: str, reported: int) -> bool:
+    """Whether a server that reports this many prompt tokens cannot have read the whole prompt."""
+    if reported >= len(prompt) / 4.5:
+        return False
+    fewest = min(len(_PIECES.findall(prompt)), len(prompt) / 4.5)
+    at_round_size = min(reported % 512, -reported % 512) <= 4
+    return reported < fewest * (1 if at_round_size else 0.7)
+
+
+def correction(seat: Seat, calls: Sequence[Call]) -> float:
+    """Real tokens per estimated token, from what this debate's calls to the seat's model reported."""
+    seen = [
+        c.prompt_tokens / c.sized_at for c in calls if c.model == seat.model and c.outcome == "ok" and not c.estimated
+    ]
+    return max(1.08 * max(seen), 0.5) if seen else 1
+
+
+def window_of(seat: Seat, calls: Sequence[Call]) -> int:
+    learned = [c.window for c in calls if c.window and (c.model == seat.model or c.participant == seat.name)]
+    return min([seat.window, *learned])
+
+
+def reply_room(seat: Seat, calls: Sequence[Call]) -> int:
+    return min(seat.reply_tokens, window_of(seat, calls) // 3)
+
+
+def prompt_room(seat: Seat, calls: Sequence[Call]) -> int:
+    """The largest prompt that the seat may send, in estimated tokens."""
+    return int((window_of(seat, calls) - reply_room(seat, calls) - RETRY_ROOM) / correction(seat, calls))
