@@ -1,0 +1,99 @@
+"""The process that holds the embedding model. Run as a script; it imports nothing from Counterpoint.
+
+It reads lists of texts from stdin and writes replies to stdout, one line of JSON each, and ends when stdin closes.
+"""
+
+import base64
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+_BATCH = 16
+
+
+def _check_reachable(name: str) -> None:
+    """Fail in a moment, rather than after importing torch and a round of retries for every file."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+
+    if Path(name).is_dir():
+        return
+    repository = name if "/" in name else f"sentence-transformers/{name}"
+    cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
+    if not isinstance(try_to_load_from_cache(repository, "config.json", cache), str):
+        get_hf_file_metadata(hf_hub_url(repository, "config.json"))
+
+
+def _open(name: str, *, offline: bool) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    # Half precision, which some models are stored in, is slow on most processors.
+    model: Any = SentenceTransformer(name, device="cpu", local_files_only=offline, model_kwargs={"dtype": "float32"})
+    # Without its files, as after an interrupted download, a tokenizer loads with special tokens alone.
+    if len(model.tokenizer) <= len(model.tokenizer.all_special_tokens) + 1:
+        raise FileNotFoundError("the tokenizer's files are missing")
+    return model
+
+
+def _load(name: str) -> Any:
+    _check_reachable(name)
+    try:
+        return _open(name, offline=True)
+    except Exception:
+        if Path(name).is_dir():
+            raise
+        return _open(name, offline=False)
+
+
+def _pieces(model: Any, text: str) -> list[str]:
+    """Halve a text, between words where it has any, until each piece fits the model's window."""
+    if len(text) < 2 or len(model.tokenizer(text, verbose=False)["input_ids"]) <= model.max_seq_length:
+        return [text]
+    middle = len(text) // 2
+    space = text.rfind(" ", middle // 2 + 1, middle + 1)
+    cut = space if space > 0 else middle
+    return _pieces(model, text[:cut]) + _pieces(model, text[cut:])
+
+
+def _embed(model: Any, texts: list[str]) -> bytes:
+    import numpy as np
+
+    split = [_pieces(model, text) for text in texts]
+    pieces = [piece for parts in split for piece in parts]
+    vectors = model.encode(pieces, batch_size=_BATCH, normalize_embeddings=True, show_progress_bar=False)
+    rows = np.zeros((len(texts), vectors.shape[1]), np.float32)
+    owners = [index for index, parts in enumerate(split) for _ in parts]
+    for owner, piece, vector in zip(owners, pieces, vectors, strict=True):
+        rows[owner] += max(len(piece), 1) * vector
+    return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32).tobytes()
+
+
+def _listen(requests: SimpleQueue[bytes]) -> None:
+    """Stdin closes however the parent ends, even by `kill -9`, and even while the model is loading."""
+    for line in sys.stdin.buffer:
+        requests.put(line)
+    os._exit(0)
+
+
+def main(name: str) -> None:
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # What libraries print must not pass for a reply.
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    try:
+        model = _load(name)
+        while True:
+            rows = _embed(model, json.loads(requests.get()))
+            print(json.dumps({"rows": base64.b64encode(rows).decode()}), file=replies, flush=True)
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        print(json.dumps({"error": cause[:300]}), file=replies, flush=True)
+    finally:
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
