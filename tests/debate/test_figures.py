@@ -1,0 +1,129 @@
+import json
+
+import pytest
+from counterpoint.debate.figures import Figure, check_figure
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+PASSAGES = {2: "The budget is $20,000, for a 3.5x return.", 3: "We expect 50K clicks, and 2% will order."}
+
+
+def check(expression, claimed=None, passages=PASSAGES, language="en"):
+    return check_figure(expression, claimed, passages, language)
+
+
+def test_a_false_claim_is_shown_with_its_inputs():
+    figure = check("50000 * 0.02 * 12", "3.5 * 20000")
+    assert (figure.value, figure.claimed_value, figure.holds) == (12000, 70000, False)
+    assert [(i.status, i.passage) for i in figure.inputs] == [("stated", 3), ("stated", 3), ("assumed", None)]
+    assert figure.describe() == (
+        "50000 * 0.02 * 12 = 12,000; the claimed 70,000 does not hold; stated: 50000, 0.02; assumed: 12"
+    )
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("50K * 2% * $12", 12000),
+        ("50,000 clicks × 2% x $12 per order", 12000),
+        ("3.5x20000", 70000),
+        ("3.5x * $20,000 ÷ 7", 10000),
+        ("100 * (1-2%)", 98),
+        ("10 -2", 8),
+        ("-2^2", -4),
+        ("1e-3 * 1000", 1),
+        ("2 tỷ - 500 triệu", 1.5e9),
+        ("$900/month * 12 months", 10800),
+    ],
+)
+def test_arithmetic_as_models_write_it(expression, value):
+    figure = check(expression)
+    assert (figure.value, figure.holds, figure.problem) == (value, None, None)
+
+
+@pytest.mark.parametrize(
+    ("expression", "claimed", "holds"),
+    [
+        ("1234000", "$1.2m", True),
+        ("1260000", "$1.2m", False),
+        ("1234000", "1.20m", False),
+        ("10 / 3", "3.33", True),
+        ("10 / 3", "3.4", False),
+        ("12340", "about 12,000", True),
+        ("12340", "12,341", False),
+        ("19000", "20000", False),
+        ("600000", "1m", False),
+        ("0.015", "15%", False),
+        ("0.015", "2%", False),
+        ("12000 / 20000 * 100", "60%", True),
+        ("12000 / 20000", "60%", True),
+        ("69500", "3.5 * 20000", True),
+        ("68000", "3.5 * 20000", False),
+        ("11000 - 18000", "-$7,000", True),
+        ("11000 - 18000", "$7,000", False),
+        ("0.3", "0", False),
+        ("2 * 3 = 7", None, False),
+    ],
+)
+def test_rounding_follows_the_claims_precision(expression, claimed, holds):
+    assert check(expression, claimed).holds is holds
+
+
+@pytest.mark.parametrize(
+    ("expression", "passage", "status"),
+    [
+        ("15%", "1.5% convert", "assumed"),
+        ("2 * 50", "2% convert", "assumed"),
+        ("2 / 100", "2% convert", "stated"),
+        ("4 * 10", "Four batches", "stated"),
+        ("4 * 10", "four million cards", "assumed"),
+    ],
+)
+def test_an_input_is_stated_only_at_its_own_value(expression, passage, status):
+    assert check(expression, passages={1: passage}).inputs[0].status == status
+
+
+def test_an_ambiguous_number_stays_unverified():
+    figure = check("1250 * 2", "2500", {4: "1.250 units"}, None)
+    assert (figure.value, figure.holds, figure.inputs[0].status) == (2500, None, "ambiguous")
+    assert "passage 4" in figure.problem
+    figure = check("1.250 * 2", "2500", {}, "vi")
+    assert (figure.value, figure.holds, figure.inputs[0].value) == (None, None, None)
+    assert "1,250 or 1.25" in figure.problem
+
+
+def test_a_passage_settles_the_expressions_spelling():
+    assert check("1.250 * 2", "2500", {1: "1.250 đơn hàng"}, "vi").holds is True
+
+
+def test_a_claim_that_is_not_a_value_leaves_the_result():
+    figure = check("2 * 3", "at least 5")
+    assert (figure.value, figure.holds) == (6, None)
+    assert figure.problem.startswith("the claim")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *["", "print(1)", "(1).real", "sqrt(16)", "3 dozen", "2(3)", "7 // 2", "n0 + 1", "1 +", "1\n\x1b[31m"],
+        *["9**9**9**9", "1/0", "0/0", "0^-1", "(-8)^0.5", "(" * 199 + "1", "1+" * 100_000 + "1"],
+    ],
+    ids=lambda expression: expression[:12],
+)
+def test_anything_else_is_unverified(expression):
+    figure = check(expression, "1")
+    assert (figure.value, figure.holds) == (None, None)
+    assert figure.problem in figure.describe()
+    assert figure.describe().isprintable()
+
+
+PIECES = st.sampled_from([*"0159๕.,+-*/^()%kxe= $万İı", "000", "e99", " tỷ", " mİllion", "9" * 30])
+TEXTS = st.lists(PIECES, max_size=12).map("".join) | st.text(max_size=20)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(TEXTS, TEXTS, TEXTS, st.sampled_from([None, "en", "vi"]))
+def test_any_text_gives_a_figure_that_can_be_stored(expression, claimed, passage, language):
+    figure = check(expression, claimed, {1: passage}, language)
+    assert (figure.value is not None) or figure.problem
+    assert Figure.model_validate_json(json.dumps(figure.model_dump(), allow_nan=False)) == figure
