@@ -1,0 +1,99 @@
+"""A file's bytes, and what kind of file they are."""
+
+import io
+import zipfile
+from collections.abc import Generator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from ..debate.errors import InputError
+from ..debate.limits import MAX_INPUT_BYTES
+
+AnyPath = str | PathLike[str]
+Kind = Literal["text", "html", "docx", "pdf", "csv", "xlsx", "json"]
+
+MAX_FILE_BYTES = 50 * MAX_INPUT_BYTES
+"""A file, packed or unpacked. Pictures make it far larger than its text."""
+MAX_XML_BYTES = 20 * MAX_INPUT_BYTES
+"""The markup inside a DOCX or XLSX file, which is what costs time and memory."""
+
+TABLE_KINDS = ("csv", "xlsx", "json")
+SUFFIXES: dict[str, Kind] = {
+    **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst"), "text"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".csv", ".tsv"), "csv"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+    ".docx": "docx",
+    ".pdf": "pdf",
+}
+SAVE_AS = "Save it as Markdown, text, HTML, DOCX or PDF, or a table as CSV, XLSX or JSON."
+
+
+def read_bytes(path: AnyPath) -> bytes:
+    """The whole file, or an `InputError` that says why not."""
+    try:
+        if Path(path).is_dir():
+            raise InputError(f"{path} is a folder. Name one file, or use `counterpoint batch` for a folder.")
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check the path.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path and its permissions.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over the size limit of {MAX_FILE_BYTES // 10**6} MB. Split it or shorten it.")
+    return data
+
+
+def kind_of(data: bytes, name: str) -> Kind:
+    """The format, by content where that tells and by name otherwise."""
+    named = SUFFIXES.get(Path(name).suffix.lower())
+    if not data:
+        raise InputError(f"{name} is empty. Check that it was saved with its text.")
+    if data.startswith(b"%PDF-") or (named == "pdf" and b"%PDF-" in data[:1024]):
+        return "pdf"
+    if data.startswith(b"PK\x03\x04"):
+        return _office_kind(data, name)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise InputError(f"{name} is encrypted. Save a copy without the password.")
+        raise InputError(f"{name} is in an old Office format, or encrypted. Save it as DOCX or XLSX, with no password.")
+    if data.startswith(b"{\\rtf"):
+        raise InputError(f"{name} is an RTF file. {SAVE_AS}")
+    if named in ("pdf", "docx", "xlsx"):
+        raise InputError(f"{name} is damaged, or is not a {named.upper()} file. Save or export it again.")
+    is_page = data[:200].lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html"))
+    return "html" if is_page and named in (None, "text") else named or "text"
+
+
+@contextmanager
+def damage_reported(name: str) -> Generator[None]:
+    """Turn a format library's failure into an `InputError`. On damaged files they raise every kind of exception."""
+    try:
+        yield
+    except (InputError, ImportError):
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {str(error)[:100]}"
+        raise InputError(f"{name} is damaged ({cause}). Save or export it again.") from error
+
+
+def _office_kind(data: bytes, name: str) -> Kind:
+    with damage_reported(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = archive.infolist()
+    # zipfile never unpacks more than a part's declared size, so these sums can be trusted.
+    markup = sum(part.file_size for part in parts if "/media/" not in part.filename)
+    for size, limit in ((markup, MAX_XML_BYTES), (sum(part.file_size for part in parts), MAX_FILE_BYTES)):
+        if size > limit:
+            raise InputError(
+                f"{name} unpacks to {size // 10**6} MB, past the size limit of {limit // 10**6} MB. Split or shorten it."
+            )
+    folders = {part.filename.partition("/")[0] for part in parts}
+    if "word" in folders:
+        return "docx"
+    if "xl" in folders:
+        return "xlsx"
+    raise InputError(f"{name} is an archive, but not a DOCX or XLSX file. Unpack it if it holds proposals. {SAVE_AS}")

@@ -1,0 +1,95 @@
+import unicodedata
+
+import pytest
+from counterpoint.debate.errors import InputError
+from counterpoint.documents.encoding import decode, read_text
+
+ENGLISH = "Café launch – “spring” offer\nBudget: €20,000 for José’s team"
+VIETNAMESE = "Đề xuất: chiến dịch quảng cáo mùa hè\nNgân sách 500 triệu đồng, được duyệt"
+THAI = "ข้อเสนอแคมเปญโฆษณาฤดูร้อน\nงบประมาณ 3 ล้านบาท สำหรับ Facebook"
+
+
+def as_cp1258(text):
+    """Windows keeps â, ê, ô, ă, ơ and ư whole, and writes a tone as a second byte where it must."""
+    data = b""
+    for letter in text:
+        try:
+            data += letter.encode("cp1258")
+        except UnicodeEncodeError:
+            parts = unicodedata.normalize("NFD", letter)
+            tone = next(mark for mark in parts if mark in "\u0300\u0301\u0303\u0309\u0323")
+            data += (unicodedata.normalize("NFC", parts.replace(tone, "")) + tone).encode("cp1258")
+    return data
+
+
+@pytest.mark.parametrize("text", [ENGLISH, VIETNAMESE, THAI], ids=["en", "vi", "th"])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_unicode_with_decomposed_accents_and_crlf(text, codec):
+    assert decode(unicodedata.normalize("NFD", text).replace("\n", "\r\n").encode(codec), "a") == text
+
+
+@pytest.mark.parametrize(
+    ("text", "codec"),
+    [
+        (ENGLISH, "cp1252"),
+        ("£5", "cp1252"),
+        ("Promoção de verão: não são caros", "cp1252"),
+        ("Però lunedì può, ciò è così", "cp1252"),
+        ("Größe für Müller, Søren, l’été à Noël, ¿qué año?", "cp1252"),
+        (THAI, "cp874"),
+        ("Owner: สมชาย", "cp874"),
+        ("Budget ฿500", "cp874"),
+        (VIETNAMESE, "cp1258"),
+        ("Owner: Nguyễn", "cp1258"),
+        ("50.000 VNĐ", "cp1258"),
+    ],
+)
+def test_windows_code_pages_are_told_apart(text, codec):
+    assert decode(as_cp1258(text) if codec == "cp1258" else text.encode(codec), "a") == text
+
+
+@pytest.mark.parametrize(
+    ("text", "codec"),
+    [
+        ("Предложение о рекламе", "cp1251"),
+        ("Budżet wynosi 500 złotych", "cp1250"),
+        ("Příští měsíc nový rozpočet", "cp1250"),
+        ("Satış artışı için öneri", "cp1254"),
+        ("Πρόταση για διαφήμιση", "cp1253"),
+        ("夏季广告活动的预算提案", "gbk"),
+        ("夏の広告キャンペーンの提案", "shift_jis"),
+        ("여름 광고 캠페인 제안", "euc_kr"),
+        ("The café doesn’t open", "mac_roman"),
+        ("The café opens", "cp850"),
+    ],
+)
+def test_other_code_pages_need_the_flag(text, codec):
+    with pytest.raises(InputError, match="--encoding"):
+        decode(text.encode(codec), "a")
+    assert decode(text.encode(codec), "a", codec) == text
+
+
+def test_the_flag_leaves_unicode_alone():
+    assert decode(THAI.encode(), "a", "windows-874") == decode(THAI.encode("cp874"), "a", "windows-874") == THAI
+
+
+@pytest.mark.parametrize(
+    ("data", "encoding", "message"),
+    [
+        (VIETNAMESE.encode() + b"\ncaf\xe9", None, "line 3, is not valid utf-8"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", None, "binary"),
+        (bytes(64), None, "binary"),
+        (b"text", "klingon", "--encoding klingon is unknown"),
+        (b"text", "base64", "--encoding base64 is unknown"),
+    ],
+)
+def test_refusals_name_the_cause(data, encoding, message):
+    with pytest.raises(InputError, match=message):
+        decode(data, "a", encoding)
+
+
+def test_missing_file_and_folder(tmp_path):
+    with pytest.raises(InputError, match="does not exist"):
+        read_text(tmp_path / "none.md")
+    with pytest.raises(InputError, match="is a folder"):
+        read_text(tmp_path)
