@@ -5,6 +5,7 @@ import json
 import math
 import os
 import secrets
+import socket
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -15,7 +16,7 @@ from typing import Any
 from ..debate.errors import InputError, ModelError
 from .weights import identity, prepare
 
-__all__ = ["DEFAULT_MODEL", "Server", "identity", "serve"]
+__all__ = ["DEFAULT_MODEL", "Server", "compact_grammar", "drop_calls", "identity", "serve"]
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _DEFAULT_WINDOW = 8192
@@ -36,7 +37,6 @@ class Server:
 _starting = threading.Lock()
 _servers: dict[str, Server] = {}
 _engines: list[object] = []  # an engine stops when its last reference goes
-atexit.register(_engines.clear)
 
 
 def serve(source: str, window: int | None, notify: Callable[[str], None]) -> Server:
@@ -55,6 +55,40 @@ def serve(source: str, window: int | None, notify: Callable[[str], None]) -> Ser
                 notify(f"Loading {source}")
                 _servers[key] = _start(file, window or _DEFAULT_WINDOW, threads)
     return _servers[key]
+
+
+def compact_grammar(schema: dict[str, Any]) -> str:
+    """A request's `grammar`, to send instead of `response_format`: the same JSON without tokens spent on indentation.
+
+    llama.cpp ignores a grammar that it cannot compile (`uniqueItems`, an empty `enum`), so validate the reply.
+    """
+    return "%llguidance {}\nstart: %json " + json.dumps({**schema, "x-guidance": {"whitespace_flexible": False}})
+
+
+def drop_calls() -> None:
+    """Cut every connection to the embedded servers, freeing threads that wait for a reply. The servers stay up."""
+    ours = {server.base_url for server in list(_servers.values())}
+    # llama.cpp has no call for this, but its ends of the connections are among this process's descriptors.
+    # SOCK_NONBLOCK stops Python from applying its default timeout to a socket that we only look at.
+    kind = socket.SOCK_STREAM | getattr(socket, "SOCK_NONBLOCK", 0)
+    for descriptor in Path("/dev/fd").glob("*") if ours else ():
+        with suppress(OSError):
+            connection = socket.socket(socket.AF_INET, kind, 0, int(descriptor.name))
+            try:
+                match connection.getsockname():
+                    case (host, port) if f"http://{host}:{port}/v1" in ours:
+                        connection.getpeername()  # raises for the listening socket, which must stay open
+                        connection.shutdown(socket.SHUT_RDWR)
+                    case _:
+                        pass
+            finally:
+                connection.detach()
+
+
+@atexit.register
+def _stop() -> None:  # pyright: ignore[reportUnusedFunction]
+    drop_calls()  # an engine would wait for ever for a client that is still connected
+    _engines.clear()
 
 
 def _start(file: Path, window: int, threads: int) -> Server:
