@@ -1,5 +1,7 @@
 """Errors, split by who must act. Every message states the cause and the fix."""
 
+from typing import Any
+
 
 class CounterpointError(Exception):
     """Anything that stopped a debate. A failure is never turned into a verdict."""
@@ -11,6 +13,9 @@ class InputError(CounterpointError, ValueError):
 
 class StoreError(CounterpointError):
     """The store cannot be read or written. The command line exits with 2."""
+
+    record: dict[str, Any] | None = None
+    """The decision, if one was reached and could not be stored."""
 
 
 class ModelError(CounterpointError):

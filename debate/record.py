@@ -220,6 +220,8 @@ class Record(BaseModel):
     """When it began, as ISO 8601."""
     setup: str
     """A digest of the models, prompts and settings that shape a decision."""
+    from_store: bool = False
+    """This debate had been held before, so no model was called this time."""
     subject: Subject
     """What was debated."""
     warnings: list[str]

@@ -25,19 +25,30 @@ def _latest(old: float, new: float) -> float:
 
 
 class State(TypedDict, total=False):
-    """The channels that parallel nodes add to, and those that are in neither the input nor the record."""
+    """The graph's working channels. Those with a reducer are written by parallel nodes."""
 
-    transcript: Annotated[list[Json], operator.add]
-    calls: Annotated[list[Json], operator.add]
-    warnings: Annotated[list[str], _add_new]
-    limits_hit: Annotated[list[str], _add_new]
-    clock: Annotated[float, _latest]
+    id: str
+    setup: str
+    subject: Json
     settings: Json
     seats: list[Json]
+    passages: list[Json]
+    revision: Json | None
+    points: list[Json]
+    transcript: Annotated[list[Json], operator.add]
+    rounds: int
     step: int
     speaking: list[str]
+    memory: Json
+    novelty: list[Json]
+    stop_reason: str | None
+    limits_hit: Annotated[list[str], _add_new]
     judgements: dict[str, Json]
     conclusion: Json | None
+    calls: Annotated[list[Json], operator.add]
+    warnings: Annotated[list[str], _add_new]
+    clock: Annotated[float, _latest]
+    decision: Json | None
 
 
 class Terms(Settings, frozen=True):
@@ -59,6 +70,8 @@ class Seat(Member):
     window: int = 0
     price: Price | None = None
     embedded: bool = False
+    own_model: bool = False
+    """It was given a model of its own."""
 
 
 class Debate(BaseModel):
@@ -94,6 +107,11 @@ class Debate(BaseModel):
     @property
     def is_motion(self) -> bool:
         return self.subject.job == "motion"
+
+    @property
+    def may_need_embedder(self) -> bool:
+        """To stop a round early, or to group a panel's objections."""
+        return self.settings.max_rounds > 2 or len(self.seated("critic")) > 1
 
     def seat(self, name: str) -> Seat:
         return next(seat for seat in self.seats if seat.name == name)

@@ -14,6 +14,7 @@ class Remark:
 
     point: Point
     text: str
+    speaker: str
     round: int
     raises_point: bool
 
@@ -26,10 +27,12 @@ def remarks(debate: Debate) -> list[Remark]:
     """In the order they were made. Rebuttals count in a motion, where the advocate's points are ruled on too."""
     points = {point.id: point for point in debate.points}
     counted = ("maintain", "rebut") if debate.is_motion else ("maintain",)
-    made = [Remark(point, point.claim, 0, True) for point in debate.points if point.round == 0]
+    made = [Remark(point, point.claim, point.author, 0, True) for point in debate.points if point.round == 0]
     for turn in (turn for turn in debate.transcript if turn.side == "critic"):
-        made += [Remark(points[m.point], m.reason, turn.round, False) for m in turn.moves if m.move in counted]
-        made += [Remark(points[claim.id], claim.claim, turn.round, True) for claim in turn.points]
+        made += [
+            Remark(points[m.point], m.reason, turn.speaker, turn.round, False) for m in turn.moves if m.move in counted
+        ]
+        made += [Remark(points[claim.id], claim.claim, turn.speaker, turn.round, True) for claim in turn.points]
     return made
 
 
@@ -45,8 +48,9 @@ def pair_up(remark: Remark, earlier: Remark, match: Match, threshold: float) -> 
     )
 
 
-def novelty_of(round_number: int, pairs: list[Pair]) -> Novelty:
-    novelty = 1.0 if round_number == 1 else 1 - min((pair.score for pair in pairs), default=1)
+def novelty_of(round_number: int, pairs: list[Pair], remarks_made: int) -> Novelty:
+    """Words with nothing before them to repeat are wholly new."""
+    novelty = 1.0 if remarks_made > len(pairs) else 1 - min((pair.score for pair in pairs), default=1)
     return Novelty(round=round_number, novelty=round(novelty, 4), pairs=pairs)
 
 
@@ -73,4 +77,4 @@ def could_stall(debate: Debate) -> bool:
 
 def has_stalled(debate: Debate) -> bool:
     measured = next((novelty for novelty in debate.novelty if novelty.round == debate.rounds), None)
-    return measured is not None and could_stall(debate) and all(pair.repeat for pair in measured.pairs)
+    return bool(measured and could_stall(debate) and all(pair.repeat for pair in measured.pairs))

@@ -1,0 +1,34 @@
+"""One thing to ask of a model."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from .tokens import estimate_tokens
+
+T = TypeVar("T", covariant=True)
+
+
+@dataclass(frozen=True)
+class Request(Generic[T]):
+    name: str
+    """Unique for its participant and round, and the same when the debate is resumed."""
+    system: str
+    user: str
+    schema: dict[str, Any]
+    read: Callable[[Any], T]
+    """Validates the decoded reply."""
+    narrow: bool = False
+    """The schema is a decoding grammar, and takes no room in the prompt."""
+    excerpted: bool = False
+
+    @cached_property
+    def schema_text(self) -> str:
+        return json.dumps(self.schema, separators=(",", ":"))
+
+    @cached_property
+    def size(self) -> int:
+        # Compact JSON packs several marks into a token, so the general estimate would double it.
+        return estimate_tokens(self.system + self.user) + (0 if self.narrow else len(self.schema_text) // 3)

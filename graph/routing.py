@@ -1,0 +1,29 @@
+"""Where a debate goes next."""
+
+from typing import Literal
+
+from langgraph.types import Send
+
+from ..debate.state import Debate, State
+from ..prompts.summaries import needs_summary
+
+
+def to_speakers(state: State) -> list[Send]:
+    """Everybody whose turn it is, in parallel."""
+    seats = [seat for seat in state.get("seats", []) if seat["role"] in state.get("speaking", [])]
+    return [Send(seat["role"], {**state, "speaker": seat["name"]}) for seat in seats]
+
+
+def after_convergence(state: State) -> list[Send] | Literal["arbitrator", "summarize"]:
+    if state.get("stop_reason"):
+        return "arbitrator"
+    return "summarize" if needs_summary(Debate.model_validate(state)) else to_speakers(state)
+
+
+def after_arbitrator(state: State) -> Literal["record", "synthesizer"]:
+    return "record" if state.get("conclusion") else "synthesizer"
+
+
+def after_record(state: State) -> Literal["human_review", "__end__"]:
+    policy, needed = state.get("settings", {})["human_review"], (state.get("decision") or {})["needs_human"]
+    return "human_review" if policy == "always" or (policy == "when_needed" and needed) else "__end__"

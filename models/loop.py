@@ -1,0 +1,64 @@
+"""One background event loop, so that logic is written once, as async, and serves sync callers too.
+
+HTTP clients, queues and rate limits live on it, which lets every thread and every other loop share them.
+"""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+_starting = threading.Lock()
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    # By process id, because a forked child inherits the loop but not its thread.
+    if (process := os.getpid()) not in _loops:
+        with _starting:
+            if process not in _loops:
+                loop = asyncio.new_event_loop()
+                threading.Thread(target=loop.run_forever, name="counterpoint", daemon=True).start()
+                _loops[process] = loop
+    return _loops[process]
+
+
+def on_shared_loop() -> bool:
+    return asyncio.get_running_loop() is _loops.get(os.getpid())
+
+
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    """Run on the shared loop, from sync code."""
+    future = asyncio.run_coroutine_threadsafe(work, _loop())
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+async def shared(work: Coroutine[Any, Any, T]) -> T:
+    """Run on the shared loop, from any loop."""
+    if on_shared_loop():
+        return await work
+    loop = _loops.get(os.getpid()) or await in_thread(_loop)
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
+
+
+async def in_thread(function: Callable[..., T], *args: Any) -> T:
+    """Like `asyncio.to_thread`, but with no pool to fill up, and a call that hangs cannot hold up the exit."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(function(*args))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return await asyncio.wrap_future(future)

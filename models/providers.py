@@ -1,0 +1,91 @@
+"""Where models are served. Only the operator defines these: never a graph's input or context."""
+
+import os
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator
+
+from ..debate.errors import InputError
+from ..debate.settings import Checked
+from ..debate.usage import Price
+
+ReplyMode = Literal["json_schema", "json_object", "prompted"]
+
+
+class Provider(Checked, frozen=True):
+    base_url: str | None = None
+    """Its OpenAI-compatible address, usually ending in /v1."""
+    key_variable: str | None = None
+    """The name of the environment variable that holds its key."""
+    context_window: int | None = Field(default=None, ge=1)
+    prices: dict[str, Price] = {}
+    """By model name, or "*" for all of its models."""
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    concurrency: int = Field(default=256, ge=1)
+    """Calls at a time. Others queue, and their timeouts have not started."""
+    timeout: float = Field(default=180, gt=0)
+    reply_mode: ReplyMode = "json_schema"
+    """The first way of asking for JSON to try."""
+    token_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    price_list: str | None = None
+    """Its id in genai-prices, or "none". By default, prices are looked up by the model's name alone."""
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_address(cls, url: str | None) -> str | None:
+        if url is not None:
+            try:
+                parts = urlsplit(url)
+                usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+            except ValueError:
+                usable = False
+            if not usable:
+                raise ValueError("give an address such as http://localhost:11434/v1")
+        return url and url.rstrip("/")
+
+    @property
+    def address(self) -> str:
+        """Safe to show: without a user, a password or a query."""
+        parts = urlsplit(self.base_url or "")
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+    def over(self, lower: Self) -> Self:
+        return lower.model_copy(update={name: getattr(self, name) for name in self.model_fields_set})
+
+
+def _hosted(base_url: str, key_variable: str, price_list: str, **more: object) -> Provider:
+    return Provider.model_validate(
+        {"base_url": base_url, "key_variable": key_variable, "price_list": price_list} | more
+    )
+
+
+def _own(base_url: str, concurrency: int) -> Provider:
+    return Provider(base_url=base_url, concurrency=concurrency, timeout=900, price_list="none")
+
+
+BUILT_IN: dict[str, Provider] = {
+    "openai": _hosted(
+        "https://api.openai.com/v1", "OPENAI_API_KEY", "openai", token_limit_field="max_completion_tokens"
+    ),
+    "deepseek": _hosted("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "deepseek", reply_mode="json_object"),
+    "gemini": _hosted("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "google"),
+    "openrouter": _hosted("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter"),
+    "ollama": _own("http://localhost:11434/v1", concurrency=1),
+    "lmstudio": _own("http://localhost:1234/v1", concurrency=1),
+    "vllm": _own("http://localhost:8000/v1", concurrency=256),
+}
+
+
+def from_environment(openai: Provider) -> Provider | None:
+    """The server that OPENAI_BASE_URL names, which serves any model given without a provider."""
+    for variable in ("OPENAI_BASE_URL", "OPENAI_API_BASE"):
+        if url := os.environ.get(variable, "").strip():
+            try:
+                named = Provider(base_url=url)
+            except InputError:
+                raise InputError(f"{variable} is not an address. Set it like http://localhost:11434/v1.") from None
+            if named.address == openai.address:
+                return None
+            return named.model_copy(update={"key_variable": "OPENAI_API_KEY"})
+    return None

@@ -1,0 +1,151 @@
+"""Who takes part in a debate, and which model speaks for each."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from langchain_core.language_models import BaseChatModel
+
+from ..debate.errors import InputError
+from ..debate.language import tokens_per_word
+from ..debate.settings import Participant, RoleSettings, with_both_sides
+from ..debate.state import Seat, Terms
+from ..debate.usage import Price, Role
+from . import embedded
+from .caller import THINKING_ROOM
+from .catalog import embedded_source, endpoint_for, expected_window, own_endpoint, own_model_name, profile_window
+from .config import Config, is_embedded
+from .endpoint import Endpoint
+from .prices import price_of
+
+Choice = str | BaseChatModel
+
+_REPLY_WORDS: dict[Role, int] = {"arbitrator": 1100, "summarizer": 400, "synthesizer": 500}
+_DEBATERS_TEMPERATURE = 0.4
+_ABOUT_THE_RUN = {"timeout", "retries", "human_review", "max_cost", "max_tokens", "deadline"}
+
+
+@dataclass(frozen=True)
+class Seating:
+    config: Config
+    terms: Terms
+    own_models: Mapping[str, BaseChatModel]
+    """By participant, role or model name, or as "default" or "fallback"."""
+    notify: Callable[[str], None] = lambda _: None
+
+    @property
+    def debaters(self) -> dict[str, Participant]:
+        return {participant.name: participant for participant in with_both_sides(self.terms.participants or [])}
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        judges = self.terms.judges
+        bench: dict[str, Role] = {
+            f"arbitrator {n + 1}" if judges > 1 else "arbitrator": "arbitrator" for n in range(judges)
+        }
+        debaters: dict[str, Role] = {name: participant.side for name, participant in self.debaters.items()}
+        return debaters | bench | {"summarizer": "summarizer", "synthesizer": "synthesizer"}
+
+    def _own_settings(self, name: str, role: Role) -> RoleSettings:
+        own = (
+            self.debaters[name].model_dump(include=set(RoleSettings.model_fields), exclude_none=True)
+            if name in self.debaters
+            else {}
+        )
+        return self.terms.roles.get(role, RoleSettings()).model_copy(update=own)
+
+    def _dedicated(self, name: str, role: Role) -> Choice | None:
+        named = self.debaters[name].model if name in self.debaters else None
+        by_name = self.own_models.get(name) if name != role else None
+        return by_name or named or self.own_models.get(role) or self._own_settings(name, role).model
+
+    def choice(self, name: str) -> Choice:
+        role = self.roles[name]
+        chosen = self._dedicated(name, role) or self.own_models.get("default") or self.terms.model
+        if not chosen and role in ("summarizer", "synthesizer"):
+            return self.choice(next(name for name, role in self.roles.items() if role == "arbitrator"))
+        return self._resolved(chosen or "local")
+
+    def _resolved(self, choice: Choice) -> Choice:
+        if not isinstance(choice, str):
+            return choice
+        return self.own_models.get(choice) or (f"local:{embedded_source(choice)}" if is_embedded(choice) else choice)
+
+    @property
+    def fallback(self) -> Choice | None:
+        chosen = self.own_models.get("fallback") or self.terms.fallback_model
+        return self._resolved(chosen) if chosen else None
+
+    def choices(self) -> dict[str, Choice]:
+        """For everybody who is not a function."""
+        return {n: self.choice(n) for n in self.roles if n not in self.debaters or not self.debaters[n].function}
+
+    def endpoint(self, choice: Choice) -> Endpoint:
+        if isinstance(choice, str):
+            return endpoint_for(self.config, choice, self.terms.context_window, self.notify)
+        return own_endpoint(self.config, choice)
+
+    def price(self, choice: Choice) -> Price | None:
+        return price_of(self.config, name_of(choice))
+
+    def seats(self, language: str | None, connect: bool) -> list[Seat]:
+        """With `connect`, models are started and servers are asked for their windows, which blocks."""
+        self._check_own_models()
+        seats, choices = list[Seat](), self.choices()
+        for name, role in self.roles.items():
+            team = [other for other, its_role in self.roles.items() if its_role == role]
+            label = role.title() + (f" {team.index(name) + 1}" if len(team) > 1 else "")
+            seat = Seat(name=name, role=role, label=label, model=None)
+            if debater := self.debaters.get(name):
+                seat.lens, seat.persona = debater.lens, debater.persona
+            if name in choices:
+                self._equip(seat, choices[name], language, connect)
+            seats.append(seat)
+        return seats
+
+    def _equip(self, seat: Seat, choice: Choice, language: str | None, connect: bool) -> None:
+        own = self._own_settings(seat.name, seat.role)
+        seat.model, seat.price = name_of(choice), self.price(choice)
+        seat.own_model = self._dedicated(seat.name, seat.role) is not None
+        seat.embedded = isinstance(choice, str) and is_embedded(choice)
+        default = _DEBATERS_TEMPERATURE if seat.name in self.debaters else 0
+        seat.temperature = next(t for t in (own.temperature, self.terms.temperature, default) if t is not None)
+        if connect:
+            endpoint = self.endpoint(choice)
+            window, thinks = endpoint.window, (endpoint.chat.profile or {}).get("reasoning_output")
+        else:
+            window = expected_window(self.config, choice) if isinstance(choice, str) else profile_window(choice)
+            thinks = False
+        seat.window = own.context_window or self.terms.context_window or window
+        if seat.embedded and connect:
+            seat.window = min(seat.window, window)
+        words = _REPLY_WORDS.get(seat.role, 200 + int(1.25 * self.terms.turn_words))
+        seat.reply_tokens = own.max_tokens or words * tokens_per_word(language) + (THINKING_ROOM if thinks else 0)
+
+    def _check_own_models(self) -> None:
+        settings = (self.terms, *self.terms.roles.values(), *self.debaters.values())
+        known = {*self.roles, *self.roles.values(), "default", "fallback", self.terms.fallback_model}
+        # Unused models are fine, unless a misspelt role would silently be played by the embedded one.
+        unused = sorted(set(self.own_models) - known - {one.model for one in settings})
+        if unused and any(isinstance(choice, str) and is_embedded(choice) for choice in self.choices().values()):
+            raise InputError(f"Nobody is called {unused[0]!r}. Key `models` by participant, by role or as 'default'.")
+
+    def setup(self, prompts_digest: str) -> str:
+        """Changes whenever something changes that shapes a decision."""
+        models = {name: self._identity(choice) for name, choice in self.choices().items()}
+        shaping = self.terms.model_dump(mode="json", exclude=_ABOUT_THE_RUN | {"preset"})
+        described = [shaping, models, self.fallback and self._identity(self.fallback), prompts_digest]
+        return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:16]
+
+    def _identity(self, choice: Choice) -> str:
+        if not isinstance(choice, str):
+            return choice._get_llm_string()  # pyright: ignore[reportPrivateUsage]
+        if is_embedded(choice):
+            return embedded.identity(embedded_source(choice))
+        provider, name = self.config.locate(choice)
+        return f"{provider.address} {name} {provider.context_window}"
+
+
+def name_of(choice: Choice) -> str:
+    return choice if isinstance(choice, str) else own_model_name(choice)

@@ -1,0 +1,45 @@
+"""The judges rule on every point, in parallel."""
+
+from collections.abc import Sequence
+
+from ..debate.ledger import Point
+from ..debate.replies import Judgement
+from ..debate.request import Request
+from ..debate.rulings import join_batches
+from ..debate.scorecard import answer_of
+from ..debate.state import Json, Seat
+from ..prompts.judges import batches, judgement
+from .planning import allowance
+from .step import Step, all_of, ask_in_pieces
+from .wiring import NodeRun
+
+
+async def arbitrator(state: Json, run: NodeRun) -> Json:
+    step = Step(state, run)
+    debate, judges = step.debate, step.debate.seated("arbitrator")
+    replies = await all_of(_judge(step, seat) for seat in judges)
+    judgements = {seat.name: reply for seat, reply in zip(judges, replies, strict=True)}
+    # The first judge's prose stands only if every judge reached the decision that it explains.
+    answers = {answer_of(debate, judgements), *(answer_of(debate, {name: own}) for name, own in judgements.items())}
+    stands = len(answers) == 1 and not _overrides_writer(step, replies[0])
+    return step.update(judgements=judgements, conclusion=replies[0].conclusion if stands else None)
+
+
+def _overrides_writer(step: Step, own: Judgement) -> bool:
+    """Whether code makes the verdict graver than the judge's own rulings did."""
+    given = {*(ruling.ruling for ruling in own.rulings), *(finding.remedy for finding in own.findings)}
+    agreed = any(point.status == "agreed" and point.remedy for point in step.debate.points)
+    return agreed and not given & {"condition", "rework", "fatal"}
+
+
+async def _judge(step: Step, seat: Seat) -> Judgement:
+    debate = step.debate
+    caller = await step.caller(seat, allowance(debate, seat, step.run.started))
+
+    def split(points: Sequence[Point]) -> list[list[Point]]:
+        return batches(debate, seat, points, caller.room, caller.reply_room)
+
+    async def prepare(batch: Sequence[Point]) -> Request[Judgement]:
+        return await step.with_passages(batch, lambda nearby: judgement(debate, seat, batch, caller.room, nearby))
+
+    return join_batches(await ask_in_pieces(caller, debate.to_rule_on(), split, prepare))

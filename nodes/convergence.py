@@ -1,0 +1,77 @@
+"""Applies the turns just made to the ledger, and decides whether the debate goes on."""
+
+from ..debate.ledger import apply_turns
+from ..debate.record import Novelty, Pair, StopReason
+from ..debate.state import Debate, Json
+from ..debate.stop import Remark, could_stall, has_consensus, has_stalled, mark_repeats, novelty_of, pair_up, remarks
+from ..models.embedder import Embedder
+from ..models.repeats import find_repeats
+from .planning import limit_reached
+from .step import Step
+from .wiring import NodeRun
+
+
+async def convergence(state: Json, run: NodeRun) -> Json:
+    step = Step(state, run)
+    debate = step.debate
+    debate.points = apply_turns(debate.points, [turn for turn in debate.transcript if turn.step == debate.step])
+    round_is_over = "critic" in debate.speaking
+    stop = debate.limits_hit[0] if debate.limits_hit else await _natural_end(step) if round_is_over else None
+    if not stop:
+        debate.step += 1
+        debate.rounds += round_is_over
+        if debate.settings.turn_order == "alternating":
+            debate.speaking = ["advocate"] if round_is_over else ["critic"]
+        stop = limit_reached(debate)
+    if stop:
+        debate.rounds = debate.transcript[-1].round
+        step.emit("stop", reason=stop)
+    changed = {name: getattr(debate, name) for name in ("points", "novelty", "step", "rounds", "speaking")}
+    return step.update(**changed, stop_reason=stop)
+
+
+async def _natural_end(step: Step) -> StopReason | None:
+    debate = step.debate
+    if has_consensus(debate):
+        return "consensus"
+    if debate.rounds >= debate.settings.max_rounds:
+        return "max_rounds"
+    if could_stall(debate):
+        await measure_novelty(step)
+    return "stalled" if has_stalled(debate) else None
+
+
+def unmeasured(debate: Debate) -> dict[int, list[tuple[list[Remark], list[Remark]]]]:
+    """For each round not yet measured, each critic's words beside the earlier ones that they might repeat."""
+    made, measured = remarks(debate), {novelty.round for novelty in debate.novelty}
+    rounds: dict[int, list[tuple[list[Remark], list[Remark]]]] = {}
+    for turn in (t for t in debate.transcript if t.side == "critic" and t.round not in measured):
+        own = [remark for remark in made if (remark.round, remark.speaker) == (turn.round, turn.speaker)]
+        earlier = made[: made.index(own[0])] if own else []
+        rounds.setdefault(turn.round, []).extend([(own, earlier)] if own else [])
+    return rounds
+
+
+async def measure_novelty(step: Step) -> None:
+    debate = step.debate
+    rounds = unmeasured(debate)
+
+    def measure(model: Embedder | None) -> list[Novelty]:
+        return [
+            novelty_of(number, _pairs(debate, model, turns), sum(len(own) for own, _ in turns))
+            for number, turns in rounds.items()
+        ]
+
+    needs_embedder = any(earlier for turns in rounds.values() for _, earlier in turns)
+    debate.novelty += (await step.embedding(measure) or []) if needs_embedder else measure(None)
+    debate.points = mark_repeats(debate)
+
+
+def _pairs(debate: Debate, model: Embedder | None, turns: list[tuple[list[Remark], list[Remark]]]) -> list[Pair]:
+    pairs: list[Pair] = []
+    for own, earlier in turns:
+        if earlier and model:
+            matches = find_repeats(model, debate.subject.title, [r.text for r in earlier], [r.text for r in own])
+            threshold = debate.settings.repeat_threshold
+            pairs += [pair_up(r, earlier[m.earlier], m, threshold) for r, m in zip(own, matches, strict=True)]
+    return pairs

@@ -1,0 +1,103 @@
+"""JSON schemas for replies, in the strict form that providers enforce.
+
+Hosted debaters all share one schema, because it is part of the cached prefix. For the embedded model it is not, so
+there the schema is narrowed until only legal replies can be decoded.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
+
+from ..debate.ledger import MoveName, Point, Remedy
+from ..debate.record import CriterionStatus
+from ..debate.replies import SideScores
+
+Schema = dict[str, Any]
+
+_REMEDIES: list[str] = list(get_args(Remedy))
+_NULL: Schema = {"type": "null"}
+NARROW_MOVES, NARROW_POINTS = 3, 2
+
+
+def _object(**properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _one_of(values: Sequence[str]) -> Schema:
+    return {"type": "string", "enum": list(values)}
+
+
+def _optional(schema: Schema) -> Schema:
+    return {"anyOf": [schema, _NULL]}
+
+
+def _exactly(items: Sequence[Schema]) -> Schema:
+    shape = {"prefixItems": list(items)} if items else {"items": _NULL}
+    return {"type": "array", **shape, "minItems": len(items), "maxItems": len(items)}
+
+
+class Shapes:
+    """`passages` narrows the schemas: it lists the numbers that may be cited."""
+
+    def __init__(self, passages: Sequence[int] | None = None, words: int = 0) -> None:
+        self.passages, self.words = passages, words
+        self.narrow = passages is not None
+
+    def text(self, share: float = 0.4) -> Schema:
+        bounds = {"minLength": 8, "maxLength": max(int(7 * share * self.words), 80)} if self.narrow else {}
+        return {"type": "string", **bounds}
+
+    def many(self, item: Schema, most: int, least: int = 0) -> Schema:
+        return {"type": "array", "items": item, **({"minItems": least, "maxItems": most} if self.narrow else {})}
+
+    def cited(self, least: int = 0) -> Schema:
+        return self.many({"enum": list(self.passages)} if self.passages else {"type": "integer"}, 3, least)
+
+    def point(self, remedy: Schema) -> Schema:
+        short: Schema = {"type": "string", **({"maxLength": 40} if self.narrow else {})}
+        calculation = _optional(_object(expression=short, claimed=_optional(short)))
+        return _object(passages=self.cited(), claim=self.text(), calculation=calculation, remedy=remedy)
+
+    def _move(self, point: Schema, moves: Sequence[str]) -> Schema:
+        return _object(point=point, passages=self.cited(), reason=self.text(), move=_one_of(moves))
+
+    def turn(self, legal: Mapping[str, Sequence[MoveName]], needs_remedy: bool) -> Schema:
+        if not self.narrow:
+            moves = self.many(self._move({"type": "string"}, get_args(MoveName)), 0)
+            return _object(moves=moves, points=self.many(self.point(_optional(_one_of(_REMEDIES))), 0))
+        pressing = [(point, moves) for point, moves in legal.items() if moves != ["concede"]][:NARROW_MOVES]
+        return _object(
+            moves=_exactly([self._move(_one_of([point]), moves) for point, moves in pressing]),
+            points=self.many(self.point(_one_of(_REMEDIES) if needs_remedy else _NULL), 1 if legal else NARROW_POINTS),
+        )
+
+    def judgement(self, batch: Sequence[Point], motion: bool, criteria: int, writes: bool) -> Schema:
+        choices = _one_of(["upheld", "dismissed"] if motion else ["dismissed", *_REMEDIES])
+
+        def ruling(ids: list[str], least_cited: int = 0) -> Schema:
+            point = _one_of(ids) if ids else {"type": "string"}
+            return _object(point=point, passages=self.cited(least_cited), reason=self.text(), ruling=choices)
+
+        def criterion(number: Schema) -> Schema:
+            status = _one_of(get_args(CriterionStatus))
+            return _object(criterion=number, passages=self.cited(1), reason=self.text(), status=status)
+
+        if self.narrow:
+            fields = {"rulings": _exactly([ruling([point.id], int(bool(point.carried_from))) for point in batch])}
+            found = _exactly([criterion({"enum": [number]}) for number in range(1, criteria + 1)])
+        else:
+            fields = {"rulings": self.many(ruling([point.id for point in batch]), 0)}
+            found = self.many(criterion({"type": "integer", "enum": list(range(1, criteria + 1))}), 0)
+        if not motion:
+            fields["findings"] = self.many(self.point(_one_of(_REMEDIES)), 1)
+        if criteria:
+            fields["criteria"] = found
+        score: Schema = {"enum": list(range(11))} if self.narrow else {"type": "integer"}
+        fields["advocate"] = fields["critic"] = _object(**dict.fromkeys(SideScores.model_fields, score))
+        return _object(**fields, **({"conclusion": self.conclusion()} if writes else {}))
+
+    def conclusion(self) -> Schema:
+        items = self.many(self.text(0.3), 1)
+        return _object(summary=self.text(0.8), agreements=items, disagreements=items, recommendations=items)
+
+    def summary(self) -> Schema:
+        return _object(summary=self.text(1.5))
