@@ -110,13 +110,17 @@ def _start(file: Path, window: int, threads: int) -> Server:
     params.n_batch = params.n_ubatch = 64
     # On a CPU, flash attention halves the speed of a reply to a long prompt.
     params.flash_attn_type = llama.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
-    try:
-        engine = llama.Server(params)
-    except RuntimeError as error:
+    # 8-bit keys save a quarter of the window's memory, but only heads whose size is a multiple of 32 can have them.
+    for keys in (llama.ggml_type.GGML_TYPE_Q8_0, llama.ggml_type.GGML_TYPE_F16):
+        params.cache_type_k = keys
+        with suppress(RuntimeError):
+            engine = llama.Server(params)
+            break
+    else:
         raise ModelError(
             f"llama.cpp could not load {file}. If the file is damaged, delete it and fetch it again. Otherwise it is "
             f"not a chat model that this llama.cpp knows, or it does not fit in memory with a window of {window}."
-        ) from error
+        )
     _engines.append(engine)
     return Server(f"{engine.listening_address}/v1", api_key, min(window, _window(engine.listening_address, api_key)))
 
