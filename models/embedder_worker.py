@@ -17,14 +17,15 @@ _BATCH = 16
 
 def _check_reachable(name: str) -> None:
     """Fail in a moment, rather than after importing torch and a round of retries for every file."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+    import huggingface_hub
 
+    hub: Any = huggingface_hub
     if Path(name).is_dir():
         return
     repository = name if "/" in name else f"sentence-transformers/{name}"
     cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
-    if not isinstance(try_to_load_from_cache(repository, "config.json", cache), str):
-        get_hf_file_metadata(hf_hub_url(repository, "config.json"))
+    if not isinstance(hub.try_to_load_from_cache(repository, "config.json", cache), str):
+        hub.get_hf_file_metadata(hub.hf_hub_url(repository, "config.json"))
 
 
 def _open(name: str, *, offline: bool) -> Any:

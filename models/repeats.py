@@ -1,13 +1,151 @@
-"""Which of the latest texts only say again what an earlier one said."""
+"""Which of the latest texts only say again what an earlier one said.
 
+Plain similarity cannot tell: another problem with the same subject shares the earlier text's words, and so scores
+higher than a true rewording. So the shared phrases are taken out of both texts, and what is left is compared.
+"""
+
+import math
+import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from ..debate.novelty import Match
-from .embedder import Embedder
+import numpy as np
+
+from ..debate.novelty import Match, changes_figure, clauses, own_words, reverses, tidy
+from .embedder import Embedder, Vectors
+
+# The similarity among these is the zero of the scale, which differs widely from model to model.
+_UNRELATED = (
+    "The soup needs more salt.",
+    "Trains leave from the north platform.",
+    "She painted the fence green.",
+    "The court adjourned until spring.",
+    "Copper conducts heat well.",
+    "Our goalkeeper hurt his knee.",
+)
+# Ways to insist that say nothing. A multilingual model recognises them in its other languages.
+_INSISTING = (
+    "The answer does not address my objection.",
+    "I maintain my objection.",
+    "The advocate's reply is not convincing.",
+    "This problem remains unresolved.",
+    "As I said before, my concern still stands.",
+    "That does not help.",
+    "The response changes nothing.",
+)
+_INSISTING_CLAUSE = 0.5
+_INSISTING_TEXT = 0.7  # Stricter, since a vague objection ("The claim is unsupported") comes close.
+_TOPIC_WEIGHT = 0.5  # How much of the topic's direction is taken out: every point shares it.
+_TIE = 0.05  # Earlier texts this close to the nearest are compared too, up to `_CANDIDATES`.
+_CANDIDATES = 3
+# Lengths, in characters.
+_LONGEST_INSISTING = 60
+_LONGEST_PART = 400
+_FILLER = 16
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A text, or a stretch of a long one, in which a new sentence would otherwise drown."""
+
+    index: int
+    words: str
+    whole: str
+
+
+class _Similarity:
+    """Cosine similarity, from 0 for unrelated texts to 1, with the topic played down."""
+
+    def __init__(self, embedder: Embedder, topic: str) -> None:
+        self._embedder = embedder
+        unrelated = embedder.embed(_UNRELATED)
+        self._topic = embedder.embed([topic[:_LONGEST_PART]])[0] if topic else np.zeros_like(unrelated[0])
+        unrelated = self._vectors(_UNRELATED)
+        self._zero = min(float((unrelated @ unrelated.T)[np.triu_indices(len(_UNRELATED), 1)].mean()), 0.99)
+
+    def table(self, rows: Sequence[str], columns: Sequence[str]) -> Vectors:
+        vectors = self._vectors([*rows, *columns])
+        return self._scale(vectors[: len(rows)] @ vectors[len(rows) :].T)
+
+    def pairs(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        vectors = self._vectors([text for pair in pairs for text in pair])
+        return self._scale((vectors[::2] * vectors[1::2]).sum(axis=1)).tolist()
+
+    def _scale(self, cosines: Vectors) -> Vectors:
+        return ((cosines - self._zero) / (1 - self._zero)).clip(0, 1)
+
+    def _vectors(self, texts: Sequence[str]) -> Vectors:
+        vectors = self._embedder.embed(texts)
+        vectors = vectors - _TOPIC_WEIGHT * np.outer(vectors @ self._topic, self._topic)
+        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
 
 
 def find_repeats(embedder: Embedder, topic: str, earlier: Sequence[str], latest: Sequence[str]) -> list[Match]:
     """One match for each of the latest texts. Blocks; `earlier` must not be empty."""
-    vectors = embedder.embed([*earlier, *latest])
-    similarities = (vectors[len(earlier) :] @ vectors[: len(earlier)].T).clip(0, 1)
-    return [Match(int(row.argmax()), float(row.max())) for row in similarities]
+    if not latest:
+        return []
+    similarity = _Similarity(embedder, tidy(topic))
+    earlier, latest = [tidy(text) for text in earlier], [tidy(text) for text in latest]
+    insisting = _insisting(similarity, [*earlier, *latest])
+    old = _parts([_substance(text, insisting) for text in earlier])
+    new = _parts([_substance(text, insisting) for text in latest])
+
+    table = similarity.table([part.words for part in new], [part.words for part in old])
+    candidates = [
+        (row, old[column])
+        for row in range(len(new))
+        for column in map(int, np.argsort(-table[row], kind="stable")[:_CANDIDATES])
+        if table[row, column] >= table[row].max() - _TIE
+    ]
+    scores = similarity.pairs([_differences(new[row], other) for row, other in candidates])
+    found: list[list[Match]] = [[] for _ in new]
+    for (row, other), score in zip(candidates, scores, strict=True):
+        changed = changes_figure(new[row].words, other.whole) or reverses(new[row].words, other.words)
+        found[row].append(Match(other.index, 0.0 if changed else score))
+
+    matches: list[Match] = []
+    for index, text in enumerate(latest):
+        best = [max(found[row], key=lambda match: match.score) for row, part in enumerate(new) if part.index == index]
+        match = min(best, key=lambda match: match.score)  # The newest part decides.
+        emptiness = min((insisting.get(clause, 0.0) for clause in clauses(text)), default=1.0)
+        if text in earlier:
+            match = Match(earlier.index(text), 1.0)
+        elif emptiness >= _INSISTING_TEXT:
+            match = Match(match.earlier, emptiness)
+        matches.append(match)
+    return matches
+
+
+def _insisting(similarity: _Similarity, texts: Sequence[str]) -> dict[str, float]:
+    """The clauses that only insist, with how surely."""
+    short = [
+        clause
+        for text in texts
+        for clause in clauses(text)
+        if len(clause) <= _LONGEST_INSISTING and not any(letter.isdigit() for letter in clause)
+    ]
+    scores: list[float] = similarity.table(short, _INSISTING).max(axis=1).tolist()
+    return {clause: score for clause, score in zip(short, scores, strict=True) if score >= _INSISTING_CLAUSE}
+
+
+def _substance(text: str, insisting: dict[str, float]) -> str:
+    return " ".join(clause for clause in clauses(text) if clause not in insisting) or text
+
+
+def _parts(texts: Sequence[str]) -> list[_Part]:
+    parts: list[_Part] = []
+    for index, text in enumerate(texts):
+        count = math.ceil(len(text) / _LONGEST_PART)
+        stretches = textwrap.wrap(text, len(text) // count + _FILLER) if count > 1 else [text]
+        parts += [_Part(index, stretch, text) for stretch in stretches]
+    return parts
+
+
+def _differences(new: _Part, old: _Part) -> tuple[str, str]:
+    """The two texts to compare: what each says in words that the other does not use."""
+    added, dropped = own_words(new.words, old.whole), own_words(old.words, new.whole)
+    only_filler = not dropped and len(added) <= min(_FILLER, len(new.words) / 3)
+    shares_nothing = len(added) >= 0.9 * len(new.words)
+    if not added or only_filler or shares_nothing:
+        return new.words, old.words
+    return added, dropped or old.words
