@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from rich.console import RenderableType
 
 from ..debate.ledger import Turn
-from ..debate.record import Record, StopReason
+from ..debate.record import Record
 from .outline import Outline, Part
 from .text import counted, duration, money, plain
 from .threads import Thread, answer_of, threads_of
+from .words import Words
 
 __all__ = ["decision_view", "plain", "turn_view"]
 
@@ -30,13 +31,6 @@ _MOVES = {
     "maintain": "maintains",
     "withdraw": "withdraws",
     "accept": "accepts the condition on",
-}
-_STOPS: dict[StopReason, str] = {
-    "consensus": "no objection above a note was left contested",
-    "stalled": "the debate was only repeating itself",
-    "max_rounds": "it reached the limit on rounds",
-    "budget": "another round would have passed the budget",
-    "deadline": "another round would have passed the deadline",
 }
 
 
@@ -176,7 +170,8 @@ def _scorecard(out: Outline, record: Record) -> None:
 def _footer(out: Outline, record: Record) -> None:
     usage = record.usage
     out.gap()
-    out.add(f"Stopped after {counted(record.rounds, 'round')} ({record.stop_reason}): {_STOPS[record.stop_reason]}.")
+    why = Words("en")["stop"][record.stop_reason]
+    out.add(f"Stopped after {counted(record.rounds, 'round')} ({record.stop_reason}). {why}")
     calls = counted(usage.calls, "call") + (f" ({usage.failed_calls} failed)" if usage.failed_calls else "")
     tokens = ("about " if usage.estimated else "") + counted(usage.tokens, "token")
     tokens += f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""

@@ -66,21 +66,20 @@ def trace_of(calls: Sequence[Call], transcript: Sequence[Turn], participants: Se
     timeline = [_attempt(call, ordered, now) for call in ordered]
     roles: dict[str, Role] = {member.name: member.role for member in participants}
     roles.update((call.participant, call.role) for call in timeline)
-    exchanges = exchanges_of(transcript)
     debaters = [member for member in participants if member.role in ("advocate", "critic")]
     return Trace(
         findings=[*_call_findings(timeline), *(f for m in debaters for f in _findings(m, timeline, transcript))],
         timeline=timeline,
         participants=[_activity(name, role, timeline, transcript) for name, role in roles.items()],
-        exchanges=exchanges,
+        exchanges=_exchanges(transcript, participants),
         total=_totals(timeline),
     )
 
 
-def exchanges_of(transcript: Sequence[Turn]) -> list[Exchange]:
+def _exchanges(transcript: Sequence[Turn], participants: Sequence[Member]) -> list[Exchange]:
     authors = {claim.id: turn.speaker for turn in transcript for claim in turn.points}
-    # Points carried over from an earlier review belong to the first critic.
-    adopter = next((turn.speaker for turn in transcript if turn.side == "critic"), "critic")
+    # Points carried over from an earlier review belong to the first critic that is a model.
+    adopter = next((member.name for member in participants if member.role == "critic" and member.model), "critic")
     last_answer: dict[str, str] = {}
     counts: Counter[tuple[str, str]] = Counter()
     for turn in transcript:

@@ -1,0 +1,53 @@
+"""The day's triage: a batch's proposals on one page."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from typing import get_args
+from urllib.parse import quote
+
+from ..debate.record import Outcome, Verdict
+from .rendering import render
+from .results import Row
+
+_GRAVEST_FIRST = ["FAILED", *reversed(get_args(Outcome)), *reversed(get_args(Verdict))]
+
+
+def index_html(rows: Iterable[Row]) -> str:
+    """Those waiting for a person come first, then failures, then the gravest. Headings follow most rows' language."""
+    rows = sorted(rows, key=lambda row: (not _waits(row), _rank(row), row.confidence or 0))
+    decided = [row for row in rows if row.error is None]
+    languages = Counter(row.language for row in decided).most_common(1)
+    costs = [row.cost for row in decided if not row.cached]
+    counts = Counter(map(_answer, rows))
+    script = render("index.js", None).encode()
+    return render(
+        "index.html",
+        languages[0][0] if languages else None,
+        rows=rows,
+        counts={answer: counts[answer] for answer in reversed(_GRAVEST_FIRST) if counts[answer]},
+        waiting=sum(map(_waits, rows)),
+        fresh=len(costs),
+        cached=len(decided) - len(costs),
+        spent=None if None in costs else sum(filter(None, costs)),
+        uncalibrated=any(not row.calibrated for row in decided),
+        script_hash=base64.b64encode(hashlib.sha256(script).digest()).decode(),
+        waits=_waits,
+        answer_of=_answer,
+        rank=_rank,
+        quote=quote,
+    )
+
+
+def _waits(row: Row) -> bool:
+    return row.needs_human and not row.decided
+
+
+def _answer(row: Row) -> str:
+    """A person's decision is the last word."""
+    return row.decided or row.verdict or "FAILED"
+
+
+def _rank(row: Row) -> int:
+    return _GRAVEST_FIRST.index(_answer(row))

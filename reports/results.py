@@ -1,0 +1,104 @@
+"""A batch's results: one small row for each proposal, and the CSV file."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import Self
+
+from pydantic import BaseModel
+
+from ..debate.record import ReasonCode, Record
+from .text import one_line
+from .threads import answer_of
+
+COLUMNS = (
+    *("source_id", "title", "verdict", "confidence", "needs_human", "needs_human_reasons"),
+    *("human_verdict", "human_note", "decided", "summary", "error", "warnings", "rounds", "stop_reason"),
+    *("tokens", "seconds", "cost", "cached", "report", "debate_id"),
+)
+
+# Where the list separator is a semicolon, Excel starts a new cell after each one, whatever the quotes say.
+_FORMULA = re.compile(r"""(^|;)(?="*[=+\-@＝＋－＠])""")
+
+
+class Row(BaseModel):
+    """One proposal of a batch: only what the index and the CSV show, with long texts shortened."""
+
+    source_id: str
+    title: str
+    debate_id: str | None = None
+    verdict: str | None = None
+    """A motion's outcome, for a motion. None if the debate failed."""
+    confidence: int | None = None
+    calibrated: bool = False
+    needs_human: bool = False
+    needs_human_reasons: list[ReasonCode] = []
+    decided: str | None = None
+    """The verdict that a person has already given."""
+    summary: str = ""
+    error: str | None = None
+    warnings: int = 0
+    rounds: int | None = None
+    stop_reason: str | None = None
+    tokens: int | None = None
+    seconds: float | None = None
+    cost: float | None = None
+    """US dollars. None when the price is unknown."""
+    cached: bool = False
+    report: str | None = None
+    """The path of its HTML file, from the folder of the index."""
+    language: str | None = None
+
+    @classmethod
+    def of(cls, source_id: str, record: Record, report: str | PurePath, cached: bool) -> Self:
+        decision = record.decision
+        return cls(
+            source_id=source_id,
+            title=one_line(record.subject.title, 120),
+            debate_id=record.id,
+            verdict=answer_of(record),
+            confidence=decision.confidence,
+            calibrated=decision.calibrated,
+            needs_human=decision.needs_human,
+            needs_human_reasons=[reason.code for reason in decision.needs_human_reasons],
+            decided=record.human_decisions[-1].verdict if record.human_decisions else None,
+            summary=one_line(decision.summary, 320),
+            warnings=len(record.warnings),
+            rounds=record.rounds,
+            stop_reason=record.stop_reason,
+            tokens=record.usage.tokens,
+            seconds=record.usage.seconds,
+            cost=record.usage.cost,
+            cached=cached,
+            report=PurePath(report).as_posix(),
+            language=record.subject.language,
+        )
+
+    @classmethod
+    def failed(cls, source_id: str, title: str, error: str | Exception) -> Self:
+        return cls(source_id=source_id, title=one_line(title, 120), error=one_line(str(error), 1000) or repr(error))
+
+
+def results_csv(rows: Iterable[Row]) -> bytes:
+    """UTF-8 with a byte order mark, which Excel needs for Thai and Vietnamese. No cell can become a formula."""
+    file = io.StringIO(newline="")
+    writer = csv.writer(file)
+    writer.writerow(COLUMNS)
+    for row in rows:
+        cells = dict(row) | {"needs_human_reasons": " ".join(row.needs_human_reasons)}
+        if row.error is not None:
+            cells |= {"needs_human": None, "warnings": None}
+        else:
+            cells["cost"] = "unknown" if row.cost is None else f"{row.cost:.6f}"
+            # With three decimals, a spreadsheet set to Vietnamese would read 1.234 as a thousand and more.
+            cells["seconds"] = round(row.seconds or 0, 1)
+        writer.writerow(_cell(cells.get(column)) for column in COLUMNS)
+    return file.getvalue().encode("utf-8-sig")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else _FORMULA.sub(r"\1'", one_line(str(value)))
