@@ -22,7 +22,7 @@ _THAI_FAULT = re.compile("(?<![ก-ฮัิ-ู])[ัิ-ู็-์]|[เ-ไ](
 _VIETNAMESE_TONES = dict.fromkeys([0x300, 0x301, 0x303, 0x309, 0x323])
 _VIETNAMESE_SYLLABLE = re.compile(
     "(?:[bdđghklmnrstvx]|c(?![eêi])|[cgknpt]h|ngh?|gi|qu|tr)?(?!ă[aeiouy]|ă$)[aăâeêioôơuưy]{1,3}(?:[cmnpt]|ch|ng|nh)?"
-    "|[a-z]*đ|đ[a-z]{1,3}"  # abbreviations: VNĐ, ĐVT
+    "|₫|[a-z]*đ|đ[a-z]{1,3}"  # abbreviations: VNĐ, ĐVT
 )
 # What other code pages look like when read as Western: runs of accents, symbols or capitals inside words,
 # and the Icelandic letters whose places Turkish and Czech use.
@@ -42,8 +42,17 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     Unicode is recognised first, so that one `encoding` can serve a folder in which only some files need it.
     Without one, Windows code pages 1252, 1258 and 874 are told apart by their languages' spelling.
     """
+    text = decode_rows(data, name, encoding)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{name} holds binary data: line {line} has a NUL character. Remove it, or save it as text.")
+    return text
+
+
+def decode_rows(data: bytes, name: str, encoding: str | None = None) -> str:
+    """`decode` for a table, where a stray NUL is left to spoil only its own row."""
     text = _decode(data, name, encoding)
-    if "\0" in text or len(_CONTROLS.findall(text[:_SAMPLE])) > 2 + len(text[:_SAMPLE]) // 100:
+    if len(_CONTROLS.findall(text[:_SAMPLE])) > 2 + len(text[:_SAMPLE]) // 100:
         raise _binary(name)
     text = text.replace("\ufeff", "").rstrip("\x1a").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)
@@ -62,7 +71,7 @@ def _decode(data: bytes, name: str, encoding: str | None) -> str:
         return _strictly(data, name, encoding)
     if wide := _unmarked_utf16(data):
         return wide
-    if b"\0" in data:
+    if data.count(0) > 2 + len(data) // 100:
         raise _binary(name)
     with suppress(UnicodeDecodeError):
         return data.decode()
@@ -75,7 +84,7 @@ def _strictly(data: bytes, name: str, encoding: str) -> str:
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise InputError(
-            f"{name}, line {line}, is not valid {encoding}. Save the file as UTF-8, or name its encoding with --encoding."
+            f"{name}, line {line}, is not valid {encoding}. Save it as UTF-8, or name its encoding with --encoding."
         ) from None
 
 

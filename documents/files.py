@@ -16,8 +16,8 @@ Kind = Literal["text", "html", "docx", "pdf", "csv", "xlsx", "json"]
 
 MAX_FILE_BYTES = 50 * MAX_INPUT_BYTES
 """A file, packed or unpacked. Pictures make it far larger than its text."""
-MAX_XML_BYTES = 20 * MAX_INPUT_BYTES
-"""The markup inside a DOCX or XLSX file, which is what costs time and memory."""
+MAX_MARKUP_BYTES = 20 * MAX_INPUT_BYTES
+"""The markup inside a DOCX, XLSX or PDF file, which is what costs time and memory."""
 
 TABLE_KINDS = ("csv", "xlsx", "json")
 SUFFIXES: dict[str, Kind] = {
@@ -86,10 +86,10 @@ def _office_kind(data: bytes, name: str) -> Kind:
         parts = archive.infolist()
     # zipfile never unpacks more than a part's declared size, so these sums can be trusted.
     markup = sum(part.file_size for part in parts if "/media/" not in part.filename)
-    for size, limit in ((markup, MAX_XML_BYTES), (sum(part.file_size for part in parts), MAX_FILE_BYTES)):
+    for size, limit in ((markup, MAX_MARKUP_BYTES), (sum(part.file_size for part in parts), MAX_FILE_BYTES)):
         if size > limit:
             raise InputError(
-                f"{name} unpacks to {size // 10**6} MB, past the size limit of {limit // 10**6} MB. Split or shorten it."
+                f"{name} unpacks to {size // 10**6} MB, past the size limit of {limit // 10**6} MB. Split it."
             )
     folders = {part.filename.partition("/")[0] for part in parts}
     if "word" in folders:

@@ -1,0 +1,206 @@
+"""Proposals from a document, a table or a folder."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..debate.errors import InputError
+from .columns import KNOWN_HEADERS, PROPOSAL_NAMES, Columns, find_columns
+from .document import document_text
+from .files import SAVE_AS, SUFFIXES, TABLE_KINDS, AnyPath, kind_of, read_bytes
+from .lines import join_within_limit, one_line, tidy
+from .rows import Row, Table, normalise_header
+from .tables import load_table
+
+_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
+_TOTALS = {"total", "totals", "grand_total", "tổng", "tổng_cộng", "รวม", "รวมทั้งหมด", "รวมทั้งสิ้น"}
+_MAX_TITLE_CHARS = 100
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """One proposal, or the reason why it could not be read."""
+
+    source_id: str
+    """Unique in its list, and the same in every run. It is the user's text: not safe as a file name."""
+    title: str
+    """The title column, or else the start of the first line."""
+    text: str
+    """What the debate reads. Empty when there is an error."""
+    error: str | None = None
+    """Why it could not be read, and the fix."""
+    fields: dict[str, str] = field(default_factory=dict[str, str])
+    """Every cell of its row, by normalised header, including those kept out of `text`."""
+
+
+@dataclass(frozen=True)
+class _Options:
+    column: str | None = None
+    id_column: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    exclude: Sequence[str] = ()
+    other_columns: bool = True
+
+
+def read_document(path: AnyPath, *, encoding: str | None = None) -> str:
+    """One proposal's text: a line for each paragraph, bullet, heading or table row, and "\\f" between PDF pages."""
+    return read_document_bytes(read_bytes(path), str(path), encoding=encoding)
+
+
+def read_document_bytes(data: bytes, name: str = "The input", *, encoding: str | None = None) -> str:
+    """`read_document` for bytes, such as standard input. PDF, DOCX, XLSX and HTML are known by their content."""
+    kind = kind_of(data, name)
+    if kind not in TABLE_KINDS:
+        return document_text(data, name, kind, encoding)
+    try:
+        proposals = _from_table(data, name, _Options(encoding=encoding))
+    except InputError as error:
+        raise InputError(f"{error} (It was read as a table, whose flags belong to `counterpoint batch`.)") from None
+    if len(proposals) > 1:
+        raise InputError(f"{name} is a table of {len(proposals)} proposals. Use `counterpoint batch` to review them.")
+    if proposals[0].error:
+        raise InputError(proposals[0].error)
+    return proposals[0].text
+
+
+def read_proposals(
+    path: AnyPath,
+    *,
+    column: str | None = None,
+    id_column: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    exclude: Sequence[str] = (),
+    other_columns: bool = True,
+    skip: Collection[AnyPath] = (),
+) -> list[Proposal]:
+    """Every proposal in a folder, a table or one document. A bad row, or a bad file in a folder, has `error` set.
+
+    A row's `text` is its title, its proposal, and its other columns as "Budget: ..." lines. `exclude` keeps the named
+    columns out of it, and `other_columns=False` all but the title and the proposal. `skip` lists files and folders
+    to pass over, such as a batch's own output.
+    """
+    exclude = [exclude] if isinstance(exclude, str) else exclude
+    options = _Options(column, id_column, sheet, encoding, exclude, other_columns)
+    root = Path(path)
+    if not root.is_dir():
+        return _with_unique_ids(_from_file(root, _shown(root.name), options, prefix=""))
+    proposals = list(_from_folder(root, root, options, {Path(each).resolve() for each in skip}))
+    if not proposals:
+        raise InputError(f"{path} has no files to review. Check the path; hidden files are passed over.")
+    return _with_unique_ids(proposals)
+
+
+def _from_folder(folder: Path, root: Path, options: _Options, seen: set[Path]) -> Iterator[Proposal]:
+    seen.add(folder.resolve())  # a link may lead back to it
+    try:
+        entries = sorted(folder.iterdir(), key=lambda entry: _natural_order(entry.name))
+    except OSError as error:
+        name = _shown(folder.relative_to(root).as_posix())
+        yield Proposal(name, name, "", f"{_shown(folder)} cannot be read: {error.strerror}. Check its permissions.")
+        return
+    for entry in entries:
+        if entry.name.startswith((".", "~$")) or entry.name.lower() in _SYSTEM_FILES:
+            continue
+        name = _shown(entry.relative_to(root).as_posix())
+        try:
+            if entry.exists() and entry.resolve() in seen:
+                continue
+            if entry.is_dir():
+                yield from _from_folder(entry, root, options, seen)
+            elif not entry.is_file():
+                raise InputError(f"{name} is a broken link, or not a regular file. Remove or replace it.")
+            elif entry.suffix.lower() not in {*SUFFIXES, ""}:
+                raise InputError(f"{name} is not in a format that can be read. {SAVE_AS}")
+            else:
+                yield from _from_file(entry, name, options, prefix=f"{name}#")
+        except (InputError, OSError) as error:
+            yield Proposal(name, _shown(entry.name), "", _shown(error))
+
+
+def _from_file(path: Path, source_id: str, options: _Options, prefix: str) -> list[Proposal]:
+    data, name = read_bytes(path), _shown(path)
+    kind = kind_of(data, name)
+    if kind not in TABLE_KINDS:
+        is_named_table = kind == "text" and bool(options.column) and not prefix
+        if not is_named_table and not (kind == "text" and _has_tabbed_header(data)):
+            text = document_text(data, name, kind, options.encoding)
+            return [Proposal(source_id, _title_of(text), text)]
+    return [replace(each, source_id=prefix + each.source_id) for each in _from_table(data, name, options)]
+
+
+def _has_tabbed_header(data: bytes) -> bool:
+    """Excel's "Unicode Text" is a table in a .txt file."""
+    first_line = data[:2000].decode("utf-16" if data.startswith(b"\xff\xfe") else "utf-8", "ignore").partition("\n")[0]
+    headers = set(map(normalise_header, first_line.split("\t")))
+    return len(headers & KNOWN_HEADERS) > 1
+
+
+def _from_table(data: bytes, name: str, options: _Options) -> list[Proposal]:
+    given = [normalise_header(header) for header in (options.column, options.id_column) if header]
+    telling = given[:1] if options.column else [header for tier in PROPOSAL_NAMES for header in tier]
+    table = load_table(data, name, {*KNOWN_HEADERS, *given}, telling, sheet=options.sheet, encoding=options.encoding)
+    if not table.rows:
+        raise InputError(f"{name} has no proposals. Put a header row first, and one proposal in each row below it.")
+    if not table.labels:
+        raise InputError(f"{name}, {table.rows[0].place}: {table.rows[0].problem or 'it is empty. Add a proposal.'}")
+    columns = find_columns(table, name, options.column, options.id_column, options.exclude)
+    if not options.other_columns:
+        columns = replace(columns, others=[])
+    rows = table.rows[:-1] if len(table.rows) > 1 and _is_total(table.rows[-1], columns) else table.rows
+    return [_from_row(row, number, table, columns, name) for number, row in enumerate(rows, 1)]
+
+
+def _is_total(row: Row, columns: Columns) -> bool:
+    first = next(filter(None, row.cells.values()), "")
+    return normalise_header(first) in _TOTALS and row.cells[columns.proposal] in ("", first) and not row.problem
+
+
+def _from_row(row: Row, number: int, table: Table, columns: Columns, name: str) -> Proposal:
+    body = row.cells[columns.proposal]
+    given_id, title = (one_line(row.cells[key]) if key else "" for key in (columns.id, columns.title))
+    source_id = given_id or title[:_MAX_TITLE_CHARS] or f"proposal-{number}"
+    lines = [f"# {title}", body] if title and title != _title_of(body) else [body]
+    lines += [f"{table.labels[key]}: {row.cells[key]}" for key in columns.others if row.cells[key]]
+    title, place = title or _title_of(body) or source_id, f"{name}, {row.place}"
+    try:
+        if problem := row.error(filter(None, (columns.proposal, columns.id, columns.title, *columns.others))):
+            raise InputError(f"{place}: {problem}")
+        if any("\0" in line for line in lines):
+            raise InputError(f"{place}: it has a NUL character. Remove it.")
+        if not body.strip():
+            raise InputError(f'{place}: "{table.labels[columns.proposal]}" is empty. Fill it in, or remove the row.')
+        return Proposal(source_id, title, join_within_limit(lines, place), None, row.cells)
+    except InputError as error:
+        return Proposal(source_id, title, "", str(error), row.cells)
+
+
+def _with_unique_ids(proposals: list[Proposal]) -> list[Proposal]:
+    """The second "a" becomes "a (2)", unless some proposal is already called that."""
+    taken = {proposal.source_id for proposal in proposals}
+    counts = Counter[str]()
+    for index, proposal in enumerate(proposals):
+        original = proposal.source_id
+        counts[original] += 1
+        if counts[original] > 1:
+            while (source_id := f"{original} ({counts[original]})") in taken:
+                counts[original] += 1
+            proposals[index] = replace(proposal, source_id=source_id)
+    return proposals
+
+
+def _title_of(text: str) -> str:
+    title = one_line(text.lstrip().partition("\n")[0].lstrip("# "))
+    return title if len(title) <= _MAX_TITLE_CHARS else f"{title[: _MAX_TITLE_CHARS - 1]}…"
+
+
+def _shown(name: object) -> str:
+    """A file's name as valid NFC text. macOS decomposes accents, and old archives leave bytes that are not UTF-8."""
+    return tidy(str(name).encode(errors="backslashreplace").decode())
+
+
+def _natural_order(name: str) -> list[str]:
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(12), _shown(name).casefold()), name]
