@@ -17,10 +17,10 @@ Preset = Literal["fast", "balanced", "thorough"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-class Checked(BaseModel):
+class Checked(BaseModel, frozen=True):
     """What users write by hand: a mistake raises `InputError`, with the fix."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
 
     def __init__(self, /, **values: Any) -> None:
         try:

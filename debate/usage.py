@@ -110,4 +110,4 @@ def add_up(calls: Sequence[Call]) -> Totals:
 def usage_of(calls: Sequence[Call], seconds: float) -> Usage:
     names = dict.fromkeys(call.participant for call in calls)
     by_participant = {name: add_up([call for call in calls if call.participant == name]) for name in names}
-    return Usage(**dict(add_up(calls)) | {"seconds": round(seconds, 3)}, by_participant=by_participant)
+    return Usage.model_validate(dict(add_up(calls), seconds=round(seconds, 3), by_participant=by_participant))

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Checkpointer
 
 from ..debate.errors import InputError
 from ..debate.record import Record
@@ -26,6 +26,7 @@ from .context import Context
 from .routing import after_arbitrator, after_convergence, after_record, to_speakers
 
 DebateGraph = CompiledStateGraph[Any, Any, Any, Any]
+Checkpointer = BaseCheckpointSaver[Any] | bool | None
 Models = BaseChatModel | Mapping[str, BaseChatModel] | None
 
 # Sync runs use a thread for each speaker, and the default pool would make a large panel wait.

@@ -206,14 +206,14 @@ class Caller:
         config = RunnableConfig(run_name=call.participant, metadata=tags, tags=[call.role])
         self.report("waiting")
         left = self.allowance.seconds_left(time.monotonic())
+        deadline = asyncio.timeout(left if left < float("inf") else None)
         try:
-            async with asyncio.timeout(left if left < float("inf") else None) as deadline:
-                async with endpoint.gate.entered() if endpoint.gate else nullcontext():
-                    call.started = time.time()
-                    await self._keep(call, None)
-                    self.report("working", model=endpoint.name, attempt=call.attempt)
-                    async with asyncio.timeout(call.timeout):
-                        return await endpoint.send(request, note, dialect, limit, self.seat.temperature, config)
+            async with deadline, endpoint.gate.entered() if endpoint.gate else nullcontext():
+                call.started = time.time()
+                await self._keep(call, None)
+                self.report("working", model=endpoint.name, attempt=call.attempt)
+                async with asyncio.timeout(call.timeout):
+                    return await endpoint.send(request, note, dialect, limit, self.seat.temperature, config)
         except TimeoutError as error:
             if deadline.expired():
                 call.outcome, call.fault = "timed_out", "the deadline came first"

@@ -9,7 +9,7 @@ import openai
 from langchain_core.language_models import BaseChatModel
 from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
-from pydantic import SecretStr
+from pydantic import PrivateAttr, SecretStr
 
 from ..debate.errors import AccessError
 from . import embedded
@@ -31,7 +31,7 @@ _building = threading.Lock()
 class _Chat(ChatOpenAI):
     """Raises redacted faults from the inside, so that a key echoed by a server does not reach a trace either."""
 
-    _explain: Callable[[Exception], Fault]
+    _explain: Callable[[Exception], Fault] = PrivateAttr(init=False)
 
     async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
         try:

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 from langchain_core.language_models import BaseChatModel
@@ -14,6 +14,8 @@ from langchain_core.runnables import RunnableConfig
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from ..debate.request import Request
+from .config import is_embedded
+from .embedded import compact_grammar
 from .faults import Fault, fault_of
 from .loop import in_thread, on_shared_loop
 from .providers import Provider, ReplyMode
@@ -53,17 +55,16 @@ class Dialect:
 
     def after(self, complaint: str) -> "Dialect | None":
         """The dialect to try after a 400, if the complaint is about how we asked."""
-        now = vars(self)
         if self.sends_temperature and "temperature" in complaint.lower():
-            return Dialect(**now | {"sends_temperature": False})
+            return replace(self, sends_temperature=False)
         if self.limit_field and re.search(r"max_(completion_|output_?)?tokens", complaint, re.IGNORECASE):
             other = "max_completion_tokens" if self.limit_field == "max_tokens" else "max_tokens"
-            return Dialect(**now | {"limit_field": None if self.renamed else other, "renamed": True})
+            return replace(self, limit_field=None if self.renamed else other, renamed=True)
         about_format = re.search(
             r"response[_ ]?(format|schema|mime)|json|schema|tool_choice|grammar|structured", complaint, re.I
         )
         if self.mode != "prompted" and about_format:
-            return Dialect(**now | {"mode": _MODES[_MODES.index(self.mode) + 1]})
+            return replace(self, mode=_MODES[_MODES.index(self.mode) + 1])
         return None
 
 
@@ -102,7 +103,10 @@ class Endpoint:
         if dialect.sends_temperature and self.gate:
             body["temperature"] = temperature
         user = request.user
-        if dialect.mode == "json_schema":
+        if self.gate and is_embedded(self.name):
+            # The same constraint as `response_format`, without the indentation that doubles a reply's tokens.
+            body["grammar"] = await in_thread(compact_grammar, request.schema)
+        elif dialect.mode == "json_schema":
             schema = {"name": "reply", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         else:

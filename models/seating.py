@@ -45,7 +45,7 @@ class Seating:
             f"arbitrator {n + 1}" if judges > 1 else "arbitrator": "arbitrator" for n in range(judges)
         }
         debaters: dict[str, Role] = {name: participant.side for name, participant in self.debaters.items()}
-        return debaters | bench | {"summarizer": "summarizer", "synthesizer": "synthesizer"}
+        return {**debaters, **bench, "summarizer": "summarizer", "synthesizer": "synthesizer"}
 
     def _own_settings(self, name: str, role: Role) -> RoleSettings:
         own = (

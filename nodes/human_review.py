@@ -25,8 +25,9 @@ def human_review(state: State) -> Json:
     }
     while True:
         given = interrupt(question)
+        fields: Json = given if hasattr(given, "keys") else {"verdict": given}
         try:
-            answer = Answer(**given) if isinstance(given, dict) else Answer(verdict=given)
+            answer = Answer(**fields)
             job = state.get("subject", {})["job"]
             decision = human_decision(job, answer.verdict, answer.note, answer.by, datetime.now(UTC))
             return {"human_decisions": [decision.model_dump(mode="json")]}

@@ -31,7 +31,7 @@ def _optional(schema: Schema) -> Schema:
 
 
 def _exactly(items: Sequence[Schema]) -> Schema:
-    shape = {"prefixItems": list(items)} if items else {"items": _NULL}
+    shape: Schema = {"prefixItems": list(items), "items": False} if items else {"items": _NULL}
     return {"type": "array", **shape, "minItems": len(items), "maxItems": len(items)}
 
 

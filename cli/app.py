@@ -1,0 +1,37 @@
+"""The `counterpoint` command. Command modules import the engine only when they run, so `--help` is quick."""
+
+import io
+import sys
+
+import typer
+
+from . import batch, decide, doctor, evaluate, review, stored
+from .exits import guarded
+
+app = typer.Typer(
+    help="Review a proposal by debate, and get a decision that a person can check.",
+    epilog="Exit codes: 0 a decision, 1 --fail-on was met, 2 bad input or settings, 3 a model or provider failed.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for name, command in {
+    "review": review.review,
+    "debate": review.debate,
+    "batch": batch.batch,
+    "list": stored.list_debates,
+    "show": stored.show,
+    "decide": decide.decide,
+    "delete": stored.delete,
+    "doctor": doctor.doctor,
+}.items():
+    app.command(name)(guarded(command))
+evaluate.register(app)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")  # pyright: ignore[reportUnknownMemberType]
+    app()

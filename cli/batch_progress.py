@@ -1,0 +1,52 @@
+"""A batch's progress on stderr: a line for each result, and a bar on a terminal."""
+
+from collections import Counter
+from typing import Any, Self
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from ..runs.batches import BatchResult, BatchTotals
+from .output import err, money, say
+
+
+class BatchProgress:
+    def __init__(self, count: int) -> None:
+        self.verdicts, self.totals = Counter[str](), BatchTotals()
+        self._count, self._said = count, set[str]()
+        columns = (BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left  {task.description}"))
+        self._bar = Progress(*columns, console=err, transient=True, speed_estimate_period=1800)
+        self._task = self._bar.add_task("", total=count)
+
+    def __enter__(self) -> Self:
+        if err.is_terminal:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if err.is_terminal:
+            self._bar.stop()
+
+    def verdict_counts(self) -> str:
+        return ", ".join(f"{count} {verdict}" for verdict, count in sorted(self.verdicts.items()))
+
+    def on_event(self, event: dict[str, Any]) -> None:
+        about_the_model = event["event"] == "warning" or (event["event"] == "notice" and "node" in event)
+        if about_the_model and event["text"] not in self._said:
+            self._said.add(event["text"])
+            say(event["text"], "yellow")
+        if "cost" in event:
+            self._show(0)
+
+    def on_result(self, result: BatchResult) -> None:
+        place = f"[{self.totals.decided + self.totals.failed}/{self._count}] {result.source_id}:"
+        if result.record:
+            self.verdicts[verdict := result.record["decision"]["verdict"]] += 1
+            say(f"{place} {verdict}{' (from the store)' if result.record['from_store'] else ''}")
+        else:
+            say(f"{place} {result.error}", "red")
+        self._show(1)
+
+    def _show(self, advance: int) -> None:
+        self._bar.update(
+            self._task, advance=advance, description=f"spent {money(self.totals.cost)}  {self.verdict_counts()}"
+        )

@@ -1,0 +1,102 @@
+"""A batch's output folder, kept up to date as results arrive."""
+
+import hashlib
+import itertools
+import json
+import os
+import re
+import threading
+import time
+import unicodedata
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..debate.errors import InputError, StoreError
+from ..debate.record import Record
+from ..debate.state import Json
+from ..documents import Proposal
+from ..reports.html import to_html
+from ..reports.index import index_html
+from ..reports.results import Row, results_csv
+
+_OVERVIEW_SHARE = 0.02
+"""Of the time, at most, goes to rewriting the index and the CSV, which grow with the batch."""
+
+
+def outputs_in(folder: Path) -> list[Path]:
+    """What earlier runs wrote there, which must not be read as proposals."""
+    ours = [folder / name for name in ("results.jsonl", "results.csv", "index.html")]
+    return [*ours, *folder.glob("results.edited-*.csv"), *folder.glob("reports/*-" + "[0-9a-f]" * 10 + ".html")]
+
+
+def report_name(source_id: str) -> str:
+    """Readable, and safe on any file system whatever the id holds. The digest keeps ids like a/b and A_B apart."""
+    ascii_only = unicodedata.normalize("NFKD", source_id).encode("ascii", "ignore").decode()
+    slug = re.sub(r"[^a-z0-9]+", "-", ascii_only.lower()).strip("-")[:50] or "proposal"
+    return f"reports/{slug}-{hashlib.sha256(source_id.encode(errors='replace')).hexdigest()[:10]}.html"
+
+
+class BatchFolder:
+    def __init__(self, path: str | os.PathLike[str], proposals: Sequence[Proposal]) -> None:
+        self.path = Path(path)
+        self.set_aside: list[Path] = []
+        self._rows: dict[str, Row | None] = dict.fromkeys(proposal.source_id for proposal in proposals)
+        self._lock, self._next_overview = threading.RLock(), 0.0
+        try:
+            (self.path / "reports").mkdir(parents=True, exist_ok=True)
+            (self.path / "results.jsonl").write_bytes(b"")
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {self.path}: {error.strerror}. Choose another folder with --out."
+            ) from None
+
+    def add(self, proposal: Proposal, record: Json | None, error: str) -> None:
+        source_id = proposal.source_id
+        with self._lock, self._writing():
+            if record:
+                parsed, report = Record.model_validate(record), report_name(source_id)
+                self._replace(report, to_html(parsed).encode())
+                self._rows[source_id] = Row.of(source_id, parsed, report, parsed.from_store)
+            else:
+                self._rows[source_id] = Row.failed(source_id, proposal.title, error)
+            line = json.dumps({"source_id": source_id, **(record or {"error": error})}, ensure_ascii=False)
+            with (self.path / "results.jsonl").open("ab") as results:
+                # Escaped, because some readers split lines at these too.
+                escaped = re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line)
+                results.write(escaped.encode(errors="replace") + b"\n")
+            if time.monotonic() >= self._next_overview:
+                self.write_overview()
+
+    def write_overview(self) -> None:
+        with self._lock, self._writing():
+            began, rows = time.monotonic(), [row for row in self._rows.values() if row]
+            self._replace("index.html", index_html(rows).encode())
+            self._keep_edited_sheet()
+            self._replace("results.csv", sheet := results_csv(rows))
+            self._replace(".results.sha256", hashlib.sha256(sheet).hexdigest().encode())
+            self._next_overview = time.monotonic() + (time.monotonic() - began) / _OVERVIEW_SHARE
+
+    def _keep_edited_sheet(self) -> None:
+        """People type their verdicts into results.csv, so one that we did not write is never overwritten."""
+        sheet, ours = self.path / "results.csv", self.path / ".results.sha256"
+        if sheet.exists() and not (
+            ours.exists() and ours.read_text() == hashlib.sha256(sheet.read_bytes()).hexdigest()
+        ):
+            names = (self.path / f"results.edited-{number}.csv" for number in itertools.count(1))
+            self.set_aside.append(sheet.rename(next(name for name in names if not name.exists())))
+
+    def _replace(self, name: str, content: bytes) -> None:
+        partial = self.path / f".partial-{os.getpid()}"
+        partial.write_bytes(content)
+        partial.replace(self.path / name)
+
+    @contextmanager
+    def _writing(self) -> Generator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write to {self.path}: {error.strerror}. Close results.csv if it is open, or free some disk "
+                "space, and run the batch again: finished debates are answered from the store."
+            ) from None

@@ -1,0 +1,166 @@
+"""Many proposals in one go."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..debate.errors import AccessError, CounterpointError, InputError, ModelError, StoreError
+from ..documents import Proposal
+from ..graph.builder import Models
+from ..models.loop import in_thread, wait_for
+from .batch_folder import BatchFolder
+from .runner import Context, LocalRunner, OnEvent, Runner
+from .store import Store
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    source_id: str
+    """The proposal's id in its file."""
+    record: dict[str, Any] | None
+    """None if it failed."""
+    error: CounterpointError | None
+    """Why it failed."""
+
+
+@dataclass
+class BatchTotals:
+    decided: int = 0
+    """Proposals with a decision, those from the store included."""
+    from_store: int = 0
+    """Of those, the ones that needed no call."""
+    failed: int = 0
+    """Proposals with an error."""
+    model_failures: int = 0
+    """Of those, the ones where a model or its provider failed."""
+    cost: float | None = 0
+    """US dollars spent by this run, on failed debates too. None when a price is unknown."""
+
+
+class Batch:
+    def __init__(
+        self,
+        runner: Runner,
+        folder: BatchFolder | None = None,
+        max_cost: float | None = None,
+        on_result: Callable[[BatchResult], object] | None = None,
+        on_event: OnEvent | None = None,
+    ) -> None:
+        self.totals = BatchTotals()
+        self._runner, self._folder, self._max_cost = runner, folder, max_cost
+        self._on_result, self._on_event = on_result, on_event
+        self._reserved: dict[str, float] = {}
+        self._released = asyncio.Event()
+
+    async def run(self, proposals: Sequence[Proposal], concurrency: int, background: str | None = None) -> BatchTotals:
+        if concurrency < 1 or (self._max_cost is not None and not self._max_cost > 0):
+            raise InputError("A batch needs a concurrency of 1 or more, and a cost cap above 0.")
+        waiting, unfinished = iter(proposals), {proposal.source_id: proposal for proposal in proposals}
+
+        async def work() -> None:
+            for proposal in waiting:
+                result = await self._decide(proposal, background)
+                del unfinished[proposal.source_id]
+                await self._deliver(proposal, result)
+                if isinstance(result.error, AccessError | StoreError):
+                    raise result.error
+
+        workers = [asyncio.create_task(work()) for _ in range(min(concurrency, len(proposals)))]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.gather(*workers, return_exceptions=True)
+            if self._folder:
+                for proposal in unfinished.values():
+                    self._folder.add(proposal, None, "Not reached: the batch stopped first. Run it again.")
+                self._folder.write_overview()
+        return self.totals
+
+    async def _decide(self, proposal: Proposal, background: str | None) -> BatchResult:
+        given = {"proposal": proposal.text, "background": background}
+
+        def on_event(event: dict[str, Any]) -> None:
+            if "cost" in event and self.totals.cost is not None:
+                self.totals.cost = None if event["cost"] is None else self.totals.cost + event["cost"]
+                if proposal.source_id in self._reserved:
+                    self._reserved[proposal.source_id] = max(
+                        self._reserved[proposal.source_id] - (event["cost"] or 0), 0
+                    )
+            if self._on_event:
+                self._on_event(event)
+
+        try:
+            if proposal.error:
+                raise InputError(proposal.error)
+            if self._max_cost:
+                await self._reserve(proposal.source_id, await self._runner.most_cost(given), self._max_cost)
+            return BatchResult(proposal.source_id, await self._runner.run(given, on_event), None)
+        except CounterpointError as error:
+            return BatchResult(proposal.source_id, error.record if isinstance(error, StoreError) else None, error)
+        finally:
+            self._reserved.pop(proposal.source_id, None)
+            self._released.set()
+
+    async def _reserve(self, source_id: str, most: float | None, cap: float) -> None:
+        """A debate starts only if the cap covers its worst case, so none is cut short by the others."""
+        while most != 0:
+            if most is None or self.totals.cost is None:
+                raise InputError(
+                    "The cost cap cannot be kept: a model's price is unknown. Add it to counterpoint.toml."
+                )
+            if self.totals.cost + most > cap:
+                raise InputError(
+                    f"Not started: at up to ${most:.4f}, it could pass the batch's cap of ${cap:g}. Raise the cap."
+                )
+            if self.totals.cost + sum(self._reserved.values()) + most <= cap:
+                self._reserved[source_id] = most
+                return
+            self._released.clear()
+            await self._released.wait()
+
+    async def _deliver(self, proposal: Proposal, result: BatchResult) -> None:
+        if result.record:
+            self.totals.decided += 1
+            self.totals.from_store += result.record["from_store"]
+        else:
+            self.totals.failed += 1
+            self.totals.model_failures += isinstance(result.error, ModelError)
+        if self._folder:
+            await in_thread(self._folder.add, proposal, result.record, str(result.error))
+        if self._on_result:
+            self._on_result(result)
+
+
+def batch(
+    proposals: Iterable[Proposal | str],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    context: Context = None,
+    models: Models = None,
+    background: str | None = None,
+    concurrency: int = 8,
+    max_cost: float | None = None,
+    fresh: bool = False,
+    home: str | os.PathLike[str] | None = None,
+    on_result: Callable[[BatchResult], object] | None = None,
+) -> BatchTotals:
+    """Reviews each proposal, stored as by `run`, and calls `on_result` as each one finishes.
+
+    With `out`, the results and reports are written to that folder. `max_cost` caps the whole batch. One proposal fails
+    alone, but an `AccessError` or a `StoreError` stops the batch and is raised.
+    """
+    if isinstance(proposals, str):
+        raise InputError("`batch` takes a list of proposals. For a file or a folder, pass `read_proposals(path)`.")
+    listed = [
+        one if isinstance(one, Proposal) else Proposal(str(n), one[:80], one) for n, one in enumerate(proposals, 1)
+    ]
+    if len({proposal.source_id for proposal in listed}) < len(listed):
+        raise InputError("Two proposals share a `source_id`. Give each its own.")
+    with Store(home) as store:
+        runner = LocalRunner(store, context, models, fresh)
+        folder = BatchFolder(out, listed) if out else None
+        return wait_for(Batch(runner, folder, max_cost, on_result).run(listed, concurrency, background))

@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from counterpoint.models import caller, catalog
+from hypothesis import settings
+from loopback import Loopback
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+KEY = "sk-planted-0123456789abcdef"
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, tmp_path_factory):
+    """No test sees the developer's keys, settings or stored debates."""
+    kept = ("COUNTERPOINT_CACHE", "COUNTERPOINT_THREADS")
+    for name in list(os.environ):
+        if name.startswith(("COUNTERPOINT_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_")) and name not in kept:
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    (home / "counterpoint.toml").touch()
+    monkeypatch.setenv("COUNTERPOINT_HOME", str(home))
+    monkeypatch.setenv("COUNTERPOINT_CONFIG", str(home / "counterpoint.toml"))
+    monkeypatch.setattr(caller, "FIRST_BACKOFF", 0.001)
+    return home
+
+
+@pytest.fixture
+def configure(own_environment):
+    """Writes counterpoint.toml."""
+    return lambda text: (own_environment / "counterpoint.toml").write_text(text, "utf-8")
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A loopback model server, which any `model` without a provider is sent to."""
+    # Ports are reused, and what was learned about one test's server must not reach the next.
+    monkeypatch.setattr(catalog, "_endpoints", {})
+    monkeypatch.setattr(catalog, "_gates", {})
+    with Loopback() as loopback:
+        monkeypatch.setenv("OPENAI_BASE_URL", loopback.url)
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        yield loopback
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process, and returns its exit_code, stdout and stderr."""
+    from counterpoint.cli.app import app
+    from typer.testing import CliRunner
+
+    return lambda *args, stdin=None: CliRunner().invoke(app, list(map(str, args)), stdin, catch_exceptions=False)
+
+
+@pytest.fixture
+def spawn():
+    """Starts a command as a process of its own, and ends it after the test."""
+    started = []
+
+    def start(*args, **options):
+        command = [sys.executable, "-m", "counterpoint.cli", *map(str, args)]
+        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
