@@ -75,6 +75,8 @@ class Settings(Checked, frozen=True):
     """fast: 2 rounds, 1 judge. balanced: 3 rounds, 2 judges. thorough: three critics, 3 judges."""
     max_rounds: int | None = Field(default=None, ge=1, le=200)
     """The most rounds to hold, the openings included."""
+    stop_early: bool = True
+    """Off, every round is held, even after consensus or a stall."""
     judges: int | None = Field(default=None, ge=1, le=15)
     """How many judges rule, in parallel."""
     turn_order: Literal["alternating", "simultaneous"] = "alternating"

@@ -105,7 +105,7 @@ class Endpoint:
         user = request.user
         if self.gate and is_embedded(self.name):
             # The same constraint as `response_format`, without the indentation that doubles a reply's tokens.
-            body["grammar"] = await in_thread(compact_grammar, request.schema)
+            body["grammar"] = compact_grammar(request.schema)
         elif dialect.mode == "json_schema":
             schema = {"name": "reply", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}

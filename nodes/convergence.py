@@ -32,9 +32,12 @@ async def convergence(state: Json, run: NodeRun) -> Json:
 
 async def _natural_end(step: Step) -> StopReason | None:
     debate = step.debate
+    is_last = debate.rounds >= debate.settings.max_rounds
+    if not (is_last or debate.settings.stop_early):
+        return None
     if has_consensus(debate):
         return "consensus"
-    if debate.rounds >= debate.settings.max_rounds:
+    if is_last:
         return "max_rounds"
     if could_stall(debate):
         await measure_novelty(step)
