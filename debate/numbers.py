@@ -111,6 +111,8 @@ def _read(match: re.Match[str], mark: str | None) -> Number | None:
 
 def _readings(digits: str) -> list[Decimal]:
     """Every valid reading, with separators as thousands first. A date or a version has none."""
+    if digits.isdecimal():
+        return [Decimal(digits)]
     digits = "".join(str(int(c)) if c.isdecimal() else c for c in digits if c.isdecimal() or c in ".,")
     readings: set[Decimal] = set()
     for group, point in (",.", ".,"):

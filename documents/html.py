@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
-from bs4.element import NavigableString, PageElement, PreformattedString
+from bs4.element import PreformattedString
 
 from .encoding import decode
 from .lines import one_line, picture, table_row
 
-_UNSEEN = {"head", "script", "style", "template"}
-_HEADINGS = {"title", "h1", "h2", "h3", "h4", "h5", "h6"}
+_UNSEEN = {"title", "script", "style", "template"}
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _BLOCKS = _HEADINGS | {
     *("address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details", "div", "dl", "dt"),
     *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li", "main", "nav", "ol", "option", "p"),
@@ -28,42 +28,49 @@ def html_lines(data: bytes, name: str, encoding: str | None) -> Iterator[str]:
     text = decode(data, name, encoding or trusted)
     with warnings.catch_warnings(action="ignore"):
         page = BeautifulSoup(text, "lxml")
-    if page.title and not page.h1:
-        yield from _lines(page.title)
-    yield from _lines(page)
+    if page.title and not page.h1 and (title := one_line(page.title.get_text())):
+        yield f"# {title}"
+    # Children before parents, without recursion: unclosed tags nest a page thousands deep.
+    texts: dict[int, str] = {}
+    for element in reversed([page, *page.descendants]):
+        if isinstance(element, Tag):
+            texts[id(element)] = _tag_text(element, [texts.pop(id(child)) for child in element.children])
+        elif isinstance(element, PreformattedString):  # comments and declarations
+            texts[id(element)] = ""
+        else:
+            keeps_breaks = "\n" in str(element) and element.find_parent("pre")
+            texts[id(element)] = str(element) if keeps_breaks else str(element).replace("\n", " ")
+    yield from _lines(texts[id(page)])
 
 
-def _lines(element: PageElement) -> list[str]:
-    return [line for line in map(one_line, _text(element).split("\n")) if line]
+def _lines(text: str) -> list[str]:
+    return [line for line in map(one_line, text.split("\n")) if line]
 
 
-def _text(element: PageElement) -> str:
-    if isinstance(element, NavigableString) and not isinstance(element, PreformattedString):  # not a comment
-        return str(element) if "\n" not in element or element.find_parent("pre") else element.replace("\n", " ")
-    if not isinstance(element, Tag) or element.name in _UNSEEN:
+def _tag_text(tag: Tag, parts: list[str]) -> str:
+    if tag.name in _UNSEEN:
         return ""
-    if element.name == "img":
-        return "" if element.get("alt") == "" else f" {picture(str(element.get('alt', '')))} "
-    if element.name == "tr" and (cells := _data_cells(element)):
+    if tag.name == "img":
+        return "" if tag.get("alt") == "" else f" {picture(str(tag.get('alt', '')))} "
+    if tag.name == "tr" and _is_data_row(tag):
+        cells: list[str] = []
+        for child, part in zip(tag.children, parts, strict=True):
+            if part.strip() or "\n" in part:  # an empty cell still has its line breaks
+                span = str(child.get("colspan", "")) if isinstance(child, Tag) else ""
+                extra = int(span) - 1 if span.isdecimal() and len(span) < 3 else 0
+                cells += ["; ".join(_lines(part)), *[""] * extra]
         return f"\n{table_row(cells)}\n"
-    text = "".join(map(_text, element.children))
+    text = "".join(parts)
     if text.strip():
-        if element.name in _HEADINGS:
+        if tag.name in _HEADINGS:
             text = f"# {one_line(text)}"
-        elif element.name == "li":
+        elif tag.name == "li":
             text = f"- {text.strip()}"
-        elif element.name in _MARKED:
-            text = _MARKED[element.name].format(text)
-    return f"\n{text}\n" if element.name in _BLOCKS else text
+        elif tag.name in _MARKED:
+            text = _MARKED[tag.name].format(text)
+    return f"\n{text}\n" if tag.name in _BLOCKS else text
 
 
-def _data_cells(row: Tag) -> list[str]:
-    """A row's cells, unless its table only lays out the page, as in an email."""
-    cells = row.find_all(["td", "th"], recursive=False)
-    if len(cells) < 2 or row.find(["table", "h1", "h2"]):
-        return []
-    texts: list[str] = []
-    for cell in cells:
-        span = str(cell.get("colspan", ""))
-        texts += ["; ".join(_lines(cell)), *[""] * (int(span) - 1 if span.isdecimal() and len(span) < 3 else 0)]
-    return texts
+def _is_data_row(row: Tag) -> bool:
+    """False where a table only lays out the page, as in an email."""
+    return len(row.find_all(["td", "th"], recursive=False)) > 1 and not row.find(["table", "h1", "h2"])

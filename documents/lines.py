@@ -12,9 +12,9 @@ _SPACES = str.maketrans({"\xa0": " ", "\xad": None, "\ufeff": None})
 
 
 def tidy(text: str) -> str:
-    """The same text however it was saved: NFC, "\\n" line ends and no trailing spaces."""
+    """The same text however it was saved: NFC, "\\n" line ends and no trailing padding."""
     lines = _BREAKS.sub("\n", text).translate(_SPACES).split("\n")
-    return unicodedata.normalize("NFC", "\n".join(line.rstrip(" \t") for line in lines)).strip(" \t\n")
+    return unicodedata.normalize("NFC", "\n".join(line.rstrip(" \t\0") for line in lines)).strip(" \t\n")
 
 
 def one_line(text: str) -> str:

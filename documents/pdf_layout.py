@@ -62,26 +62,31 @@ def page_lines(glyphs: list[Glyph]) -> list[str]:
 def _lines(glyphs: list[Glyph]) -> list[_Line]:
     """Split where the baseline moves. A small gap is a space, and a wide one starts a table's next cell."""
     lines: list[_Line] = []
+    column_starts: set[float] = set()
     for glyph in (glyph for glyph in glyphs if glyph.text):
         if lines and unicodedata.category(glyph.text[0]) == "Mn":  # accents are placed freely
             cell = lines[-1].cells[-1]
             cell.text, cell.right = cell.text + glyph.text, max(cell.right, glyph.right)
         elif lines and abs(glyph.baseline - lines[-1].baseline) < max(lines[-1].size, glyph.size) * 0.6:
-            _extend(lines[-1], glyph)
+            _extend(lines[-1], glyph, column_starts)
         elif not glyph.text.isspace():
+            if lines and glyph.baseline > lines[-1].baseline:
+                column_starts.add(round(glyph.left, 1))
             lines.append(_Line([_Cell(glyph.text, glyph.left, glyph.right)], glyph.baseline, glyph.size))
     for cell in (cell for line in lines for cell in line.cells):
         cell.text = _whole_sara_am(one_line(cell.text))
     return lines
 
 
-def _extend(line: _Line, glyph: Glyph) -> None:
+def _extend(line: _Line, glyph: Glyph, column_starts: set[float]) -> None:
     cell = line.cells[-1]
     gap = (glyph.left - cell.right) / max(line.size, 0.1)
-    if gap > 0.9 and glyph.text.isspace():
+    is_wide = gap > 0.9 or (gap > 0.15 and round(glyph.left, 1) in column_starts)
+    if is_wide and glyph.text.isspace():
         return
-    if gap > 0.9 and not (len(line.cells) == 1 and _is_marker(cell.text.strip())):
+    if is_wide and not (len(line.cells) == 1 and _is_marker(cell.text.strip())):
         line.cells.append(cell := _Cell("", glyph.left, glyph.right))
+        column_starts.add(round(glyph.left, 1))
     elif gap > 0.15 or gap < -2:
         cell.text += " "
     elif glyph.text.isdecimal() and glyph.baseline > line.baseline + line.size * 0.2:

@@ -136,6 +136,11 @@ def test_pdf_table_cells_of_several_lines_stay_whole():
     assert read_document_bytes(pdf(page)) == "| Search ads | $500 | Paid late |"
 
 
+def test_pdf_cells_that_nearly_touch_follow_the_row_above():
+    page = at(72, 700, "A") + at(100, 700, "B") + at(72, 685, "1250") + at(100, 685, "500")
+    assert read_document_bytes(pdf(page)) == "| A | B |\n| 1250 | 500 |"
+
+
 def test_pdf_bullets_that_are_drawn_are_bullets():
     page = "62 703 m 62 705 66 705 66 703 c 66 701 62 701 62 703 c f " + at(72, 700, "Four batches")
     assert read_document_bytes(pdf(page)) == "- Four batches"

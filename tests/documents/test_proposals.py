@@ -52,6 +52,7 @@ UNTIDY = [["Proposals"], ["Week 12, draft"], [], [" id", "TITLE ", "proposal:", 
 UNTIDY.append(["Total", "", "", "$18,000"])
 FORMS = {
     "clean.csv": as_csv([HEADER, *ROWS]),
+    "padded.csv": as_csv([HEADER, *ROWS]).replace("Cards", "Cards\0"),
     "semicolons.csv": "\ufeffsep=;\r\n" + as_csv([HEADER, *ROWS], ";"),
     "untidy.csv": as_csv(UNTIDY),
     "joined.tsv": as_csv([HEADER, ROWS[0], HEADER, ROWS[1]], "\t"),
