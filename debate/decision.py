@@ -37,10 +37,16 @@ def decide(
         confidence=_confidence(debate, ruled, agreeing),
         needs_human=bool(reasons),
         needs_human_reasons=reasons,
-        strengths=[p.claim for p in ruled if p.kind == "strength" and p.status != "withdrawn" and p.gravity],
+        strengths=[point.claim for point in ruled if _stands_as_strength(point)],
         conditions=list(dict.fromkeys(filter(None, map(_condition, ruled)))),
         **prose.model_dump(),
     )
+
+
+def _stands_as_strength(point: Point) -> bool:
+    if point.kind != "strength" or (point.figure and point.figure.holds is False):
+        return False
+    return point.ruling.ruling == "upheld" if point.ruling else point.status in ("open", "conceded")
 
 
 def _condition(point: Point) -> str | None:

@@ -78,7 +78,7 @@ class Decision(BaseModel):
     summary: str
     """The conclusion, in the debate's language."""
     strengths: list[str]
-    """The advocates' claims, word for word, that were not withdrawn or dismissed."""
+    """The advocates' claims, word for word, that were left standing."""
     conditions: list[str]
     """What must be met first: agreed conditions word for word, and the reasons for `condition` rulings."""
     agreements: list[str]

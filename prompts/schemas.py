@@ -43,8 +43,11 @@ class Shapes:
         self.narrow = passages is not None
 
     def text(self, share: float = 0.4) -> Schema:
-        bounds = {"minLength": 8, "maxLength": max(int(7 * share * self.words), 80)} if self.narrow else {}
-        return {"type": "string", **bounds}
+        # Prose only: a model that is told to reply in JSON may otherwise start it again inside the string.
+        return self._string(rf'[^\s"{{}}\[\]\\#:,.-][^"{{}}\\\x00-\x1f]{{7,{max(int(7 * share * self.words), 80)}}}')
+
+    def _string(self, pattern: str) -> Schema:
+        return {"type": "string", **({"pattern": f"^{pattern}$"} if self.narrow else {})}
 
     def many(self, item: Schema, most: int, least: int = 0) -> Schema:
         return {"type": "array", "items": item, **({"minItems": least, "maxItems": most} if self.narrow else {})}
@@ -53,8 +56,9 @@ class Shapes:
         return self.many({"enum": list(self.passages)} if self.passages else {"type": "integer"}, 3, least)
 
     def point(self, remedy: Schema) -> Schema:
-        short: Schema = {"type": "string", **({"maxLength": 40} if self.narrow else {})}
-        calculation = _optional(_object(expression=short, claimed=_optional(short)))
+        number = r"[0-9]{1,12}(\.[0-9]{1,4})?"
+        expression = self._string(rf"\(?{number}( ?[-+*/] ?\(?{number}\)?){{1,5}}")
+        calculation = _optional(_object(expression=expression, claimed=_optional(self._string(number))))
         return _object(passages=self.cited(), claim=self.text(), calculation=calculation, remedy=remedy)
 
     def _move(self, point: Schema, moves: Sequence[str]) -> Schema:
