@@ -60,14 +60,18 @@ def report_values(given: Record | Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(
             f"This is not a debate's record ({where}: {error.errors()[0]['msg']}). Pass the graph's whole result."
         ) from None
-    threads = threads_of(record)
+    threads, decision, decided = threads_of(record), record.decision, bool(record.human_decisions)
+    points = {point.id: point for point in record.points}
     return {
         "language": record.subject.language,
         "record": record,
-        "decision": record.decision,
+        "decision": decision,
+        "answer_label": "own_verdict" if decided else "verdict" if decision.verdict else "outcome",
+        "person_label": "no_human" if not decision.needs_human else "was_flagged" if decided else "needs_human",
         "card": record.scorecard,
         "answer": answer_of(record),
-        "points": {point.id: point for point in record.points},
+        "points": points,
+        "grounds": [one for one in decision.deciding_points if points[one].repeats not in decision.deciding_points],
         "objections": [thread for thread in threads if thread.point.kind != "strength"],
         "strengths": [thread for thread in threads if thread.point.kind == "strength"],
         "figure_status": figure_status,

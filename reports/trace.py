@@ -17,6 +17,7 @@ from .text import counted, duration, money, one_line
 __all__ = ["Trace", "trace_of", "trace_view"]
 
 _LOOP = 3
+_ON_CALL = ("summarizer", "synthesizer")
 
 
 class Attempt(Call):
@@ -64,7 +65,7 @@ def trace_of(calls: Sequence[Call], transcript: Sequence[Turn], participants: Se
     """`now` is Unix time, and tells a call that is under way from one that is past its timeout."""
     ordered = sorted(calls, key=lambda call: call.started)
     timeline = [_attempt(call, ordered, now) for call in ordered]
-    roles: dict[str, Role] = {member.name: member.role for member in participants}
+    roles: dict[str, Role] = {m.name: m.role for m in participants if m.role not in _ON_CALL}
     roles.update((call.participant, call.role) for call in timeline)
     debaters = [member for member in participants if member.role in ("advocate", "critic")]
     return Trace(
@@ -146,7 +147,8 @@ def _findings(member: Member, timeline: Sequence[Attempt], transcript: Sequence[
         yield Finding(code="never_spoke", participant=name, text=text)
 
     raised = {claim.id: turn.step for turn in own for claim in turn.points}
-    if raised and not any(move.point in raised for turn in others for move in turn.moves):
+    spoken_on = {*raised, *(move.point for turn in own for move in turn.moves)}
+    if raised and not any(move.point in spoken_on for turn in others for move in turn.moves):
         judged = any(attempt.role == "arbitrator" for attempt in timeline)
         if judged or any(turn.step > min(raised.values()) for turn in others):
             text = f"{name} was never answered on {', '.join(raised)}."
@@ -155,6 +157,7 @@ def _findings(member: Member, timeline: Sequence[Attempt], transcript: Sequence[
     moves = [move for turn in own for move in turn.moves]
     claims = Counter(one_line(claim.claim).casefold() for turn in own for claim in turn.points)
     words = Counter((move.point, one_line(move.reason).casefold()) for move in moves)
+    words.update((claim.id, one_line(claim.claim).casefold()) for turn in own for claim in turn.points)
     looped = {point for point, count in Counter(move.point for move in moves).items() if count >= _LOOP}
     looped |= {point for (point, _), count in words.items() if count > 1}
     looped |= {c.id for turn in own for c in turn.points if claims[one_line(c.claim).casefold()] > 1}

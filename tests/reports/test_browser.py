@@ -1,0 +1,125 @@
+"""The pages, opened from disk in real Chromium."""
+
+import shutil
+
+import pytest
+from counterpoint.reports import to_html
+from counterpoint.reports.index import index_html
+from counterpoint.reports.results import Row
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+PHONE, LAPTOP = {"width": 320, "height": 640}, {"width": 1280, "height": 720}
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH; on Debian, apt-get install chromium")
+
+
+@pytest.fixture(scope="module")
+def tab():
+    # Playwright itself turns off Chromium's background networking, and the sandbox that root cannot use.
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+        yield browser.new_page(offline=True)
+        browser.close()
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Opens a page. The test fails if the page asks for anything else, opens a dialog or logs an error."""
+    path, events = tmp_path / "page.html", []
+
+    def note(event):
+        events.append(event.url if type(event).__name__ == "Request" else str(event))
+
+    def show(html, size=LAPTOP, media="screen", color_scheme="light"):
+        path.write_text(html, encoding="utf-8")
+        tab.set_viewport_size(size)
+        tab.emulate_media(media=media, color_scheme=color_scheme)
+        tab.goto(path.as_uri())
+        return tab
+
+    names = ("request", "console", "pageerror", "dialog")
+    for name in names:
+        tab.on(name, note)
+    yield show
+    for name in names:
+        tab.remove_listener(name, note)
+    assert set(events) == {path.as_uri()}
+
+
+def overflowing(page):
+    """Whatever reaches past the screen, also where a parent hides it."""
+    return page.evaluate(
+        """() => [document.documentElement, ...document.querySelectorAll("main *")]
+            .filter(e => e.getBoundingClientRect().left + e.scrollWidth > innerWidth + 1)
+            .map(e => e.tagName + "." + e.className)"""
+    )
+
+
+def sources(page):
+    return [text.split(".")[0] for text in page.locator("tbody tr:visible td:first-child small").all_inner_texts()]
+
+
+def test_a_report_fits_a_phone(show, record):
+    assert overflowing(show(to_html(record), PHONE)) == []
+
+
+@pytest.mark.parametrize("name", ["review", "vietnamese", "thai_motion"])
+def test_the_first_screen_holds_the_decision(show, records, name):
+    page = show(to_html(records(name)))
+    for part in (".answer", "#person", "#why", "#next"):
+        box = page.locator(part).bounding_box()
+        assert box["y"] + box["height"] <= LAPTOP["height"]
+
+
+def test_a_marked_passage_leads_to_its_objection_and_back(show, records):
+    page = show(to_html(records("review")))
+    page.click("#p13 .tag")
+    assert page.get_attribute(":target", "id") == "O2"
+    page.click("#O2 blockquote a")
+    assert page.get_attribute(":target", "id") == "p13"
+
+
+def test_hostile_text_stays_text(show, records, hostile_text):
+    record = records("hostile")
+    rows = [Row.of(hostile_text, record, hostile_text, False), Row.failed(hostile_text, hostile_text, hostile_text)]
+    for html, scripts in ((to_html(record), 0), (index_html(rows), 1)):
+        page = show(html, PHONE)
+        assert page.locator("script, img, [onerror]").count() == scripts
+        assert "<script>alert(1)</script>" in page.inner_text("main")
+        assert "\u202e" not in page.content()
+        assert overflowing(page) == []
+
+
+def test_dark_mode_is_dark_but_paper_is_not_and_shows_folded_text(show, records):
+    html = to_html(records("long_and_sound"))
+    ink = "() => Number(getComputedStyle(document.body).color.match(/\\d+/)[0])"
+    page = show(html, color_scheme="dark")
+    assert page.evaluate(ink) > 200
+    assert "Step 2.39" not in page.inner_text("main")
+    page = show(html, media="print", color_scheme="dark")
+    assert page.evaluate(ink) < 60
+    assert "Step 2.39" in page.inner_text("main")
+
+
+def test_the_index_sorts(show, rows):
+    page = show(index_html(rows))
+    page.click("th:has-text('Cost')")
+    cheapest_first = ["hostile", "thai_motion", "vietnamese", "long_and_sound", "review", "revision", "panel"]
+    assert sources(page) == [*cheapest_first, "scan"]
+    page.click("th:has-text('Cost')")
+    assert sources(page) == [*reversed(cheapest_first), "scan"]
+    page.click("th:has-text('Verdict')")
+    assert sources(page)[:5] == ["scan", "thai_motion", "panel", "review", "vietnamese"]
+
+
+def test_the_index_filters_on_a_phone(show, rows):
+    page = show(index_html(rows), PHONE)
+    assert overflowing(page) == []
+    for group, expected in {"NEEDS_REVISION": ["review"], "waiting": ["panel"], "FAILED": ["scan"]}.items():
+        page.click(f"[data-filter={group}]")
+        assert sources(page) == expected
+    page.fill("input", "chien dich tet")
+    assert (sources(page), page.is_visible("#empty")) == ([], True)
+    page.click("[data-filter=all]")
+    assert (sources(page), page.is_visible("#empty")) == (["vietnamese"], False)

@@ -1,0 +1,72 @@
+import csv
+import io
+from pathlib import PureWindowsPath
+
+import pytest
+from bs4 import BeautifulSoup
+from counterpoint.reports.index import index_html
+from counterpoint.reports.results import Row, results_csv
+
+
+def read(rows):
+    return list(csv.DictReader(io.StringIO(results_csv(rows).decode("utf-8-sig"), newline="")))
+
+
+def index_of(rows):
+    return BeautifulSoup(index_html(rows), "html.parser")
+
+
+def test_the_csv_is_ready_for_excel_and_for_a_persons_verdict(rows, records):
+    assert results_csv(rows).startswith(b"\xef\xbb\xbfsource_id,")
+    cells = {row["source_id"]: row for row in read(rows)}
+    assert len(cells) == len(rows)
+    assert cells["vietnamese.docx"]["title"] == "Chiến dịch Tết cho cà phê hòa tan"
+    assert cells["thai_motion.docx"]["verdict"] == "OPPONENT_WINS"
+    assert cells["review.docx"]["debate_id"] == records("review").id
+    assert cells["revision.docx"]["decided"] == "APPROVED"
+    assert {(row["human_verdict"], row["human_note"]) for row in cells.values()} == {("", "")}
+
+
+def test_a_failure_has_no_verdict_and_an_unknown_cost_is_not_zero(records):
+    rows = [Row.failed("a", "A", "It broke."), Row.of("b", records("review"), "b.html", False)]
+    failed, unpriced = read(rows)
+    assert (failed["verdict"], failed["needs_human"], failed["error"]) == ("", "", "It broke.")
+    assert unpriced["cost"] == "unknown"
+    assert index_of(rows).find(id="totals").string.endswith(": unknown")
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r =1", "＝1", "a;=1;b", 'a;"=1', "a\n=1"])
+def test_no_cell_becomes_a_formula_whatever_the_list_separator(text, delimiter):
+    data = results_csv([Row.failed(text, text, text)]).decode("utf-8-sig")
+    cells = [cell for row in csv.reader(io.StringIO(data, newline=""), delimiter=delimiter) for cell in row]
+    assert not [cell for cell in cells if cell.strip().startswith(tuple("=+-@＝"))]
+
+
+def test_a_row_stays_small(records):
+    record = records("thai_motion")
+    record.decision.summary *= 100
+    record.subject.title *= 100
+    assert len(Row.of("row 1", record, "reports/row-1.html", False).model_dump_json().encode()) < 2048
+
+
+def test_the_index_puts_people_first_and_counts_only_new_spending(rows):
+    page = index_of(rows)
+    sources = [row.select_one("td > small").string.split(".")[0] for row in page.select("tbody tr")]
+    assert sources[:2] == ["panel", "scan"]
+    assert page.find(id="totals").string.endswith("From an earlier run: 1 · Cost of the new decisions: $2.60")
+    assert page.select_one("[data-filter=waiting] b").string == "1"
+
+
+@pytest.mark.parametrize(
+    ("report", "link"),
+    [("javascript:x", "./javascript%3Ax"), ("a #1?.html", "./a%20%231%3F.html"), (PureWindowsPath("r/a"), "./r/a")],
+)
+def test_a_link_is_always_a_relative_path(records, report, link):
+    assert index_of([Row.of("a", records("review"), report, False)]).a["href"] == link
+
+
+def test_the_index_follows_most_rows_language(rows):
+    thai = [row for row in rows if row.language == "th"]
+    assert index_of(thai * 2 + rows[:1]).h1.string == "สรุปผลการพิจารณาข้อเสนอ"
+    assert not index_of([]).find(id="empty").has_attr("hidden")

@@ -1,0 +1,90 @@
+import io
+import re
+
+import pytest
+from counterpoint.reports.terminal import decision_view, plain, turn_view
+from counterpoint.reports.text import duration, money
+from rich.cells import cell_len
+from rich.console import Console
+
+
+def shown(view, width=80, terminal=False, **options):
+    console = Console(
+        file=io.StringIO(), width=width, force_terminal=terminal, color_system="256" if terminal else None
+    )
+    console.print(view, **options)
+    return console.file.getvalue()
+
+
+def squeezed(text):
+    return "".join(text.split())
+
+
+@pytest.mark.parametrize("width", [30, 80])
+def test_piped_output_is_plain_fits_and_loses_nothing(record, width):
+    text = "".join(shown(view, width) for view in (*map(turn_view, record.transcript), decision_view(record)))
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2500-\u259f]| $", text, re.MULTILINE)
+    assert max(map(cell_len, text.splitlines())) <= width
+    said = [record.decision.summary, *record.warnings, *record.decision.conditions, *record.decision.recommendations]
+    for point in record.points:
+        said += [point.claim, *(move.reason for move in point.moves)]
+        said += [point.ruling.reason, *(quote.text for quote in point.quotes)] if point.ruling else []
+    assert [words for words in said if squeezed(plain(words)) not in squeezed(text)] == []
+
+
+def test_a_decision_puts_warnings_first_and_each_ruling_beside_its_passage(records):
+    record = records("review")
+    record.warnings.append("A fallback answered.")
+    text = shown(decision_view(record), soft_wrap=True)
+    assert text.startswith("Warning: A fallback answered.\n")
+    assert "Verdict: NEEDS_REVISION (set by O1)" in text
+    assert "/100 (uncalibrated)" in text
+    ruling = text[text.index("O1 rework") : text.index("O2 condition")]
+    assert "> [9] - We expect 1,500 orders" in ruling
+    assert "= 45,000; the claimed 120,000 does not hold" in ruling
+    assert "Ruling: On its own figures the campaign loses $15,000. The case rests on the larger number.\n" in ruling
+    assert "Dissent (arbitrator 3: note): Ask to see the consent wording. [11]" in text
+    assert "cost unknown" in text
+    assert record.id in text
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("thai_motion", "Outcome: OPPONENT_WINS"),
+        ("panel", "    F2 condition (arbitrator 2, a judge's finding, repeats F1)"),
+        ("panel", "  - not met: Payback within 12 months"),
+        ("panel", "  - The judges split on the verdict."),
+        ("revision", "Decided by finance (2026-03-02T09:00:00+00:00): APPROVED. The stock came early."),
+        ("revision", "  - resolved: P1 (was O1)"),
+        ("long_and_sound", "  No objection was raised."),
+    ],
+)
+def test_each_kind_of_debate_shows_its_own_parts(records, name, line):
+    assert "\n" + line in shown(decision_view(records(name)), soft_wrap=True)
+
+
+def test_a_terminal_gets_only_our_own_styles(records):
+    text = shown(decision_view(records("hostile")), terminal=True, soft_wrap=True)
+    assert "\x1b[1;33mNEEDS_REVISION" in text
+    assert "[bold]b[/bold] [/]" in text
+    assert "\x1b[31m" not in text
+    assert "\n# h" not in text
+
+
+def test_thai_wraps_between_syllables(records):
+    lines = shown(turn_view(records("thai_motion").transcript[1]), width=44).strip().splitlines()[1:]
+    assert len(lines) > 2
+    assert not [line for line in lines if line[-1] in "เแโใไ" or re.match(" *[ะ-ฺ็-๎]", line)]
+
+
+def test_plain_spells_out_what_could_act():
+    assert plain("a\x1b]0;b\x07\u202ec\ud800\r\nd\re\u200f") == "a\\x1b]0;b\\x07\\u202ec\\ud800\nd\ne"
+    assert plain("น้ำ\u200bใจ\tTết 👩‍💻") == "น้ำ\u200bใจ\tTết 👩‍💻"
+
+
+def test_a_small_cost_is_never_shown_as_zero():
+    assert [money(cost) for cost in (None, 0, 0.00001, 0.0123, 1234.5)] == [
+        *("unknown", "$0.00", "<$0.0001", "$0.0123", "$1,234.50")
+    ]
+    assert [duration(seconds) for seconds in (1.26, 59.99, 3725)] == ["1.3 s", "1 min 0 s", "1 h 2 min"]
