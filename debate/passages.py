@@ -10,8 +10,8 @@ Source = Literal["proposal", "motion", "background", "reply"]
 
 MAX_PASSAGE_CHARS = 500
 
-# A line that stops mid-sentence and goes on in lower case was wrapped by an editor, not by its author.
-_LINE_END = re.compile(r"(?<=[.!?:|])[ \t]*\n|\n(?![ \t]*[a-zà-ỹ]{2})|(?<=\n)\n")
+# A long line that stops mid-sentence and goes on in lower case was wrapped by an editor, not by its author.
+_LINE_END = re.compile(r"(?<![^\n]{49}[^\n.!?:|])\n|\n(?![ \t]*[a-zà-ÿđơư\u1ea1-\u1ef9])")
 _CUT_AFTER = (re.compile(r"[.!?]\s|[。！？]"), re.compile(r"\s"), re.compile(r"(?=[เแโใไ，、])"))
 
 
