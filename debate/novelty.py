@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from .numbers import Number, read_numbers
 
-DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 """A sentence-transformers model, by its name on the Hugging Face Hub or its folder."""
 
-DEFAULT_THRESHOLD = 0.35
+DEFAULT_THRESHOLD = 0.3
 """The lowest score of a repeat."""
 
 
@@ -34,9 +34,10 @@ _LETTERS = re.compile(rf"(?:[^\W\d_]|[{_UNSPACED}\u0900-\u0dff])+")  # \w leaves
 _SPACED_WORD = re.compile(rf"[^\W{_UNSPACED}]+")
 _CLAUSE_END = re.compile(r"(?<=[.!?:;,])\s+|(?<=[。！？：；，])|\s[-–—]\s|—|(?<=[\u0e00-\u0e7f])\s+(?=[\u0e00-\u0e7f])")
 _SHARED_RUN = 8  # Characters. Shorter runs are shared by chance.
+_TERSE = 40  # In a text this short, even one shared word ("too", "no") carries the similarity.
 
 _NEGATION = re.compile(
-    r"\b(?:no|not|never|none|nobody|nothing|neither|cannot|without|unable|lack(?:s|ed|ing)?|missing|absent"
+    r"\b(?:no|not|never|none|nobody|neither|cannot|without|unable|lack(?:s|ed|ing)?|missing|absent"
     r"|omit(?:s|ted)?|ignor(?:es?|ed)|exclud(?:es?|ed)|overlooks?|fail(?:s|ed)? to|le(?:aves?|ft) out"
     r"|(?<!hay )(?<!hàng )không(?! gian| khí)|chưa|chẳng|thiếu|bỏ (?:sót|qua|quên))\b|n't\b"
     r"|(?<!หรือ)ไม่(?:ได้|มี)?|มิได้|ไร้|ขาด(?!ทุน)|ปราศจาก"
@@ -45,19 +46,14 @@ _NEGATIVE_PREFIX = re.compile(r"\b(?:un|in|im|il|ir|non-?|dis)([a-z]{4,})")
 # Embeddings put opposites as close as synonyms.
 _OPPOSITES = [
     [re.compile(_whole(side)) for side in pair.split("/")]
-    for pair in (
-        r"high(?:er)?/low(?:er)?",
-        r"more|many|much/less|fewer|few|little",
-        r"long(?:er)?/short(?:er)?",
-        r"large|larger|big|bigger/small(?:er)?",
-        r"fast(?:er)?/slow(?:er)?",
-        r"early|earlier|before/late|later|after",
-        r"above|over\w*/below|under\w*",
-        r"increas\w+|rais\w+|rises?/decreas\w+|reduc\w+|falls?",
-        r"optimistic/pessimistic",
-        *"cao/thấp nhiều/ít dài/ngắn lớn/nhỏ nhanh/chậm sớm|trước/muộn|sau tăng/giảm".split(),
-        *"สูง/ต่ำ มาก/น้อย ยาว|นาน/สั้น ใหญ่/เล็ก เร็ว/ช้า เพิ่ม/ลด".split(),
+    for pairs in (
+        r"high(?:er)?/low(?:er)? more|many|much/less|fewer|few|little long(?:er)?/short(?:er)? fast(?:er)?/slow(?:er)?",
+        r"larger?|big|bigger/small(?:er)? early|earlier|before/later?|after above|over\w*/below|under\w*",
+        r"increas\w+|rais\w+|rises?/decreas\w+|reduc\w+|falls? optimistic/pessimistic",
+        "cao/thấp nhiều/ít dài/ngắn lớn/nhỏ nhanh/chậm sớm|trước/muộn|sau tăng/giảm",
+        "สูง/ต่ำ มาก/น้อย ยาว|นาน/สั้น ใหญ่/เล็ก เร็ว/ช้า เพิ่ม/ลด",
     )
+    for pair in pairs.split()
 ]
 
 _REFERENCE = re.compile(r"\[[\d, ]+\]|(?:\b(?:passage|point|objection|round|đoạn|vòng)s?|ย่อหน้า(?:ที่)?|[#§]) ?\d+")
@@ -97,7 +93,8 @@ def own_words(text: str, other: str) -> str:
             shared[start : start + _SHARED_RUN] = [True] * _SHARED_RUN
     for word in _SPACED_WORD.finditer(text):  # A word stays or goes whole.
         start, end = word.span()
-        shared[start:end] = [sum(shared[start:end]) > 0.6 * (end - start)] * (end - start)
+        gone = sum(shared[start:end]) > 0.6 * (end - start) or (len(text) <= _TERSE and f" {word[0]} " in other)
+        shared[start:end] = [gone] * (end - start)
     return " ".join("".join(" " if gone else letter for letter, gone in zip(text, shared, strict=True)).split())
 
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..debate.novelty import Match, changes_figure, clauses, own_words, reverses, tidy
 from .embedder import Embedder, Vectors
@@ -23,6 +24,8 @@ _UNRELATED = (
     "Copper conducts heat well.",
     "Our goalkeeper hurt his knee.",
 )
+# Single words are nearer to each other than sentences are, so they have a zero of their own.
+_UNRELATED_WORDS = ("budget", "owner", "security", "training", "schedule", "supplier")
 # Ways to insist that say nothing. A multilingual model recognises them in its other languages.
 _INSISTING = (
     "The answer does not address my objection.",
@@ -31,17 +34,21 @@ _INSISTING = (
     "This problem remains unresolved.",
     "As I said before, my concern still stands.",
     "That does not help.",
+    "Not addressed.",
     "The response changes nothing.",
 )
 _INSISTING_CLAUSE = 0.5
 _INSISTING_TEXT = 0.7  # Stricter, since a vague objection ("The claim is unsupported") comes close.
 _TOPIC_WEIGHT = 0.5  # How much of the topic's direction is taken out: every point shares it.
+_WHOLE_WEIGHT = 0.2  # The whole texts' share of the score. A light edit leaves too little to judge by alone.
 _TIE = 0.05  # Earlier texts this close to the nearest are compared too, up to `_CANDIDATES`.
 _CANDIDATES = 3
+_FEW, _CROWDING = 8, 0.025  # Past a few earlier texts, the zero rises this much each time that they double.
 # Lengths, in characters.
 _LONGEST_INSISTING = 60
 _LONGEST_PART = 400
 _FILLER = 16
+_WORDS, _SENTENCE = 20, 55
 
 
 @dataclass(frozen=True)
@@ -58,26 +65,36 @@ class _Similarity:
 
     def __init__(self, embedder: Embedder, topic: str) -> None:
         self._embedder = embedder
-        unrelated = embedder.embed(_UNRELATED)
-        self._topic = embedder.embed([topic[:_LONGEST_PART]])[0] if topic else np.zeros_like(unrelated[0])
-        unrelated = self._vectors(_UNRELATED)
-        self._zero = min(float((unrelated @ unrelated.T)[np.triu_indices(len(_UNRELATED), 1)].mean()), 0.99)
+        self._topic = embedder.embed([topic[:_LONGEST_PART]])[0] if topic else None
+        self._zero = self._mean_cosine(_UNRELATED)
+        self._word_zero = float(_above(self._mean_cosine(_UNRELATED_WORDS), self._zero))
 
     def table(self, rows: Sequence[str], columns: Sequence[str]) -> Vectors:
         vectors = self._vectors([*rows, *columns])
-        return self._scale(vectors[: len(rows)] @ vectors[len(rows) :].T)
+        return _above(vectors[: len(rows)] @ vectors[len(rows) :].T, self._zero)
 
     def pairs(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         vectors = self._vectors([text for pair in pairs for text in pair])
-        return self._scale((vectors[::2] * vectors[1::2]).sum(axis=1)).tolist()
+        return _above((vectors[::2] * vectors[1::2]).sum(axis=1), self._zero).tolist()
 
-    def _scale(self, cosines: Vectors) -> Vectors:
-        return ((cosines - self._zero) / (1 - self._zero)).clip(0, 1)
+    def by_chance(self, length: float, rivals: int) -> float:
+        """The score that unrelated texts reach by being short, or by being the nearest of many."""
+        brevity = float(np.interp(length, [_WORDS, _SENTENCE], [self._word_zero, 0]))
+        return min(brevity + _CROWDING * max(math.log2(rivals / _FEW), 0), 0.99)
+
+    def _mean_cosine(self, texts: Sequence[str]) -> float:
+        vectors = self._vectors(texts)
+        return min(float((vectors @ vectors.T)[np.triu_indices(len(texts), 1)].mean()), 0.99)
 
     def _vectors(self, texts: Sequence[str]) -> Vectors:
         vectors = self._embedder.embed(texts)
-        vectors = vectors - _TOPIC_WEIGHT * np.outer(vectors @ self._topic, self._topic)
+        if self._topic is not None:
+            vectors = vectors - _TOPIC_WEIGHT * np.outer(vectors @ self._topic, self._topic)
         return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+
+
+def _above(values: ArrayLike, zero: float) -> Vectors:
+    return (np.subtract(values, zero) / (1 - zero)).clip(0, 1)
 
 
 def find_repeats(embedder: Embedder, topic: str, earlier: Sequence[str], latest: Sequence[str]) -> list[Match]:
@@ -90,23 +107,11 @@ def find_repeats(embedder: Embedder, topic: str, earlier: Sequence[str], latest:
     old = _parts([_substance(text, insisting) for text in earlier])
     new = _parts([_substance(text, insisting) for text in latest])
 
-    table = similarity.table([part.words for part in new], [part.words for part in old])
-    candidates = [
-        (row, old[column])
-        for row in range(len(new))
-        for column in map(int, np.argsort(-table[row], kind="stable")[:_CANDIDATES])
-        if table[row, column] >= table[row].max() - _TIE
-    ]
-    scores = similarity.pairs([_differences(new[row], other) for row, other in candidates])
-    found: list[list[Match]] = [[] for _ in new]
-    for (row, other), score in zip(candidates, scores, strict=True):
-        changed = changes_figure(new[row].words, other.whole) or reverses(new[row].words, other.words)
-        found[row].append(Match(other.index, 0.0 if changed else score))
-
+    found = _match_parts(similarity, old, new)
     matches: list[Match] = []
     for index, text in enumerate(latest):
-        best = [max(found[row], key=lambda match: match.score) for row, part in enumerate(new) if part.index == index]
-        match = min(best, key=lambda match: match.score)  # The newest part decides.
+        own = [match for match, part in zip(found, new, strict=True) if part.index == index]
+        match = min(own, key=lambda match: match.score)  # The newest part decides.
         emptiness = min((insisting.get(clause, 0.0) for clause in clauses(text)), default=1.0)
         if text in earlier:
             match = Match(earlier.index(text), 1.0)
@@ -114,6 +119,28 @@ def find_repeats(embedder: Embedder, topic: str, earlier: Sequence[str], latest:
             match = Match(match.earlier, emptiness)
         matches.append(match)
     return matches
+
+
+def _match_parts(similarity: _Similarity, old: Sequence[_Part], new: Sequence[_Part]) -> list[Match]:
+    table = similarity.table([part.words for part in new], [part.words for part in old])
+    candidates = [
+        (row, column, _differences(new[row], old[column]))
+        for row in range(len(new))
+        for column in map(int, np.argsort(-table[row], kind="stable")[:_CANDIDATES])
+        if table[row, column] >= table[row].max() - _TIE
+    ]
+    scores = similarity.pairs([differences for _, _, differences in candidates])
+    rivals = len({part.whole for part in old})
+    found: list[list[Match]] = [[] for _ in new]
+    for (row, column, differences), score in zip(candidates, scores, strict=True):
+        words, other = new[row].words, old[column]
+        if changes_figure(words, other.whole) or reverses(words, other.words):
+            found[row].append(Match(other.index, 0.0))
+            continue
+        score += _WHOLE_WEIGHT * (float(table[row, column]) - score)
+        length = (max(len(words), len(other.words)) + max(map(len, differences))) / 2
+        found[row].append(Match(other.index, float(_above(score, similarity.by_chance(length, rivals)))))
+    return [max(matches, key=lambda match: match.score) for matches in found]
 
 
 def _insisting(similarity: _Similarity, texts: Sequence[str]) -> dict[str, float]:
@@ -129,7 +156,9 @@ def _insisting(similarity: _Similarity, texts: Sequence[str]) -> dict[str, float
 
 
 def _substance(text: str, insisting: dict[str, float]) -> str:
-    return " ".join(clause for clause in clauses(text) if clause not in insisting) or text
+    """The text without its insisting clauses, or else the one that insists least."""
+    kept = " ".join(clause for clause in clauses(text) if clause not in insisting)
+    return kept or min(clauses(text), key=insisting.__getitem__, default="")
 
 
 def _parts(texts: Sequence[str]) -> list[_Part]:

@@ -1,0 +1,168 @@
+"""How well the repeat detector tells a stalled critic from a live one, on labelled cases."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints, ValidationError
+
+from ..debate.errors import InputError
+from ..debate.novelty import DEFAULT_EMBEDDER, DEFAULT_THRESHOLD
+from ..documents.encoding import read_text
+from ..models.embedder import Embedder, embedder
+from ..models.repeats import find_repeats
+
+_Texts = Annotated[list[Annotated[str, StringConstraints(pattern=r"\S")]], Field(min_length=1)]
+
+
+class _Case(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str | None = None
+    language: str | None = None
+    kind: str | None = None
+    topic: str | None = None
+    earlier: _Texts
+    latest: _Texts
+    stalled: StrictBool
+
+
+class CaseResult(BaseModel):
+    """The detector's answer to one case."""
+
+    id: str
+    score: float
+    """The score of the newest of the latest texts, from 0 to 1. Higher is more likely a stall."""
+    stalled: bool
+    """The detector's decision."""
+    expected: bool
+    """The file's label."""
+    whole_turn_score: float
+    """The cosine between all earlier and all latest texts, for comparison."""
+    language: str | None
+    kind: str | None
+
+
+class Figures(BaseModel):
+    """Results for a group of cases. A figure is None where the group has no case to measure it on."""
+
+    stalls: int
+    """Cases labelled as stalled."""
+    live: int
+    """Cases labelled as bringing something new."""
+    auc: float | None
+    """How often a stall outscores a live case. 0.5 is chance."""
+    whole_turn_auc: float | None
+    stalls_caught: float | None
+    """The share of stalls that reach the threshold."""
+    false_stops: float | None
+    """The share of live cases that reach it."""
+
+
+class ConvergenceReport(BaseModel):
+    """What `counterpoint eval convergence` prints."""
+
+    embedder: str
+    threshold: float
+    overall: Figures
+    by_language: dict[str, Figures]
+    by_kind: dict[str, Figures]
+    """A kind with one label only has its AUC measured against all cases of the other label."""
+    cases: list[CaseResult]
+
+
+def evaluate_convergence(
+    path: str | PathLike[str], embedder_name: str = DEFAULT_EMBEDDER, threshold: float = DEFAULT_THRESHOLD
+) -> ConvergenceReport:
+    """Run the detector that debates use over a JSON Lines file of `earlier`, `latest` and `stalled`."""
+    if not 0 <= threshold <= 1:
+        raise InputError(f"The threshold is {threshold}. Give a number from 0 to 1.")
+    cases = _read_cases(path)
+    model = embedder(embedder_name)
+    results = [_judge(model, name, case, threshold) for name, case in cases.items()]
+    languages = sorted({result.language for result in results if result.language})
+    kinds = sorted({result.kind for result in results if result.kind})
+    return ConvergenceReport(
+        embedder=embedder_name,
+        threshold=threshold,
+        overall=_figures(results),
+        by_language={name: _figures([case for case in results if case.language == name]) for name in languages},
+        by_kind={name: _figures([case for case in results if case.kind == name], results) for name in kinds},
+        cases=results,
+    )
+
+
+def render_convergence(report: ConvergenceReport) -> str:
+    """The report as a plain-text table."""
+    groups = [("all", report.overall), *report.by_language.items(), *report.by_kind.items()]
+    rows = [["", "Stalls", "Live", "AUC", "Whole-turn AUC", "Stalls caught", "False stops"]]
+    for name, group in groups:
+        aucs = ["-" if value is None else f"{value:.2f}" for value in (group.auc, group.whole_turn_auc)]
+        shares = ["-" if value is None else f"{value:.0%}" for value in (group.stalls_caught, group.false_stops)]
+        rows.append(["".join(filter(str.isprintable, name)), str(group.stalls), str(group.live), *aucs, *shares])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    note = "An AUC of 0.5 is chance."
+    if report.by_kind:
+        note += " A kind with one label is ranked against all cases of the other."
+    return "\n".join([f"Embedder {report.embedder}, threshold {report.threshold:g}", "", *table, "", note])
+
+
+def _read_cases(path: str | PathLike[str]) -> dict[str, _Case]:
+    cases: dict[str, _Case] = {}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            case = _Case.model_validate_json(line)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
+            raise InputError(
+                f"{path}, line {number}: {cause}. Each line must be a JSON object with `earlier` and `latest` "
+                "(lists of texts, none blank) and `stalled` (true or false)."
+            ) from None
+        name = case.id or f"line-{number}"
+        if name in cases:
+            raise InputError(f"{path}, line {number}: the id {name!r} is already taken. Give each case its own.")
+        cases[name] = case
+    if not cases:
+        raise InputError(f"{path} has no cases. Give one JSON object a line, with `earlier`, `latest` and `stalled`.")
+    return cases
+
+
+def _judge(model: Embedder, name: str, case: _Case, threshold: float) -> CaseResult:
+    score = min(match.score for match in find_repeats(model, case.topic or "", case.earlier, case.latest))
+    earlier, latest = model.embed([" ".join(case.earlier), " ".join(case.latest)])
+    return CaseResult(
+        id=name,
+        score=score,
+        stalled=score >= threshold,
+        expected=case.stalled,
+        whole_turn_score=float(earlier @ latest),
+        language=case.language,
+        kind=case.kind,
+    )
+
+
+def _figures(group: Sequence[CaseResult], others: Sequence[CaseResult] = ()) -> Figures:
+    stalls, live = [case for case in group if case.expected], [case for case in group if not case.expected]
+    high = stalls or [case for case in others if case.expected]
+    low = live or [case for case in others if not case.expected]
+    return Figures(
+        stalls=len(stalls),
+        live=len(live),
+        auc=_auc([case.score for case in high], [case.score for case in low]),
+        whole_turn_auc=_auc([case.whole_turn_score for case in high], [case.whole_turn_score for case in low]),
+        stalls_caught=sum(case.stalled for case in stalls) / len(stalls) if stalls else None,
+        false_stops=sum(case.stalled for case in live) / len(live) if live else None,
+    )
+
+
+def _auc(high: Sequence[float], low: Sequence[float]) -> float | None:
+    if not high or not low:
+        return None
+    ranked = np.sort(low)
+    beaten, beaten_or_tied = np.searchsorted(ranked, high, "left"), np.searchsorted(ranked, high, "right")
+    return float((beaten + beaten_or_tied).mean()) / (2 * len(low))
