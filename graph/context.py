@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, model_validator
 
 from ..debate.settings import Settings
 from ..prompts.texts import TEXTS
@@ -14,9 +14,19 @@ def _show_briefs(schema: dict[str, Any]) -> None:
         if name.endswith("_prompt"):
             del field["anyOf"]
             field.update(type="string", default=TEXTS[name.removesuffix("_prompt")])
+    # Studio saves a form's defaults as choices, and this one may not be the operator's.
+    del schema["properties"]["embedder"]["default"]
 
 
 class Context(Settings, frozen=True):
     """What is left out comes from the environment, counterpoint.toml or the preset."""
 
     model_config = ConfigDict(json_schema_extra=_show_briefs)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """A field that was cleared in a form is left out."""
+        return {
+            name: value for name, value in values.items() if value not in ("", None) or name not in cls.model_fields
+        }

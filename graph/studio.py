@@ -1,5 +1,6 @@
 """What langgraph.json loads. Servers load it by path, outside the package, so the import is absolute."""
+# pyright: basic, reportMissingImports=false
 
-from counterpoint.graph import graph  # pyright: ignore[reportMissingImports, reportUnknownVariableType]
+from counterpoint.graph.served import served_graph
 
-__all__ = ["graph"]
+graph = served_graph()

@@ -12,6 +12,7 @@ from ..debate.settings import PRESETS, Settings
 from ..debate.state import Terms
 from ..debate.usage import Price
 from .home import data_folder
+from .limits import Limits
 from .providers import BUILT_IN, Provider, from_environment
 
 _TABLES = ("participants", "roles", "criteria")
@@ -25,6 +26,8 @@ class Config:
     from_environment: Settings
     providers: dict[str, Provider]
     prices: dict[str, Price]
+    limits: Limits
+    """They bind a server's callers, and nobody else."""
 
     def locate(self, model: str) -> tuple[Provider, str]:
         """The provider of a model, and its name there. `qwen3:8b` is a name, because `qwen3` is no provider."""
@@ -72,14 +75,14 @@ def load_config() -> Config:
     if named and not path:
         raise InputError(f"COUNTERPOINT_CONFIG names {named}, which is not a file. Correct it or unset it.")
     try:
-        from_file, providers, prices = _parse(path.read_bytes() if path else b"")
+        from_file, providers, prices, limits = _parse(path.read_bytes() if path else b"")
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from None
-    return Config(path, from_file, _environment_settings(), providers, prices)
+    return Config(path, from_file, _environment_settings(), providers, prices, limits)
 
 
 @lru_cache(maxsize=4)
-def _parse(data: bytes) -> tuple[Settings, dict[str, Provider], dict[str, Price]]:
+def _parse(data: bytes) -> tuple[Settings, dict[str, Provider], dict[str, Price], Limits]:
     try:
         table = tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
     except UnicodeDecodeError:
@@ -90,7 +93,10 @@ def _parse(data: bytes) -> tuple[Settings, dict[str, Provider], dict[str, Price]
         if name == "local" or not providers[name].base_url:
             raise InputError(f"[providers.{name}] needs a base_url, and a name other than 'local'.")
     prices = Provider(prices=_tables(table, "prices")).prices
-    return Settings(**table), providers, prices
+    limits: Any = table.pop("limits", {})
+    if not hasattr(limits, "keys"):
+        raise InputError("write the limits as a table: [limits].")
+    return Settings(**table), providers, prices, Limits(**limits)
 
 
 def _tables(table: dict[str, Any], key: str) -> dict[str, Any]:

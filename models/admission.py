@@ -1,0 +1,112 @@
+"""Holds a caller's settings and input to the operator's limits."""
+
+import os
+import re
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ..debate.errors import InputError
+from ..debate.settings import RoleSettings, Settings, with_both_sides
+from ..debate.state import Terms
+from ..debate.subject import DebateInput, carry_over
+from .config import Config, is_embedded
+from .providers import BUILT_IN
+
+_COUNTS = ("max_rounds", "judges", "retries", "turn_words", "timeout")
+_CAPS = ("max_tokens", "max_cost", "deadline")
+_MODEL_NAME = re.compile(r"(?!.*(//|\.\.))\w[\w.:@+/-]{0,199}")
+
+
+def admit(config: Config, given: Settings, debate: DebateInput | None) -> Settings:
+    """The settings to run with, or `InputError`. `debate` is None when a run resumes."""
+    own, asked = config.terms(Settings()), config.terms(given)
+    _check_size(config, given, debate)
+    _check_sources(config, given, own)
+    panel, own_panel = (len(with_both_sides(terms.participants or [])) for terms in (asked, own))
+    _at_most("participants", panel, _ceiling(config, "participants", own_panel))
+    own_reply = max(seat.max_tokens or 0 for seat in [RoleSettings(), *_seats(own)])
+    for seat in _seats(given):
+        _at_most("max_tokens of a reply", seat.max_tokens, _ceiling(config, "reply_tokens", own_reply))
+    lowered: dict[str, Any] = {}
+    for name in (*_COUNTS, *_CAPS):
+        value, usual = getattr(asked, name), getattr(own, name)
+        if (most := _ceiling(config, name, usual)) is None:
+            continue
+        if name in given.given() or value != usual:
+            _at_most(name, value, most)
+        elif name in _CAPS if value is None else value > most:
+            lowered[name] = most
+    return given.model_copy(update=lowered)
+
+
+def _ceiling(config: Config, name: str, own: float | None) -> float | None:
+    limit = getattr(config.limits, name)
+    if name in config.limits.model_fields_set or own is None:
+        return limit
+    return own if name in _CAPS else max(limit, own)
+
+
+def _at_most(name: str, value: float | None, most: float | None) -> None:
+    if value is not None and most is not None and value > most:
+        raise InputError(
+            f"{name}: {value:,} is over this server's limit of {most:,}. Ask for less, or have its operator raise it."
+        )
+
+
+def _seats(settings: Settings) -> list[RoleSettings]:
+    return [*settings.roles.values(), *(settings.participants or [])]
+
+
+def _models(settings: Settings) -> set[str]:
+    return set(filter(None, [settings.model, settings.fallback_model, *(seat.model for seat in _seats(settings))]))
+
+
+def _check_size(config: Config, given: Settings, debate: DebateInput | None) -> None:
+    texts = [*given.criteria, given.language]
+    texts += [value for name, value in given if name.endswith("_prompt")]
+    texts += [text for one in given.participants or [] for text in (one.lens, one.persona)]
+    if debate:
+        subject, earlier = debate.subject(None), debate.earlier()
+        texts += [subject.text, subject.background, subject.reply]
+        texts += [point.claim for point in carry_over(earlier, "")] if earlier else []
+    size = sum(len(text.encode(errors="replace")) for text in texts if text)
+    _at_most("The input's size in bytes", size, config.limits.input_bytes)
+
+
+def _check_sources(config: Config, given: Settings, own: Terms) -> None:
+    """Whatever decides what the server loads or connects to."""
+    if given.given().get("embedder", own.embedder) != own.embedder:
+        raise InputError("On a server, the operator chooses the `embedder`. Leave it out.")
+    # A window sizes the embedded model's memory, and what is learned about one is shared by all callers.
+    windows = [{one.context_window for one in (settings, *_seats(settings))} for settings in (given, own)]
+    if windows[0] - windows[1] - {None}:
+        raise InputError("On a server, the operator chooses every `context_window`. Leave it out.")
+    named = _models(own) | {own.model or "local"}
+    for model in sorted(_models(given) - named):
+        if not _is_offered(config, model, named):
+            offered = ", ".join(sorted({*(m for m in named if not is_embedded(m)), *(config.limits.models or [])}))
+            raise InputError(
+                f"This server does not offer the model {model[:200]!r}. Leave it out{offered and f', use {offered}'}, "
+                "or have the operator add it to `models` under [limits] in counterpoint.toml."
+            )
+
+
+def _is_offered(config: Config, model: str, named: set[str]) -> bool:
+    patterns = config.limits.models
+    if is_embedded(model) or not _MODEL_NAME.fullmatch(model):
+        return model in (patterns or [])  # never by a wildcard: it names a file or a download
+    if patterns is not None:
+        # "*" and "gpt-*" mean the default provider, and do not open the others.
+        return any(fnmatchcase(model, p) and _provider(config, p) == _provider(config, model) for p in patterns)
+    name = _provider(config, model)
+    provider = config.providers[name or "openai"]
+    return (
+        name in {None, *(_provider(config, one) for one in named)}
+        or provider is not BUILT_IN.get(name or "")
+        or bool(os.environ.get(provider.key_variable or ""))
+    )
+
+
+def _provider(config: Config, model: str) -> str | None:
+    prefix, colon, _ = model.partition(":")
+    return prefix if colon and prefix in config.providers else None
