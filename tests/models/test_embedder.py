@@ -29,6 +29,7 @@ class SentenceTransformer:
             os.write(os.open(pipe, os.O_WRONLY), b"loading")
             time.sleep(60)
         pathlib.Path(name, "weights").read_text()
+    def modules(self): return []
     def encode(self, texts, **options):
         if "crash" in texts:
             os._exit(9)
@@ -39,6 +40,7 @@ class SentenceTransformer:
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     (tmp_path / "sentence_transformers.py").write_text(STAND_IN)
+    (tmp_path / "torch.py").touch()
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     (tmp_path / "model").mkdir()
     (tmp_path / "model" / "weights").touch()
