@@ -77,7 +77,8 @@ def _reasons(debate: Debate, ruled: list[Point], criteria: list[Criterion], spli
     }
     lone = [p for p in ruled if len(finders) == 1 and p.id.startswith("F") and p.gravity >= _GRAVE]
     objections = [point for point in ruled if point.kind == "objection"]
-    answered = {point.id for point in objections if point.answers}
+    # The new version is itself the answer to an objection that was carried over.
+    answered = {point.id for point in objections if point.answers or point.carried_from}
     unanswered = [
         point
         for point in objections

@@ -4,7 +4,7 @@ from ..debate.ledger import apply_turns
 from ..debate.record import Novelty, Pair, StopReason
 from ..debate.state import Debate, Json
 from ..debate.stop import Remark, could_stall, has_consensus, has_stalled, mark_repeats, novelty_of, pair_up, remarks
-from ..models.embedder import Embedder
+from ..models.embedder import Embedder, embedder
 from ..models.repeats import find_repeats
 from .planning import limit_reached
 from .step import Step
@@ -26,6 +26,14 @@ async def convergence(state: Json, run: NodeRun) -> Json:
     if stop:
         debate.rounds = debate.transcript[-1].round
         step.emit("stop", reason=stop)
+        if any(
+            remark.raises_point
+            for turns in unmeasured(debate).values()
+            for own, earlier in turns
+            if earlier
+            for remark in own
+        ):
+            embedder(debate.settings.embedder)  # loads while the judges rule, to group like objections afterwards
     changed = {name: getattr(debate, name) for name in ("points", "novelty", "step", "rounds", "speaking")}
     return step.update(**changed, stop_reason=stop)
 

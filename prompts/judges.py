@@ -47,7 +47,7 @@ def _request(
     # Judges favour a side by its position, so every second judge reads them the other way round.
     in_order = "".join(cases[::-1] if number % 2 else cases)
     return Request(
-        name=f"rulings {batch[0].id}-{batch[-1].id}" if len(batch) < len(everything) else "rulings",
+        name=f"rulings {batch[0].id}-{batch[-1].id}" if 0 < len(batch) < len(everything) else "rulings",
         system=rules(debate),
         user=document + standing_matter(debate, with_carried=False) + in_order + section("Your task", task),
         schema=_shapes(debate, seat).judgement(batch, debate.is_motion, criteria, writes),

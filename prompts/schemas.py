@@ -15,7 +15,9 @@ Schema = dict[str, Any]
 
 _REMEDIES: list[str] = list(get_args(Remedy))
 _NULL: Schema = {"type": "null"}
-NARROW_MOVES, NARROW_POINTS = 3, 2
+NARROW_MOVES, NARROW_POINTS = 2, 2
+_SENTENCE = r'[\p{L}\p{N}$]([^."{}\\\x00-\x1f]|\.[0-9])*'
+_WORDS_PER_SENTENCE = 28
 
 
 def _object(**properties: Schema) -> Schema:
@@ -43,8 +45,12 @@ class Shapes:
         self.narrow = passages is not None
 
     def text(self, share: float = 0.4) -> Schema:
-        # Prose only: a model that is told to reply in JSON may otherwise start it again inside the string.
-        return self._string(rf'[^\s"{{}}\[\]\\#:,.-][^"{{}}\\\x00-\x1f]{{7,{max(int(7 * share * self.words), 80)}}}')
+        if not self.narrow:
+            return {"type": "string"}
+        # Whole sentences, so that the length limit seldom cuts one, and no JSON begun again inside the string.
+        more = max(round(share * self.words / _WORDS_PER_SENTENCE) - 1, 0)
+        shape = self._string(rf"{_SENTENCE}(\. {_SENTENCE}){{0,{more}}}\.?")
+        return shape | {"minLength": 8, "maxLength": max(int(8 * share * self.words), 80)}
 
     def _string(self, pattern: str) -> Schema:
         return {"type": "string", **({"pattern": f"^{pattern}$"} if self.narrow else {})}

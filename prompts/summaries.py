@@ -14,6 +14,8 @@ from .lines import section
 from .schemas import Shapes
 from .texts import rules, text
 
+_ROUNDS_BEFORE_RETRY = 4
+
 
 def foldable_turns(debate: Debate) -> list[Turn]:
     """All but the latest whole round. Folding the most that may be folded is what keeps summaries rare."""
@@ -30,7 +32,9 @@ def summary_room(debate: Debate) -> int:
 
 def needs_summary(debate: Debate) -> bool:
     """Only when a coming prompt would not fit, and the history is the reason."""
-    if not (old := foldable_turns(debate)):
+    latest_try = [call for call in debate.calls if call.role == "summarizer"][-1:]
+    resting = any(call.outcome != "ok" and debate.rounds < call.round + _ROUNDS_BEFORE_RETRY for call in latest_try)
+    if resting or not (old := foldable_turns(debate)):
         return False
     turns = unfolded_turns(debate)
     spoken, latest = (estimate_tokens(history(debate, some)) for some in (turns, turns[len(old) :]))

@@ -1,8 +1,11 @@
 import os
 import subprocess
 import sys
+import zlib
 
+import numpy as np
 import pytest
+from counterpoint.debate.novelty import Match
 from counterpoint.models import caller, catalog
 from hypothesis import settings
 from loopback import Loopback
@@ -26,6 +29,32 @@ def own_environment(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("COUNTERPOINT_CONFIG", str(home / "counterpoint.toml"))
     monkeypatch.setattr(caller, "FIRST_BACKOFF", 0.001)
     return home
+
+
+class WordCounts:
+    """Stands in for the embedder where a test is about something else."""
+
+    ready = True
+
+    def embed(self, texts):
+        rows = np.full((len(texts), 64), 1e-6, np.float32)
+        for row, text in zip(rows, texts, strict=True):
+            for word in text.lower().split():
+                row[zlib.crc32(word.encode()) % 64] += 1
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+@pytest.fixture(autouse=True)
+def quick_embedder(request, monkeypatch):
+    if not request.node.get_closest_marker("real_embedder"):
+        words = WordCounts()
+        for module in ("intake", "step", "convergence", "record"):
+            monkeypatch.setattr(f"counterpoint.nodes.{module}.embedder", lambda name: words)
+        monkeypatch.setattr("counterpoint.nodes.convergence.find_repeats", nearest_by_words)
+
+
+def nearest_by_words(model, topic, earlier, latest):
+    return [Match(int(row.argmax()), float(row.max())) for row in model.embed(latest) @ model.embed(earlier).T]
 
 
 @pytest.fixture

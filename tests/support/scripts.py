@@ -29,5 +29,5 @@ def settled(**more):
     return ScriptedModel(**{"turns": turns, "rulings": {"O1": "rework"}} | more)
 
 
-def hold(model, given=None, **context):
+def hold(model, given=None, /, **context):
     return build_graph(models=model).invoke(given or {"proposal": PROPOSAL}, context=context)

@@ -1,0 +1,169 @@
+import json
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from loopback import HANG_UP, error
+from scripts import PROPOSAL, move, point, settled, turn
+
+from counterpoint.graph import ScriptedModel
+
+
+@pytest.fixture
+def proposal(tmp_path, server, monkeypatch):
+    server.script = settled()
+    monkeypatch.setenv("COUNTERPOINT_MODEL", "m")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "plan.md").write_text(PROPOSAL)
+    return "plan.md"
+
+
+def test_help_does_not_load_the_engine():
+    code = (
+        "import sys, counterpoint.cli.app; print([m for m in ('langgraph', 'pydantic', 'numpy') if m in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_review_prints_turns_to_stderr_and_the_decision_to_stdout(cli, proposal, tmp_path):
+    result = cli("review", proposal, "--html", "r.html", "--markdown", "r.md")
+    assert (result.exit_code, "Round 2" in result.stderr, "Round 2" in result.stdout) == (0, True, False)
+    assert all(text in result.stdout for text in ("NEEDS_REVISION", "The campaign returns 3.5x its budget."))
+    assert "\x1b" not in result.output
+    assert all("contradicts" in (tmp_path / name).read_text("utf-8") for name in ("r.html", "r.md"))
+    assert "from the store" in cli("review", "-", stdin=PROPOSAL).stderr
+
+
+@pytest.mark.parametrize(
+    ("threshold", "code"), [("APPROVED_WITH_CONDITIONS", 1), ("needs_revision", 1), ("REJECTED", 0)]
+)
+def test_fail_on_means_this_verdict_or_graver(cli, proposal, threshold, code):
+    assert cli("review", proposal, "--fail-on", threshold).exit_code == code
+
+
+def test_a_motion_with_background(cli, proposal, server):
+    server.script = ScriptedModel()
+    record = json.loads(cli("debate", "ควรทำงานสัปดาห์ละสี่วัน", "--background", proposal, "--json").stdout)
+    assert (record["decision"]["verdict"], record["subject"]["language"], len(record["passages"])) == (None, "th", 5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["review", "missing.md"], "missing.md"),
+        (["review", "empty.md"], "empty"),
+        (["review", "binary.md"], "binary"),
+        (["review"], "Name the proposal's file"),
+        (["debate", " "], "empty"),
+        (["review", "plan.md", "--max-rounds", "0"], "max_rounds"),
+        (["review", "plan.md", "--preset", "quick"], "'fast'"),
+        (["review", "plan.md", "--fail-on", "BAD"], "Use one of"),
+        (["review", "plan.md", "--html", "no/such/r.html"], "folder that exists"),
+        (["review", "plan.md", "--max-tokens", "50"], "Allow at least"),
+        (["review", "plan.md", "--model", "local:./nothing.gguf"], "nothing.gguf"),
+        (["review", "plan.md", "--revises", "d123"], "No debate"),
+        (["batch", "plan.md"], "--out"),
+        (["show", "d123"], "counterpoint list"),
+        (["decide", "d123"], "an ID and a VERDICT"),
+    ],
+)
+def test_bad_input_is_one_message_and_exit_2(cli, proposal, server, tmp_path, arguments, message):
+    (tmp_path / "empty.md").touch()
+    (tmp_path / "binary.md").write_bytes(bytes(range(256)) * 4)
+    result = cli(*arguments)
+    assert (result.exit_code, result.stdout, server.received) == (2, "", [])
+    assert [message in line for line in result.stderr.splitlines()] == [True]
+    assert json.loads(cli("list", "--json").stdout) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("max_round = 2", "Did you mean"), ("model = ", "line 1"), ("[providers.x]\nkey = 'k'", "Unknown setting")],
+)
+def test_a_mistake_in_the_file_names_the_file(cli, proposal, configure, text, message):
+    configure(text + "\n")
+    result = cli("review", proposal)
+    assert (result.exit_code, "counterpoint.toml" in result.stderr, message in result.stderr) == (2, True, True)
+
+
+def test_a_provider_failure_is_exit_3_with_a_trace_and_no_verdict(cli, proposal, server):
+    server.intercept = lambda received: received.role == "judge" and error(503, "overloaded")
+    result = cli("review", proposal, "--log", "log.jsonl")
+    assert (result.exit_code, result.stdout, "overloaded" in result.stderr) == (3, "", True)
+    [entry] = json.loads(cli("list", "--json").stdout)
+    assert all(text in cli("show", entry["id"], "--trace").stdout for text in ("failed", "arbitrator 1"))
+    assert cli("show", entry["id"]).exit_code == 2
+
+
+@pytest.mark.parametrize("with_text", [False, True])
+def test_the_log_has_state_changes_and_text_only_on_request(cli, proposal, tmp_path, with_text):
+    cli("review", proposal, "--log", "log.jsonl", *["--log-text"] * with_text)
+    log = (tmp_path / "log.jsonl").read_text()
+    states = [line for line in map(json.loads, log.splitlines()) if line["event"] == "state"]
+    assert {line["state"] for line in states} == {"waiting", "working", "done"}
+    assert all({"time", "debate", "round", "node", "participant"} <= set(line) for line in states)
+    assert ("campaign" in log) == with_text
+
+
+def test_estimate_calls_no_model(cli, proposal, server):
+    assert "Cost: unknown" in cli("review", proposal, "--estimate").stdout
+    assert json.loads(cli("batch", proposal, "--estimate", "--model", "gpt-4.1", "--json").stdout)["calls"] == [4, 9]
+    assert not server.received
+
+
+def test_pause_list_decide_show_revise_and_delete(cli, proposal, server):
+    debate = json.loads(cli("review", proposal, "--human-review", "always", "--json").stdout)["id"]
+    assert debate in cli("list", "--pending").stdout
+    assert cli("decide", debate, "REJECTED", "--note", "No margin.").exit_code == 0
+    assert cli("list", "--pending").stdout == ""
+    assert all(text in cli("show", debate).stdout for text in ("NEEDS_REVISION", "REJECTED", "No margin."))
+
+    server.script = ScriptedModel()
+    for how in ([proposal], ["--reply", "The margin is $40."]):
+        revised = json.loads(cli("review", *how, "--revises", debate, "--json").stdout)
+        assert [one["resolved"] for one in revised["revision"]["resolutions"]] == [True]
+    cli("delete", debate)
+    assert debate not in cli("list").stdout
+
+
+def test_a_panel_criteria_and_figures_from_the_file(cli, proposal, server, configure):
+    configure(
+        'criteria = ["payback within 12 months"]\n[[participants]]\nname = "finance"\n[[participants]]\nname = "legal"'
+    )
+    calculation = {"expression": "50K * 2% * $12", "claimed": "70000"}
+    turns = {
+        "finance": [turn(point("It does not add up.", "rework", [2, 3], calculation=calculation))],
+        "legal": [turn(), turn(move("concede", "O1.1"))],
+    }
+    server.script = ScriptedModel(turns=turns, rulings={"O1.1": ["rework", "fatal", "rework"]})
+    shown = " ".join(cli("review", proposal, "--judges", "3", "--turn-order", "simultaneous").stdout.split())
+    assert all(text in shown for text in ("12,000", "payback within 12 months", "finance", "judges split"))
+
+
+def test_batch_inside_its_own_input_folder(cli, proposal, tmp_path, server):
+    (tmp_path / "more.csv").write_text(f'id,proposal\na,"{PROPOSAL} More."\nb,\n')
+    first, second = (cli("batch", ".", "--out", "out") for _ in range(2))
+    assert (first.exit_code, "2 decided, 1 failed" in first.stdout) == (2, True)
+    assert all(text in second.stdout for text in ("2 decided, 1 failed", "2 hits, 0 misses"))
+    server.intercept = lambda received: error(500, "down")
+    assert cli("batch", ".", "--out", "out", "--fresh").exit_code == 3
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_process_resumes_with_the_parallel_turn_that_had_finished(cli, spawn, proposal, server, how):
+    stopped = threading.Event()
+    server.intercept = lambda received: received.role == "critic" and stopped.wait(60) and HANG_UP
+    process = spawn("review", proposal, "--preset", "fast")
+    assert "advocate" in process.stderr.readline()
+    [entry] = json.loads(cli("list", "--json").stdout)
+    assert (entry["status"], "advocate" in cli("show", entry["id"], "--trace").stdout) == ("running", True)
+    process.send_signal(how)
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    assert "interrupted" in cli("list").stdout
+
+    stopped.set()
+    server.intercept = lambda received: None
+    assert json.loads(cli("review", proposal, "--preset", "fast", "--json").stdout)["id"] == entry["id"]
+    assert [received.role for received in server.received].count("advocate") == 2

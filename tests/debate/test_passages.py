@@ -1,0 +1,69 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from counterpoint.debate.language import detect_language, language_code
+from counterpoint.debate.passages import MAX_PASSAGE_CHARS, split_passages
+
+
+def texts(text):
+    return [passage.text for passage in split_passages({"proposal": text})]
+
+
+def test_passages_follow_lines_bullets_and_rows():
+    assert texts("# Plan\n\n- one\n- two\n| ads | 5 |\nงบประมาณ\nระยะเวลา") == [
+        "# Plan",
+        "- one",
+        "- two",
+        "| ads | 5 |",
+        "งบประมาณ",
+        "ระยะเวลา",
+    ]
+
+
+def test_a_wrapped_sentence_is_one_passage():
+    wrapped = "The campaign will run from June to August and is expected to\nreturn its budget."
+    assert texts(wrapped + "\nnext comes a new line.") == [wrapped, "next comes a new line."]
+
+
+def test_short_lower_case_lines_stay_apart():
+    assert texts("budget: 5000\nowner: sales") == ["budget: 5000", "owner: sales"]
+
+
+def test_pages_and_sources_are_numbered_through():
+    passages = split_passages({"proposal": "One.\fTwo.", "background": "Three."})
+    assert [(p.number, p.source, p.page) for p in passages] == [
+        (1, "proposal", 1),
+        (2, "proposal", 2),
+        (3, "background", None),
+    ]
+
+
+@given(
+    st.lists(st.sampled_from(["word ", "End. ", "\n", "\n\n", "ก" * 300, "เรา", "- ", "\f", "预算。" * 90])).map(
+        "".join
+    )
+)
+def test_every_character_is_in_one_verbatim_passage(text):
+    found = texts(text)
+    assert "".join("".join(found).split()) == "".join(text.split())
+    assert all(piece in text and 0 < len(piece) <= MAX_PASSAGE_CHARS for piece in found)
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("AI should take part in ethical decisions", "en"),
+        ("Open a shop in Đà Nẵng with the budget left over from the spring campaign.", "en"),
+        ("Đề nghị cấp 120 triệu đồng cho chiến dịch marketing", "vi"),
+        ("ขออนุมัติงบ Facebook Ads 3 ล้านบาท", "th"),
+        ("申请五万元预算", "zh"),
+        ("Wir beantragen ein Budget für die Kampagne", None),
+    ],
+)
+def test_language_is_recognised_or_left_to_the_model(text, code):
+    assert detect_language(text) == code
+
+
+def test_languages_go_by_name_or_code():
+    assert [language_code(name) for name in ("Thai", "vi-VN", "Tiếng Việt", "German")] == ["th", "vi", "vi", "German"]

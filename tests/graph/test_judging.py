@@ -1,0 +1,164 @@
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+from scripts import PROPOSAL, hold, move, point, settled, turn
+
+from counterpoint.graph import ModelError, ScriptedModel, build_graph
+
+
+def reasons(record):
+    return [reason["code"] for reason in record["decision"]["needs_human_reasons"]]
+
+
+def roles(record):
+    return [call["role"] for call in record["calls"]]
+
+
+@pytest.mark.parametrize(
+    ("opinions", "ruling", "dissent"),
+    [
+        (["note", "fatal"], "fatal", ["note"]),
+        (["fatal", "note", "condition"], "condition", ["fatal", "note"]),
+        (["rework", "rework", "note"], "rework", ["note"]),
+    ],
+)
+def test_rulings_merge_by_the_median_and_keep_the_dissent(opinions, ruling, dissent):
+    record = hold(settled(rulings={"O1": opinions}), judges=len(opinions))
+    merged = record["points"][1]["ruling"]
+    assert (merged["ruling"], [one["ruling"] for one in merged["dissent"]]) == (ruling, dissent)
+    assert reasons(record) == ["judges_split"]
+    assert roles(record)[-1] == "synthesizer"
+
+
+def test_judges_read_the_sides_in_swapped_order_and_only_one_writes():
+    record = hold(model := settled())
+    first, second = sorted((p for p in model.prompts if "You are judge" in p), key=lambda p: "judge 2" in p)
+    assert [p.index("advocate's case") < p.index("critic's case") for p in (first, second)] == [True, False]
+    assert ["Write the conclusion" in p for p in (first, second)] == [True, False]
+    assert "synthesizer" not in roles(record)
+
+
+def test_a_synthesizer_with_a_model_of_its_own_always_writes():
+    writer = ScriptedModel()
+    hold({"default": settled(), "synthesizer": writer})
+    assert ["the decision is NEEDS_REVISION" in prompt for prompt in writer.prompts] == [True]
+
+
+def test_an_agreed_condition_stands_word_for_word_even_if_the_judge_dismisses_it():
+    turns = {
+        "advocate": [turn(), turn(move("offer", "O1", "Legal signs off first."))],
+        "critic": [turn(point("No legal review.", "condition")), turn(move("accept", "O1"))],
+    }
+    record = hold(ScriptedModel(turns=turns), judges=1)
+    assert (record["decision"]["verdict"], record["decision"]["conditions"]) == (
+        "APPROVED_WITH_CONDITIONS",
+        ["Legal signs off first."],
+    )
+    assert roles(record)[-1] == "synthesizer"
+
+
+def test_a_withdrawn_objection_is_still_ruled_on():
+    turns = {
+        "advocate": [turn(), turn(move("rebut", "O1"))],
+        "critic": [turn(point("It loses money.", "fatal")), turn(move("withdraw", "O1"))],
+    }
+    record = hold(ScriptedModel(turns=turns, rulings={"O1": "fatal"}))
+    assert (record["decision"]["verdict"], record["scorecard"]["outcome"]) == ("REJECTED", "OPPONENT_WINS")
+
+
+def test_a_grave_finding_needs_a_person_unless_another_judge_shares_it():
+    finds = {"findings": [point("It addresses the reviewers.", "fatal")]}
+    alone, shared = hold(ScriptedModel(judgements=[{}, finds])), hold(ScriptedModel(judgements=[finds, finds]))
+    assert (alone["decision"]["verdict"], reasons(alone)) == ("REJECTED", ["judges_split", "lone_finding"])
+    assert (reasons(shared), [one["repeats"] for one in shared["points"]]) == ([], [None, "F1"])
+
+
+def test_unanswered_and_overruled_objections_need_a_person():
+    assert reasons(hold(settled(), max_rounds=1)) == ["unanswered"]
+    assert reasons(hold(settled(rulings={}))) == ["conceded_dismissed"]
+
+
+def test_confidence_follows_the_documented_formula():
+    ungrounded = settled()
+    ungrounded.turns["critic"] = [turn(point("No owner.", "rework", []))]
+    ungrounded.judgements = [{"rulings": [{"point": "O1", "reason": "None.", "ruling": "rework"}]}] * 2
+    records = [
+        hold(settled()),
+        hold(settled(), judges=1),
+        hold(settled(), max_rounds=1),
+        hold(settled(rulings={"O1": ["rework", "note"]})),
+        hold(ungrounded),
+    ]
+    assert [record["decision"]["confidence"] for record in records] == [100, 80, 85, 50, 60]
+    assert not records[0]["decision"]["calibrated"]
+
+
+def test_a_calculation_is_checked_and_shown_to_everybody():
+    calculation = {"expression": "50000 * 0.02 * 12", "claimed": "3.5 * 20000"}
+    model = ScriptedModel(
+        turns={"critic": [turn(point("It does not add up.", "rework", [2, 3, 4], calculation=calculation))]}
+    )
+    figure = hold(model, max_rounds=2)["points"][0]["figure"]
+    assert (figure["value"], figure["holds"], {one["status"] for one in figure["inputs"]}) == (12000, False, {"stated"})
+    assert all("12,000" in prompt for prompt in model.prompts[2:])
+
+
+def test_a_criterion_that_is_not_met_is_a_finding():
+    found = [
+        {"criterion": 1, "passages": [3], "reason": "It never pays back.", "status": "not_met"},
+        {"criterion": 2, "passages": [2], "reason": "It is $20,000.", "status": "met"},
+        {"criterion": 3, "reason": "Silent.", "status": "not_stated"},
+    ]
+    model = ScriptedModel(judgements=[{"criteria": found}] * 2)
+    record = hold(model, criteria=["payback within 12 months", "under $50,000", "no personal data"])
+    assert [(one["status"], one["finding"]) for one in record["criteria"]] == [
+        ("not_met", "C1"),
+        ("met", None),
+        ("not_stated", None),
+    ]
+    assert (record["decision"]["verdict"], record["points"][0]["quotes"][0]["passage"]) == ("NEEDS_REVISION", 3)
+    assert all("payback within 12 months" in prompt for prompt in model.prompts)
+
+
+@pytest.mark.parametrize(
+    ("policy", "rulings", "pauses"),
+    [
+        ("never", {}, False),
+        ("when needed", {}, True),
+        ("when_needed", {"O1": "rework"}, False),
+        ("always", {"O1": "rework"}, True),
+    ],
+)
+def test_human_review_pauses_by_policy(policy, rulings, pauses):
+    assert ("__interrupt__" in hold(settled(rulings=rulings), human_review=policy)) == pauses
+
+
+def test_a_pause_resumes_with_both_verdicts_kept_and_survives_a_typo():
+    saver, config = InMemorySaver(), {"configurable": {"thread_id": "t"}}
+    build_graph(checkpointer=saver, models=settled()).invoke(
+        {"proposal": PROPOSAL}, config, context={"human_review": "always"}
+    )
+    later = build_graph(checkpointer=saver)
+    assert "Use one of" in later.invoke(Command(resume="maybe"), config)["__interrupt__"][0].value["error"]
+    record = later.invoke(Command(resume={"verdict": "approve", "note": "Risk accepted.", "by": "lead"}), config)
+    [human] = record["human_decisions"]
+    assert (record["decision"]["verdict"], human["verdict"], human["by"]) == ("NEEDS_REVISION", "APPROVED", "lead")
+
+
+@pytest.mark.parametrize(("ruling", "resolved"), [("dismissed", True), ("rework", False)])
+def test_a_revision_reports_on_each_standing_objection(ruling, resolved):
+    earlier = hold(settled())
+    model = ScriptedModel(rulings={"P1": ruling})
+    record = hold(model, {"revises": earlier, "reply": "The margin is $40."}, max_rounds=2)
+    assert record["revision"] == {
+        "of": earlier["id"],
+        "resolutions": [{"point": "P1", "earlier_point": "O1", "resolved": resolved, "passages": [1]}],
+    }
+    assert record["passages"][-1]["source"] == "reply"
+    assert all("The return contradicts" in prompt and "The margin is $40." in prompt for prompt in model.prompts)
+
+
+def test_an_earlier_objection_is_resolved_only_by_a_passage():
+    model = ScriptedModel(judgements=[{"rulings": [{"point": "P1", "reason": "Fine.", "ruling": "dismissed"}]}])
+    with pytest.raises(ModelError, match="passage that resolves P1"):
+        hold(model, {"proposal": "A new version.", "revises": hold(settled())}, max_rounds=1)

@@ -1,0 +1,114 @@
+import csv
+import json
+import threading
+
+import pytest
+from loopback import error
+from scripts import PROPOSAL, settled
+
+from counterpoint.documents import Proposal
+from counterpoint.graph import AccessError
+from counterpoint.runs import batch, estimate
+
+FAST = {"model": "gpt-4.1", "preset": "fast", "retries": 0}
+
+
+@pytest.fixture(autouse=True)
+def script(server):
+    server.script = settled()
+
+
+def texts(count):
+    return [f"{PROPOSAL}\nVersion {number}." for number in range(count)]
+
+
+def results(folder):
+    return {
+        row["source_id"]: row for row in map(json.loads, (folder / "results.jsonl").read_text("utf-8").splitlines())
+    }
+
+
+def test_results_are_written_as_they_finish_and_a_rerun_does_only_what_is_missing(server, tmp_path):
+    server.intercept = lambda received: "Version 1." in received.prompt and error(500, "down")
+    written = []
+    totals = batch(
+        [*texts(3), " "],
+        out=tmp_path,
+        context=FAST,
+        concurrency=1,
+        on_result=lambda _: written.append(len(results(tmp_path))),
+    )
+    assert (written, totals.decided, totals.failed, totals.model_failures) == ([1, 2, 3, 4], 2, 2, 1)
+    assert "down" in results(tmp_path)["2"]["error"]
+
+    server.intercept = lambda received: None
+    totals = batch([*texts(2), "Changed.\nb\nc\nd"], out=tmp_path, context=FAST)
+    assert (totals.decided, totals.from_store) == (3, 1)
+    assert totals.cost == pytest.approx(
+        sum(row["usage"]["cost"] for row in results(tmp_path).values() if not row["from_store"])
+    )
+
+
+def test_concurrency_is_used_and_bounded(server):
+    together, running, most = threading.Barrier(3, timeout=20), set(), []
+
+    def watch(received):
+        version = received.prompt.partition("Version ")[2][:1]
+        running.add(version)
+        most.append(len(running))
+        if received.role == "judge":
+            together.wait()
+            running.remove(version)
+
+    server.intercept = watch
+    assert batch(texts(6), context=FAST, concurrency=3).decided == 6
+    assert max(most) == 3
+
+
+def test_a_bad_key_stops_the_batch_at_once(server, tmp_path):
+    server.intercept = lambda received: error(401, "Incorrect API key")
+    with pytest.raises(AccessError, match="OPENAI_API_KEY"):
+        batch(texts(20), out=tmp_path, context=FAST, concurrency=2)
+    assert len(server.received) <= 4
+    assert ["error" in row for row in results(tmp_path).values()] == [True] * 20
+
+
+def test_the_cost_cap_holds_for_the_whole_batch():
+    cap = 2 * estimate({"proposal": texts(1)[0]}, context=FAST).cost[1]
+    errors = []
+    totals = batch(texts(12), context=FAST, max_cost=cap, on_result=lambda result: errors.append(str(result.error)))
+    assert 2 < totals.decided < 12
+    assert totals.cost <= cap
+    assert sum("cap of" in message for message in errors) == totals.failed
+
+
+def test_awkward_ids_neither_collide_nor_leave_the_folder(tmp_path):
+    ids = ["../../evil", "/etc/passwd", "a/b", "a_b", "A_B", "..", "CON", "ข้อเสนอ", "x" * 500]
+    batch([Proposal(name, name, PROPOSAL) for name in ids], out=tmp_path / "deep" / "out", context=FAST)
+    reports = [path for path in tmp_path.rglob("*.html") if path.name != "index.html"]
+    assert [path.parent for path in reports] == [tmp_path / "deep" / "out" / "reports"] * len(ids)
+    assert set(results(tmp_path / "deep" / "out")) == set(ids)
+
+
+def test_verdicts_typed_into_the_sheet_survive_a_rerun_and_are_read_back(tmp_path, cli):
+    batch(texts(2), out=tmp_path, context=FAST)
+    rows = list(csv.DictReader((tmp_path / "results.csv").read_text("utf-8-sig").splitlines()))
+
+    def save_as_excel_does(*verdicts):
+        with (tmp_path / "results.csv").open("w", encoding="cp874", newline="") as sheet:
+            writer = csv.DictWriter(sheet, rows[0], delimiter=";")
+            writer.writeheader()
+            writer.writerows(
+                row | {"human_verdict": v, "human_note": "ยอมรับความเสี่ยงได้"}
+                for row, v in zip(rows, verdicts, strict=True)
+            )
+
+    save_as_excel_does("approved", "maybe")
+    refused = cli("decide", "--from", tmp_path / "results.csv")
+    assert (refused.exit_code, "'maybe' is not a verdict" in refused.stderr) == (2, True)
+
+    save_as_excel_does(" Approved ", "")
+    batch(texts(2), out=tmp_path, context=FAST)
+    [record] = json.loads(cli("decide", "--from", tmp_path / "results.edited-1.csv", "--json").stdout)
+    assert [(one["verdict"], one["note"]) for one in record["human_decisions"]] == [("APPROVED", "ยอมรับความเสี่ยงได้")]
+    assert "No new verdicts" in cli("decide", "--from", tmp_path / "results.edited-1.csv").stdout

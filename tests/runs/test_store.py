@@ -1,0 +1,157 @@
+import asyncio
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from loopback import error
+from scripts import PROPOSAL, settled
+
+from counterpoint.graph import InputError, ModelError, Participant, StoreError
+from counterpoint.runs import Store, arun, run, runner
+from counterpoint.runs.tracing import stored_trace
+
+GIVEN = {"proposal": PROPOSAL}
+MODEL = {"model": "m"}
+
+
+@pytest.fixture(autouse=True)
+def script(server):
+    server.script = settled()
+
+
+def query(home, sql):
+    with closing(sqlite3.connect(home / "debates.sqlite")) as connection, connection:
+        return connection.execute(sql).fetchall()
+
+
+def test_the_same_debate_is_answered_from_the_store(server):
+    events = []
+    first, second = run(GIVEN, context=MODEL), run(GIVEN, context=MODEL | {"timeout": 9}, on_event=events.append)
+    assert (first | {"from_store": True}, first["from_store"]) == (second, False)
+    assert len(server.received) == 6
+    assert "from the store" in events[0]["text"]
+
+
+def test_any_change_is_a_new_debate(server, monkeypatch, configure):
+    records = [run(GIVEN, context=MODEL), run(GIVEN, context=MODEL, fresh=True)]
+    records += [run(GIVEN | change, context=MODEL) for change in ({"proposal": PROPOSAL + "!"}, {"background": "x"})]
+    changes = ({"model": "n"}, {"judges": 1}, {"critic_prompt": "Be kind."}, {"max_tokens": 10**6})
+    records += [run(GIVEN, context=MODEL | change) for change in changes]
+    monkeypatch.setattr(runner, "DIGEST", "other prompts")
+    records.append(run(GIVEN, context=MODEL))
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url.replace("127.0.0.1", "localhost"))
+    records.append(run(GIVEN, context=MODEL))
+    assert len({record["id"] for record in records}) == len(records)
+
+
+def test_a_debate_with_a_function_is_never_answered_from_the_store():
+    context = MODEL | {"participants": [Participant(name="critic", function=lambda history: "No owner.")]}
+    assert run(GIVEN, context=context)["id"] != run(GIVEN, context=context)["id"]
+
+
+@pytest.mark.parametrize("failing", ['"critic". This is round 1', '"critic". This is round 2', "You are judge 2"])
+def test_a_failed_debate_resumes_and_repeats_no_finished_call(server, failing):
+    server.intercept = lambda received: failing in received.task and not server.closing.wait(0.3) and error(500, "down")
+    with pytest.raises(ModelError, match="down"):
+        run(GIVEN, context=MODEL | {"retries": 0})
+    with Store() as store:
+        [failed] = store.list()
+    assert (failed.status, failed.verdict, "down" in failed.error) == ("failed", None, True)
+
+    server.intercept = lambda received: None
+    record = run(GIVEN, context=MODEL)
+    assert (record["id"], record["decision"]["verdict"]) == (failed.id, "NEEDS_REVISION")
+    assert (len(server.received), record["usage"]["calls"], record["usage"]["failed_calls"]) == (7, 7, 1)
+
+
+def test_the_same_debate_twice_at_once_is_paid_for_once(server):
+    async def twice():
+        return await asyncio.gather(arun(GIVEN, context=MODEL), arun(GIVEN, context=MODEL))
+
+    assert sorted(record["from_store"] for record in asyncio.run(twice())) == [False, True]
+    assert len(server.received) == 6
+
+
+def test_nothing_piles_up_and_a_debate_can_be_deleted(own_environment):
+    record = run(GIVEN, context=MODEL)
+    assert [query(own_environment, f"SELECT * FROM {table}") for table in ("checkpoints", "writes", "attempts")] == [
+        []
+    ] * 3
+    with Store() as store:
+        store.delete(record["id"][:6])
+        assert store.list() == []
+    assert not run(GIVEN, context=MODEL)["from_store"]
+
+
+def test_a_paused_debate_waits_for_a_person():
+    record = run(GIVEN, context=MODEL | {"human_review": "always"})
+    with Store() as store:
+        assert [entry.status for entry in store.list(pending=True)] == ["waiting"]
+        with pytest.raises(InputError, match="not a verdict"):
+            store.decide(record["id"], "perhaps")
+        store.decide(record["id"], "reject", by="lead")
+        decided = store.decide(record["id"], "approved with conditions", note="On reflection.")
+        assert store.list(pending=True) == []
+    assert [one["verdict"] for one in decided["human_decisions"]] == ["REJECTED", "APPROVED_WITH_CONDITIONS"]
+    assert decided["decision"] == record["decision"]
+
+
+def test_a_full_disk_still_yields_the_decision(server):
+    with Store() as store:
+        local = runner.LocalRunner(store, MODEL)
+
+        def fill_up(received):
+            with store._recovery.transaction() as connection:
+                connection.execute("PRAGMA max_page_count = 1")
+
+        server.intercept = fill_up
+        with pytest.raises(StoreError, match="Free some disk space") as raised:
+            asyncio.run(local.run({"proposal": PROPOSAL + "\nPadding." * 3000}))
+    assert raised.value.record["decision"]["verdict"] == "NEEDS_REVISION"
+
+
+def test_a_damaged_store_is_named_and_left_alone(own_environment, server):
+    (own_environment / "debates.sqlite").write_bytes(b"garbage" * 1000)
+    with pytest.raises(StoreError, match="damaged: move it aside"):
+        run(GIVEN, context=MODEL)
+    assert ((own_environment / "debates.sqlite").read_bytes(), server.received) == (b"garbage" * 1000, [])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ("UPDATE debates SET record = '{\"format'", "damaged"),
+        ("UPDATE debates SET record = '{\"format_version\": 99}'", "newer Counterpoint"),
+        ("PRAGMA user_version = 99", "newer Counterpoint"),
+    ],
+)
+def test_what_cannot_be_read_says_why(own_environment, damage, message):
+    run(GIVEN, context=MODEL)
+    query(own_environment, damage)
+    with pytest.raises(StoreError, match=message):
+        run(GIVEN, context=MODEL)
+
+
+def test_a_store_of_format_1_opens_whole(own_environment):
+    """The fixture's replies are model-written. It is never regenerated: later formats add fixtures beside it."""
+    shutil.copy(Path(__file__).with_name("format-1.sqlite"), own_environment / "debates.sqlite")
+    written = {
+        row[0]: json.loads(row[1])
+        for row in query(own_environment, "SELECT id, record FROM debates WHERE record NOT NULL")
+    }
+
+    def holds(read, stored):
+        if isinstance(stored, dict):
+            return all(holds(read[key], value) for key, value in stored.items())
+        if isinstance(stored, list):
+            return len(read) == len(stored) and all(map(holds, read, stored))
+        return read == stored
+
+    with Store() as store:
+        assert sorted(entry.status for entry in store.list()) == ["decided", "decided", "failed", "waiting"]
+        assert all(holds(store.get(debate_id), record) for debate_id, record in written.items())
+        [failed] = [entry.id for entry in store.list() if entry.status == "failed"]
+        assert stored_trace(store, failed).timeline
