@@ -2,38 +2,63 @@
 
 import json
 import re
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage
+from pydantic import ValidationError
 
-from .faults import Fault
+from ..debate.replies import InvalidReply
+from ..debate.request import Request
+from .faults import REWORD, TRY_LATER, Fault
 
-_TAGS = "think|thinking|thought|reasoning"
+T = TypeVar("T")
+
 _OBJECT_START = re.compile(r'\{\s*["}]')
+_TAG_OR_OBJECT = re.compile(
+    rf"(?:<|\[(?=/?THINK\]))(?P<closing>/?)(?i:think|thinking|thought|reasoning)[>\]]|{_OBJECT_START.pattern}"
+)
 _DECODER = json.JSONDecoder(strict=False)
 
 
 def visible_text(message: BaseMessage) -> str:
-    """Without any thinking, which may hold a draft answer."""
-    text = str(message.text).strip()
-    try:
-        # Whole JSON has no thinking around it: a tag inside is something that it quotes.
-        _DECODER.decode(text)
-    except (ValueError, RecursionError):
-        text = re.split(rf"</(?:{_TAGS})>", text, flags=re.IGNORECASE)[-1].strip()
-        return "" if re.match(rf"<(?:{_TAGS})>", text, re.IGNORECASE) else text
-    return text
+    """Without any thinking, which may hold a draft answer, and whose opening tag may be missing."""
+    text = str(message.text)
+    start, position, thinking = 0, 0, False
+    while found := _TAG_OR_OBJECT.search(text, position):
+        position = found.end()
+        if found["closing"] is None:
+            # A tag inside a JSON object is something that the answer quotes.
+            with suppress(ValueError, RecursionError):
+                position = _DECODER.raw_decode(text, found.start())[1]
+        else:
+            start, thinking = position, not found["closing"]
+    return "" if thinking else text[start:].strip()
 
 
 def check_finished(message: BaseMessage) -> None:
     details: dict[str, Any] = message.response_metadata
     reason = str(details.get("finish_reason") or details.get("stop_reason") or details.get("done_reason")).lower()
-    refusal = message.additional_kwargs.get("refusal")
-    if refusal or reason in ("content_filter", "refusal", "safety"):
-        cause = f"the model refused: {refusal}" if refusal else "a content filter stopped the reply"
-        raise Fault("refused", cause, "Reword the text, or choose another model.")
-    if reason in ("length", "max_tokens"):
+    blocks = [block for block in message.content if isinstance(block, dict)]
+    refusal = message.additional_kwargs.get("refusal") or next((b["refusal"] for b in blocks if "refusal" in b), None)
+    if refusal:
+        raise Fault("refused", f"the model refused: {refusal}", REWORD)
+    if reason.startswith(("content_filter", "refusal", "safety", "recitation", "prohibited")):
+        raise Fault("refused", "a content filter stopped the reply", REWORD)
+    if reason in ("length", "max_tokens", "model_length"):
         raise Fault("cut_off", "the reply was cut off at its token limit", "Raise `max_tokens` for this role.")
+    if reason in ("error", "abort", "aborted", "insufficient_system_resource"):
+        raise Fault("passing", f"the server broke off the reply ({reason})", TRY_LATER)
+
+
+def read_answer(request: Request[T], text: str) -> T:
+    try:
+        return request.read(decode(text))
+    except InvalidReply as error:
+        raise Fault("invalid", str(error)) from None
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:3])
+        raise Fault("invalid", "; ".join(problems)) from None
 
 
 def decode(text: str) -> Any:

@@ -1,37 +1,32 @@
-"""The one place that calls a model, and the one layer of retries."""
+"""The one layer of retries: from the journal, then the participant's own model, then the fallback."""
 
 import asyncio
 import random
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from langchain_core.messages import AIMessage
-from langchain_core.runnables import RunnableConfig
-from pydantic import ValidationError
-
 from ..debate.budget import Allowance, OverLimit
 from ..debate.errors import AccessError, ModelError
-from ..debate.replies import InvalidReply
 from ..debate.request import Request
 from ..debate.state import Debate, Seat
-from ..debate.tokens import RETRY_ROOM, correction, prompt_room, reply_room, was_cut, window_of
+from ..debate.tokens import RETRY_ROOM, correction, prompt_room, reply_room, window_of
 from ..debate.usage import Call, Price
-from .answers import check_finished, decode, visible_text
-from .endpoint import Dialect, Endpoint
+from .answers import read_answer
+from .attempt import Asking, Attempt
+from .endpoint import Endpoint
 from .faults import Fault
 from .loop import in_thread, shared
-from .metering import count, meter, note_fault
 
 T = TypeVar("T")
 
 FIRST_BACKOFF = 1.0
+LONGEST_BACKOFF = 30
 LONGEST_WAIT = 120
 THINKING_ROOM = 8000
-# A smaller one is a server set up wrongly, which its owner will mend while this process lives on.
-_WINDOW_WORTH_KEEPING = 4000
+_MOST_CUT_OFFS = 2
 
 
 class Journal(Protocol):
@@ -61,178 +56,172 @@ class Caller:
 
     @property
     def room(self) -> int:
-        return prompt_room(self.seat, self.debate.calls + self.calls)
+        return prompt_room(self.seat, self._all_calls)
 
     @property
     def window(self) -> int:
-        return window_of(self.seat, self.debate.calls + self.calls)
+        return window_of(self.seat, self._all_calls)
 
     @property
     def reply_room(self) -> int:
-        return reply_room(self.seat, self.debate.calls + self.calls)
+        return reply_room(self.seat, self._all_calls)
+
+    @property
+    def _all_calls(self) -> list[Call]:
+        return self.debate.calls + self.calls
 
     async def ask(self, request: Request[T]) -> T:
-        name = f"{self.seat.name}, step {self.debate.step}, {request.name}"
-        earlier = await in_thread(self.journal.attempts, self.debate.id, name) if self.journal else []
-        for call, reply in earlier:
-            if not any((made.request, made.attempt) == (name, call.attempt) for made in self.calls):
+        for model, reply in await self._journalled(request):
+            with suppress(Fault):  # a reply kept by another version may no longer be valid
+                return self._disclosed(read_answer(request, reply), model, model != self.seat.model)
+        errors: list[ModelError] = []
+        for endpoint, price in self.models:
+            work = self._insist(request, Asking(endpoint, price, self._first_limit(request, endpoint)))
+            try:
+                return self._disclosed(await (shared(work) if endpoint.gate else work), endpoint.name, bool(errors))
+            except OverLimit:
+                self.report("failed")
+                raise
+            except ModelError as error:
+                errors.append(error)
+        self.report("failed")
+        kind = AccessError if all(isinstance(error, AccessError) for error in errors) else ModelError
+        raise kind(" Then the fallback failed too. ".join(map(str, errors)))
+
+    def _name(self, request: Request[Any]) -> str:
+        return f"{self.seat.name}, step {self.debate.step}, {request.name}"
+
+    async def _journalled(self, request: Request[Any]) -> list[tuple[str, str]]:
+        """Accounts for an earlier run's attempts at the request, and returns their replies, each with its model."""
+        earlier = await in_thread(self.journal.attempts, self.debate.id, self._name(request)) if self.journal else []
+        for call, _ in earlier:
+            if not any((made.request, made.attempt) == (call.request, call.attempt) for made in self.calls):
                 # What overflowed then may fit now: a larger window is a likely fix.
                 self.calls.append(call.model_copy(update={"window": None}))
                 self.allowance.spend(call)
-            if reply is not None:
-                self._disclose(call.model, call.model != self.seat.model)
-                return _read(request, reply)
-        errors: list[ModelError] = []
-        for endpoint, price in self.models:
-            try:
-                work = self._insist(request, name, endpoint, price)
-                answer = await (shared(work) if endpoint.gate else work)
-            except ModelError as error:
-                errors.append(error)
-            else:
-                self._disclose(endpoint.name, bool(errors))
-                return answer
-        self.report("failed")
-        raise type(errors[-1])(" Then the fallback failed too. ".join(map(str, errors)))
+        return [(call.model, reply) for call, reply in earlier if reply is not None]
 
-    def _disclose(self, model: str, fell_back: bool) -> None:
+    async def _keep(self, call: Call, reply: str | None) -> None:
+        if not any(made is call for made in self.calls):
+            self.calls.append(call)
+        if self.journal:
+            await in_thread(self.journal.keep, self.debate.id, call, reply)
+
+    def _disclosed(self, answer: T, model: str, fell_back: bool) -> T:
         if fell_back:
             self.warnings.append(
                 f"{self.seat.model} failed for {self.seat.name}; the fallback {model} answered instead."
             )
+        return answer
 
-    async def _insist(self, request: Request[T], name: str, endpoint: Endpoint, price: Price | None) -> T:
-        limit, note, failures, cut_offs = self.reply_room, "", 0, 0
+    def _prompt_tokens(self, request: Request[Any]) -> int:
+        return round(request.size * correction(self.seat, self._all_calls))
+
+    def _grown(self, limit: int, wanted: int, prompt_tokens: int) -> int:
+        return max(limit, min(wanted, self.window - prompt_tokens - RETRY_ROOM))
+
+    def _first_limit(self, request: Request[Any], endpoint: Endpoint) -> int:
+        """A model that has once thought its limit away gets room to think from the start."""
+        limit = self.reply_room
+        thinks = any(
+            c.model == endpoint.name and c.outcome == "cut_off" and c.reasoning_tokens for c in self._all_calls
+        )
+        return self._grown(limit, limit + THINKING_ROOM, self._prompt_tokens(request)) if thinks else limit
+
+    def _attempt(self, request: Request[T], asking: Asking) -> Attempt[T]:
+        name, endpoint = self._name(request), asking.endpoint
+        call = Call(
+            participant=self.seat.name,
+            role=self.seat.role,
+            round=self.debate.rounds,
+            request=name,
+            attempt=1 + sum(made.request == name for made in self.calls),
+            model=endpoint.name,
+            started=0,
+            timeout=self.debate.settings.timeout or endpoint.provider.timeout,
+            sized_at=request.size,
+        )
+        return Attempt(
+            request,
+            asking,
+            endpoint.dialect,
+            call,
+            debate_id=self.debate.id,
+            temperature=self.seat.temperature,
+            prompt_tokens=self._prompt_tokens(request),
+            window=self.window,
+            allowance=self.allowance,
+            keep=self._keep,
+            report=self.report,
+        )
+
+    async def _insist(self, request: Request[T], asking: Asking) -> T:
         while True:
-            dialect = endpoint.dialect
-            call = Call(
-                participant=self.seat.name,
-                role=self.seat.role,
-                round=self.debate.rounds,
-                request=name,
-                attempt=1 + sum(made.request == name for made in self.calls),
-                model=endpoint.name,
-                started=0,
-                timeout=self.debate.settings.timeout or endpoint.provider.timeout,
-                sized_at=request.size,
-            )
+            attempt = self._attempt(request, asking)
             try:
-                return await self._attempt(request, call, endpoint, dialect, price, limit, note)
+                return await attempt.make()
             except Fault as raised:
                 fault = raised
-            if fault.kind == "overflow":
-                raise Overflow
-            if fault.kind == "unsupported" and (other := dialect.after(fault.cause)):
-                # A parallel call may have learned it already.
-                endpoint.dialect = other if endpoint.dialect == dialect else endpoint.dialect
-                continue
-            failures, cut_offs = failures + 1, cut_offs + (fault.kind == "cut_off")
-            hopeless = fault.kind in ("access", "refused", "unsupported") or (fault.wait or 0) > LONGEST_WAIT
-            if hopeless or failures > self.debate.settings.retries or cut_offs > 2:
-                raise self._failure(endpoint, fault, failures)
-            self.report("retrying", fault=fault.kind)
-            if fault.kind == "invalid":
-                note = f"Your last reply was not accepted: {fault.cause[:300]}. Reply again, in full."
-            elif fault.kind == "cut_off":
-                spare = self.window - call.prompt_tokens - RETRY_ROOM
-                limit = max(min(2 * limit + (THINKING_ROOM if call.reasoning_tokens else 0), spare), limit)
-                note = "Your last reply was cut off. Be brief."
-            else:
-                await self._back_off(endpoint, fault, failures)
+            finally:
+                self._check_limit_held(attempt)
+            if not _rephrased(attempt, fault):
+                await self._prepare_retry(attempt, fault)
 
-    async def _back_off(self, endpoint: Endpoint, fault: Fault, failures: int) -> None:
-        backoff = min(FIRST_BACKOFF * 2 ** (failures - 1), 30) * random.uniform(0.5, 1)
-        wait = backoff if fault.wait is None else fault.wait + backoff / 4
+    def _check_limit_held(self, attempt: Attempt[Any]) -> None:
+        call, asking, dialect = attempt.call, attempt.asking, attempt.dialect
+        visible = call.completion_tokens - call.reasoning_tokens
+        if asking.endpoint.gate and not call.estimated and visible > 1.1 * asking.limit:
+            asking.endpoint.learn(dialect, dialect.with_other_limit_field())
+            self.warnings.append(f"{call.model} ignored a reply's token limit, so limits on cost may be passed.")
+
+    async def _prepare_retry(self, attempt: Attempt[Any], fault: Fault) -> None:
+        """Changes what the next attempt asks, or waits for it. Raises if there is to be none."""
+        asking, call = attempt.asking, attempt.call
+        asking.failures += 1
+        asking.cut_offs += fault.kind == "cut_off"
+        hopeless = fault.kind in ("access", "refused", "unsupported") or (fault.wait or 0) > LONGEST_WAIT
+        if hopeless or asking.failures > self.debate.settings.retries or asking.cut_offs > _MOST_CUT_OFFS:
+            raise _failure(self.seat, asking, fault)
+        wait = 0.0
+        if fault.kind == "invalid":
+            asking.note = f"Your last reply was not accepted: {fault.cause[:300]}. Reply again, in full."
+        elif fault.kind == "cut_off":
+            wanted = 2 * asking.limit + (THINKING_ROOM if call.reasoning_tokens else 0)
+            asking.limit = self._grown(asking.limit, wanted, call.prompt_tokens)
+            asking.note = "Your last reply was cut off. Be brief."
+        else:
+            backoff = min(FIRST_BACKOFF * 2 ** (asking.failures - 1), LONGEST_BACKOFF) * random.uniform(0.5, 1)
+            wait = backoff if fault.wait is None else fault.wait + backoff / 4
         if wait >= self.allowance.seconds_left(time.monotonic()):
             raise OverLimit("deadline", fault.cause)
-        if fault.rate_limited and endpoint.gate:
-            endpoint.gate.hold(wait)
+        if fault.rate_limited and asking.endpoint.gate:
+            asking.endpoint.gate.hold(wait)
+        self.report("retrying", fault=fault.kind, wait=round(wait, 4))
         await asyncio.sleep(wait)
 
-    def _failure(self, endpoint: Endpoint, fault: Fault, attempts: int) -> ModelError:
-        who = self.seat.role if self.seat.role == self.seat.name else f"{self.seat.role} {self.seat.name!r}"
-        tries = f" after {attempts} attempts" if attempts > 1 else ""
-        fix = fault.fix or "Choose a model that follows a JSON schema better."
-        if (fault.wait or 0) > LONGEST_WAIT:
-            fix = f"The server asks for a wait of {fault.wait:.0f} s: run it again after that."
-        message = f"The {who} ({endpoint.name}) failed{tries}: {fault.cause.rstrip('.')}. {fix}"
-        return AccessError(message) if fault.kind == "access" else ModelError(message)
 
-    async def _attempt(
-        self,
-        request: Request[T],
-        call: Call,
-        endpoint: Endpoint,
-        dialect: Dialect,
-        price: Price | None,
-        limit: int,
-        note: str,
-    ) -> T:
-        prompt_tokens = round(request.size * correction(self.seat, self.debate.calls + self.calls))
-        reply, window = None, self.window
-        with self.allowance.reserved(call, prompt_tokens + (RETRY_ROOM if note else 0), limit, price) as granted:
-            # Until the server says otherwise, assume that it read the prompt and will bill it.
-            count(call, price, prompt_tokens, 0, estimated=True)
-            try:
-                message = await self._send(request, call, endpoint, dialect, granted, note)
-                text = endpoint.redact(visible_text(message))
-                meter(call, price, message, text)
-                if not call.estimated and was_cut(request.system + request.user, call.prompt_tokens):
-                    cause = f"the server read only {call.prompt_tokens} tokens of the prompt"
-                    raise Fault("overflow", cause, window=call.prompt_tokens, may_be_billed=True)
-                check_finished(message)
-                answer = _read(request, text)
-                call.outcome, reply = "ok", text
-                return answer
-            except Fault as fault:
-                note_fault(call, fault, prompt_tokens + granted, window)
-                if (fault.window or 0) >= _WINDOW_WORTH_KEEPING:
-                    endpoint.window = min(endpoint.window, call.window or endpoint.window)
-                if fault.kind == "cut_off" and granted < limit:
-                    raise OverLimit("budget", fault.cause) from None
-                raise
-            finally:
-                if call.started:
-                    call.seconds = round(time.time() - call.started, 3)
-                    self.calls.append(call)
-                    await self._keep(call, reply)
-                    state = {"ok": "done", "timed_out": "timed_out"}.get(call.outcome, "attempt_failed")
-                    self.report(state, seconds=call.seconds, outcome=call.outcome, cost=call.cost)
-
-    async def _send(
-        self, request: Request[Any], call: Call, endpoint: Endpoint, dialect: Dialect, limit: int, note: str
-    ) -> AIMessage:
-        tags = {"role": call.role, "participant": call.participant, "round": call.round, "debate_id": self.debate.id}
-        config = RunnableConfig(run_name=call.participant, metadata=tags, tags=[call.role])
-        self.report("waiting")
-        left = self.allowance.seconds_left(time.monotonic())
-        deadline = asyncio.timeout(left if left < float("inf") else None)
-        try:
-            async with deadline, endpoint.gate.entered() if endpoint.gate else nullcontext():
-                call.started = time.time()
-                await self._keep(call, None)
-                self.report("working", model=endpoint.name, attempt=call.attempt)
-                async with asyncio.timeout(call.timeout):
-                    return await endpoint.send(request, note, dialect, limit, self.seat.temperature, config)
-        except TimeoutError as error:
-            if deadline.expired():
-                call.outcome, call.fault = "timed_out", "the deadline came first"
-                raise OverLimit("deadline", f"{endpoint.name} had not answered") from None
-            fault = endpoint.fault(error)
-        except Exception as error:
-            fault = endpoint.fault(error)
-        raise fault
-
-    async def _keep(self, call: Call, reply: str | None) -> None:
-        if self.journal:
-            await in_thread(self.journal.keep, self.debate.id, call, reply)
+def _rephrased(attempt: Attempt[Any], fault: Fault) -> bool:
+    """Learns from a fault in how we asked, which uses up no retry."""
+    asking, endpoint = attempt.asking, attempt.asking.endpoint
+    if fault.kind == "overflow":
+        if fault.window and endpoint.window_expires:
+            endpoint.window = min(endpoint.window, fault.window)
+        raise Overflow
+    if fault.kind == "doubtful":
+        # If a longer prompt is counted the same, it was cut.
+        asking.doubted, asking.note = True, f"{asking.note} Reply in full, exactly as asked above.".strip()
+        return True
+    if fault.kind == "unsupported" and (better := attempt.dialect.after(fault.cause, asking.limit)):
+        endpoint.learn(attempt.dialect, better)
+        return True
+    return False
 
 
-def _read(request: Request[T], text: str) -> T:
-    try:
-        return request.read(decode(text))
-    except InvalidReply as error:
-        raise Fault("invalid", str(error)) from None
-    except ValidationError as error:
-        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:3])
-        raise Fault("invalid", "; ".join(problems)) from None
+def _failure(seat: Seat, asking: Asking, fault: Fault) -> ModelError:
+    who = seat.role if seat.role == seat.name else f"{seat.role} {seat.name!r}"
+    tries = f" after {asking.failures} attempts" if asking.failures > 1 else ""
+    fix = fault.fix or "Choose a model that follows a JSON schema better."
+    if (fault.wait or 0) > LONGEST_WAIT:
+        fix = f"The server asks for a wait of {fault.wait:.0f} s: run it again after that."
+    message = f"The {who} ({asking.endpoint.name}) failed{tries}: {fault.cause.rstrip('.')}. {fix}"
+    return AccessError(message) if fault.kind == "access" else ModelError(message)

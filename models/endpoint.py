@@ -1,12 +1,12 @@
 """One model, ready to be called: its client, its queue, and what it turned out to accept."""
 
 import asyncio
-import re
+import threading
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
-from typing import Any, get_args
+from dataclasses import dataclass, field
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
@@ -14,13 +14,14 @@ from langchain_core.runnables import RunnableConfig
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from ..debate.request import Request
-from .config import is_embedded
+from .client import redact
+from .dialect import Dialect
 from .embedded import compact_grammar
 from .faults import Fault, fault_of
 from .loop import in_thread, on_shared_loop
-from .providers import Provider, ReplyMode
+from .providers import Provider
 
-_MODES: tuple[ReplyMode, ...] = get_args(ReplyMode)
+_LONGEST_CAUSE = 500
 
 
 class Gate:
@@ -46,64 +47,47 @@ class Gate:
             yield
 
 
-@dataclass(frozen=True)
-class Dialect:
-    mode: ReplyMode
-    limit_field: str | None
-    renamed: bool = False
-    sends_temperature: bool = True
-
-    def after(self, complaint: str) -> "Dialect | None":
-        """The dialect to try after a 400, if the complaint is about how we asked."""
-        if self.sends_temperature and "temperature" in complaint.lower():
-            return replace(self, sends_temperature=False)
-        if self.limit_field and re.search(r"max_(completion_|output_?)?tokens", complaint, re.IGNORECASE):
-            other = "max_completion_tokens" if self.limit_field == "max_tokens" else "max_tokens"
-            return replace(self, limit_field=None if self.renamed else other, renamed=True)
-        about_format = re.search(
-            r"response[_ ]?(format|schema|mime)|json|schema|tool_choice|grammar|structured", complaint, re.I
-        )
-        if self.mode != "prompted" and about_format:
-            return replace(self, mode=_MODES[_MODES.index(self.mode) + 1])
-        return None
-
-
 @dataclass
 class Endpoint:
     name: str
     chat: BaseChatModel
     provider: Provider
     window: int
+    dialect: Dialect
     gate: Gate | None = None
-    """None for a caller's own model, which runs on the caller's loop and by its own limits."""
+    """None for a model with a client of the caller's own, which runs on the caller's loop."""
     secrets: Sequence[str] = field(default=(), repr=False)
-    dialect: Dialect = field(init=False)
+    parameters: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    """Set on a caller's own model, and so preferred to ours."""
+    takes_grammar: bool = False
+    served_window: int | None = None
+    """What the server itself says."""
+    window_expires: float = 0
+    measuring: threading.Lock = field(default_factory=threading.Lock)
 
-    def __post_init__(self) -> None:
-        speaks_openai = isinstance(self.chat, BaseChatOpenAI) and not self.chat.use_responses_api
-        limit_field = self.provider.token_limit_field if self.gate else None
-        self.dialect = Dialect(self.provider.reply_mode if speaks_openai else "prompted", limit_field)
+    def learn(self, tried: Dialect, better: Dialect) -> None:
+        if self.dialect == tried:  # or a parallel call has learned it already
+            self.dialect = better
 
     def redact(self, text: str) -> str:
-        for secret in self.secrets:
-            text = text.replace(secret, "[key]")
-        return text
+        return redact(text, self.secrets)
 
     def fault(self, error: Exception) -> Fault:
         where = self.provider.address if self.provider.base_url else "the model"
         fault = error if isinstance(error, Fault) else fault_of(error, where, self.provider.key_variable)
-        fault.cause = self.redact(fault.cause)[:500]
+        fault.cause = self.redact(fault.cause)[:_LONGEST_CAUSE].encode(errors="replace").decode()
         return fault
 
     async def send(
         self, request: Request[Any], note: str, dialect: Dialect, limit: int, temperature: float, config: RunnableConfig
     ) -> AIMessage:
         # Through extra_body, the SDK neither renames the limit nor parses the reply, which would lose its usage.
-        body: dict[str, Any] = {dialect.limit_field: limit} if dialect.limit_field else {}
-        if dialect.sends_temperature and self.gate:
-            body["temperature"] = temperature
+        wanted = {"temperature": temperature, **self.parameters}
+        body: dict[str, Any] = {name: value for name, value in wanted.items() if name in dialect.optional}
+        if dialect.limit_field:
+            body[dialect.limit_field] = dialect.capped(limit)
         user = request.user
-        if self.gate and is_embedded(self.name):
+        if self.takes_grammar:
             # The same constraint as `response_format`, without the indentation that doubles a reply's tokens.
             body["grammar"] = compact_grammar(request.schema)
         elif dialect.mode == "json_schema":

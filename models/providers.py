@@ -1,6 +1,7 @@
 """Where models are served. Only the operator defines these: never a graph's input or context."""
 
 import os
+import re
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
@@ -44,11 +45,24 @@ class Provider(Checked, frozen=True):
                 raise ValueError("give an address such as http://localhost:11434/v1")
         return url and url.rstrip("/")
 
+    @field_validator("key_variable")
+    @classmethod
+    def _is_name(cls, name: str | None) -> str | None:
+        # Errors show this name, so a key pasted here by mistake must get no further.
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", name):
+            raise ValueError("give the name of an environment variable, such as RELAY_API_KEY, not the key itself")
+        return name
+
     @property
     def address(self) -> str:
         """Safe to show: without a user, a password or a query."""
         parts = urlsplit(self.base_url or "")
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+    @property
+    def is_hosted(self) -> bool:
+        """A known service, as opposed to a relay or a server of one's own."""
+        return any(self.address == known.address and known.key_variable for known in BUILT_IN.values())
 
     def over(self, lower: Self) -> Self:
         return lower.model_copy(update={name: getattr(self, name) for name in self.model_fields_set})
@@ -68,7 +82,7 @@ BUILT_IN: dict[str, Provider] = {
     "openai": _hosted(
         "https://api.openai.com/v1", "OPENAI_API_KEY", "openai", token_limit_field="max_completion_tokens"
     ),
-    "deepseek": _hosted("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "deepseek", reply_mode="json_object"),
+    "deepseek": _hosted("https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek", reply_mode="json_object"),
     "gemini": _hosted("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "google"),
     "openrouter": _hosted("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter"),
     "ollama": _own("http://localhost:11434/v1", concurrency=1),
@@ -87,5 +101,8 @@ def from_environment(openai: Provider) -> Provider | None:
                 raise InputError(f"{variable} is not an address. Set it like http://localhost:11434/v1.") from None
             if named.address == openai.address:
                 return None
-            return named.model_copy(update={"key_variable": "OPENAI_API_KEY"})
+            # Port 8000 is too common to be taken for vLLM's.
+            address = named.address.replace("//127.0.0.1:", "//localhost:")
+            known = (one for name, one in BUILT_IN.items() if one.address == address and name != "vllm")
+            return named.over(next(known, named)).model_copy(update={"key_variable": "OPENAI_API_KEY"})
     return None

@@ -14,12 +14,13 @@ from ..debate.subject import DebateInput
 from ..models.caller import Caller, Overflow
 from ..models.home import data_folder
 from ..models.loop import in_thread
-from ..models.seating import Choice, Seating, name_of
+from ..models.seating import Seating, name_of
 from ..nodes.intake import prepare
-from ..nodes.step import too_small
 from ..prompts.schemas import Shapes
 from .runner import Context, as_settings, seating_for
 from .store import Store
+
+_PROPOSAL = DebateInput(proposal="A check.")
 
 
 class Setting(BaseModel):
@@ -54,10 +55,8 @@ async def diagnose(context: Context) -> Diagnosis:
     for name, choice in {**seating.choices(), "fallback": seating.fallback}.items():
         if choice:
             users.setdefault(name_of(choice), []).append(name)
-    return Diagnosis(
-        settings=settings,
-        checks=[_check_store(), *[await _check_model(seating, model, names) for model, names in users.items()]],
-    )
+    models = [await _check_model(seating, model, names) for model, names in users.items()]
+    return Diagnosis(settings=settings, checks=[_check_store(), await in_thread(_check_terms, seating), *models])
 
 
 def _check_store() -> Check:
@@ -68,27 +67,58 @@ def _check_store() -> Check:
         return Check(name="store", ok=False, detail=str(error), exit_code=2)
 
 
-async def _check_model(seating: Seating, model: Choice, users: list[str]) -> Check:
-    name = f"{model} ({', '.join(users)})"
-    terms = seating.terms.model_dump(include={"timeout", "context_window", "temperature"})
-    alone = Seating(seating.config, Terms(model=name_of(model), retries=0, judges=1, **terms), {})
+def _check_terms(seating: Seating) -> Check:
+    """Whatever would refuse even a one-line proposal, such as a limit on cost without a price."""
     try:
-        debate = await in_thread(prepare, DebateInput(proposal="A check."), alone, "doctor", True)
-        seat, endpoint = debate.seat("critic"), alone.endpoint(alone.choice("critic"))
-        seat.name, seat.role = users[0], seating.roles.get(users[0], "critic")
-        caller = Caller(debate, seat, [(endpoint, seat.price)], Allowance(), None, lambda *_, **__: None)
-        schema = (Shapes([]) if seat.embedded else Shapes()).summary()
-        try:
-            await caller.ask(
-                Request("check", "Reply in JSON.", 'Set "summary" to "ready".\n\n', schema, Summary.model_validate)
-            )
-        except Overflow:
-            raise InputError(too_small(seat, caller.window)) from None
+        prepare(_PROPOSAL, seating, "doctor", connect=False)
+    except InputError as error:
+        return Check(name="settings", ok=False, detail=str(error), exit_code=2)
+    return Check(name="settings", ok=True, detail="they allow a debate")
+
+
+async def _check_model(seating: Seating, model: str, users: list[str]) -> Check:
+    name = f"{model} ({', '.join(users)})"
+    try:
+        caller = await in_thread(_caller_for, seating, model, users[0])
+        schema = (Shapes([]) if caller.seat.embedded else Shapes()).summary()
+        task = 'Set "summary" to "ready".\n\n'
+        await caller.ask(Request("check", "Reply in JSON.", task, schema, Summary.model_validate))
+    except Overflow:
+        return Check(name=name, ok=False, detail="Even a one-line prompt did not fit. Raise its window.", exit_code=2)
     except CounterpointError as error:
         return Check(name=name, ok=False, detail=str(error), exit_code=2 if isinstance(error, InputError) else 3)
-    price = (
-        f"${seat.price.input:g} in and ${seat.price.output:g} out per million tokens" if seat.price else "price unknown"
-    )
+    return _findings(name, caller)
+
+
+def _caller_for(seating: Seating, model: str, user: str) -> Caller:
+    """For this model alone, so that one that cannot be reached hides nothing about the others."""
+    shared = seating.terms.model_dump(include={"timeout", "context_window", "temperature"})
+    if user in seating.roles:
+        seat = next(seat for seat in seating.seats(None, connect=False) if seat.name == user)
+        own = [seating.terms.roles.get(seat.role), seating.debaters.get(user)]
+        shared["temperature"] = seat.temperature
+        for settings in filter(None, own):
+            shared["context_window"] = settings.context_window or shared["context_window"]
+    alone = Seating(seating.config, Terms(model=model, retries=0, judges=1, **shared), {})
+    debate = prepare(_PROPOSAL, alone, "doctor", connect=True)
+    seat = debate.seat("critic").model_copy(update={"name": user, "role": seating.roles.get(user, user)})
+    return Caller(debate, seat, [(alone.endpoint(model), seat.price)], Allowance(), None, lambda *_, **__: None)
+
+
+def _findings(name: str, caller: Caller) -> Check:
+    seat, (endpoint, price) = caller.seat, caller.models[0]
+    if (served := endpoint.served_window) and seat.window > served:
+        detail = (
+            f"`context_window` is {seat.window:,}, but the server's is {served:,}. Lower the setting, or raise the "
+            "server's (for Ollama, OLLAMA_CONTEXT_LENGTH)."
+        )
+        return Check(name=name, ok=False, detail=detail, exit_code=2)
     where = "in this process" if seat.embedded else f"at {endpoint.provider.address}"
-    found = f"answered {where} in {caller.calls[-1].seconds:.1f} s by {endpoint.dialect.mode}"
-    return Check(name=name, ok=True, detail=f"{found}; window taken as {seat.window:,} tokens; {price}")
+    found = [
+        f"answered {where} in {caller.calls[-1].seconds:.1f} s by {endpoint.dialect.mode}",
+        f"window {'reported' if served == seat.window else 'taken'} as {seat.window:,} tokens",
+        f"${price.input:g} in and ${price.output:g} out per million tokens" if price else "price unknown",
+    ]
+    if caller.calls[-1].estimated:
+        found.append("it reports no usage, so tokens are estimated and a cut prompt would go unnoticed")
+    return Check(name=name, ok=True, detail="; ".join(found))
