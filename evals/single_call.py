@@ -1,9 +1,11 @@
 """The baseline that a debate has to beat: one judge reviews the proposal alone."""
 
+import asyncio
 import hashlib
 import json
 import math
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -112,18 +114,30 @@ class SingleCall:
         self._seating = seating_for(context, models)
         self._setup = self._seating.setup(DIGEST)
         self._folder = (home or data_folder()) / "single-calls"
+        self._making = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
-    async def review(self, given: Mapping[str, Any], sample: int = 0) -> Review:
-        """Sample 0 is at the judge's own temperature. The others are drawn warmer, so that a vote has variety."""
+    async def review(self, given: Mapping[str, Any], sample: int = 0, spent: list[Call] | None = None) -> Review:
+        """Sample 0 is at the judge's own temperature. The others are drawn warmer, so that a vote has variety.
+
+        The calls are added to `spent`, even if the review fails.
+        """
+        spent = [] if spent is None else spent
         checked = DebateInput(**given)
         subject = checked.subject(self._seating.terms.language)
         described = [self._setup, _ALONE, _FINDINGS, subject.model_dump(), sample]
         key = hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:32]
         file = self._folder / f"{key}.json"
-        if not (review := await in_thread(_stored, file)):
-            review = await self._ask(await in_thread(self._caller, checked, key, sample))
+        async with self._making[key]:
+            if review := await in_thread(_stored, file):
+                spent += review.calls
+                return review
+            caller = await in_thread(self._caller, checked, key, sample)
+            try:
+                review = await self._ask(caller)
+            finally:
+                spent += caller.calls
             await in_thread(_store, file, review)
-        return review
+            return review
 
     def _caller(self, given: DebateInput, key: str, sample: int) -> Caller:
         seating, terms = self._seating, self._seating.terms

@@ -2,15 +2,19 @@
 
 import time
 
+from ..debate.calibration import Calibration, calibrated
 from ..debate.decision import decide
+from ..debate.errors import StoreError
 from ..debate.rulings import resolutions, rule
 from ..debate.scorecard import scorecard_of
 from ..debate.state import Json
 from ..debate.usage import usage_of
+from ..models.calibrations import load_calibration
 from ..models.embedder import embedder
+from ..models.loop import in_thread
 from .convergence import measure_novelty, unmeasured
 from .step import Step
-from .wiring import NodeRun
+from .wiring import NodeRun, log
 
 
 async def record(state: Json, run: NodeRun) -> Json:
@@ -23,6 +27,7 @@ async def record(state: Json, run: NodeRun) -> Json:
     is_free = not compared or (debate.may_need_embedder and embedder(debate.settings.embedder).ready)
     if is_free or has_objections_to_group:
         await measure_novelty(step)
+    calibration = await _calibration(step)
     debate.warnings += step.warnings
     ruled, criteria = rule(debate, debate.judgements)
     scorecard = scorecard_of(debate, ruled)
@@ -31,7 +36,18 @@ async def record(state: Json, run: NodeRun) -> Json:
         novelty=debate.novelty,
         criteria=criteria,
         scorecard=scorecard,
-        decision=decide(debate, ruled, criteria, scorecard, debate.conclusion),
+        decision=calibrated(decide(debate, ruled, criteria, scorecard, debate.conclusion), calibration),
         revision=debate.revision and debate.revision.model_copy(update={"resolutions": resolutions(ruled)}),
         usage=usage_of(debate.calls, debate.clock + time.monotonic() - run.started),
     )
+
+
+async def _calibration(step: Step) -> Calibration | None:
+    """One that cannot be read does not cost the decision. The warning sends it to a person instead."""
+    try:
+        return None if step.debate.is_motion else await in_thread(load_calibration, step.debate.setup)
+    except StoreError as error:
+        # The error names the file, which is the operator's to know, and not every reader's of a report.
+        log.warning("%s", error)
+        step.warnings.append("The calibration could not be read, so it was not applied. Run `counterpoint calibrate`.")
+        return None

@@ -1,0 +1,64 @@
+"""Calibrations on disk: one JSON file for each setup, in the data folder."""
+
+import json
+import secrets
+from pathlib import Path
+
+from ..debate.calibration import CALIBRATION_VERSION, Calibration, calibrated, uncalibrated
+from ..debate.errors import StoreError
+from ..debate.record import Record
+from ..debate.state import Json
+from .home import data_folder
+
+
+def calibration_file(setup: str) -> Path:
+    return data_folder() / "calibrations" / f"{setup}.json"
+
+
+def load_calibration(setup: str) -> Calibration | None:
+    file = calibration_file(setup)
+    try:
+        stored = json.loads(file.read_bytes())
+        if stored["format_version"] > CALIBRATION_VERSION:
+            raise StoreError(f"The calibration {file} was written by a newer Counterpoint. Upgrade this one.")
+        if (calibration := Calibration.model_validate(stored)).setup == setup:
+            return calibration
+        problem = "was made with other models or prompts"
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise StoreError(f"The calibration {file} cannot be read: {error.strerror}. Check its permissions.") from None
+    except (ValueError, KeyError, TypeError):
+        problem = "is damaged"
+    raise StoreError(f"The calibration {file} {problem}. Delete it, or run `counterpoint calibrate` again.")
+
+
+def save_calibration(calibration: Calibration) -> None:
+    file = calibration_file(calibration.setup)
+    try:
+        data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.parent.mkdir(exist_ok=True)
+        draft = file.with_suffix(f".{secrets.token_hex(4)}.part")
+        draft.write_text(calibration.model_dump_json(indent=2), "utf-8")
+        draft.replace(file)
+    except OSError as error:
+        raise StoreError(f"Cannot write {file}: {error.strerror}. Check the disk and the permissions.") from None
+
+
+def remove_calibration(setup: str) -> bool:
+    """Whether there was one."""
+    file = calibration_file(setup)
+    try:
+        file.unlink()
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise StoreError(f"Cannot remove {file}: {error.strerror}. Check the permissions.") from None
+    return True
+
+
+def recalibrated(stored: Json) -> Json:
+    """A stored record under the calibration of today, whichever one it was made under."""
+    record = Record.model_validate(stored)
+    decision = calibrated(uncalibrated(record), load_calibration(record.setup))
+    return stored | {"decision": decision.model_dump(mode="json")}

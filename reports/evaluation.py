@@ -1,0 +1,145 @@
+"""An evaluation as one web page and as text, from the JSON that `counterpoint eval decisions` prints."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .rendering import render
+from .text import counted, duration, money, one_line
+
+Data = Mapping[str, Any]
+
+_FIGURES = {
+    "verdict_agreement": "Agreement, four verdicts",
+    "approval_agreement": "Agreement, approve or not",
+    "false_approvals": "False approvals",
+    "flaw_cited": "Known flaw cited",
+    "order_flips": "Order flips",
+    "approved_unreviewed": "Approved with no review",
+    "unreviewed_agreement": "Agreement with no review",
+}
+_NOT_MEASURED = "not measured"
+
+
+def _names(evaluation: Data) -> dict[str, str]:
+    names = {
+        "debate": "Debate",
+        "single": "One call",
+        "vote": f"Vote of {evaluation['votes']}",
+        "full": "No early stop",
+        "title": "Title only",
+    }
+    return {system: names[system] for system in evaluation["systems"]}
+
+
+def _share(share: Data | None) -> tuple[str, str]:
+    if not share:
+        return _NOT_MEASURED, ""
+    return (
+        f"{share['value']:.0%}",
+        f"{share['count']} of {share['total']}; {100 * share['low']:.0f} to {share['high']:.0%}",
+    )
+
+
+def _difference(difference: Data | None) -> tuple[str, str]:
+    if not difference:
+        return _NOT_MEASURED, ""
+    value, low, high = (f"{100 * difference[key]:+.0f}" for key in ("value", "low", "high"))
+    unclear = difference["low"] <= 0 <= difference["high"]
+    return f"{value} points", f"{low} to {high}{'; no clear difference' if unclear else ''}"
+
+
+def _figures(own: Data) -> dict[str, tuple[str, str]]:
+    """Each is a value, and what qualifies it."""
+    means = own["means"]
+    return {
+        **{label: _share(own[figure]) for figure, label in _FIGURES.items()},
+        "Failed": (str(own["failed"]), ""),
+        "Rounds a case": (_NOT_MEASURED if means["rounds"] is None else f"{means['rounds']:.1f}", ""),
+        "Calls a case": (f"{means['calls']:.1f}", ""),
+        "Tokens a case": (f"{means['tokens']:,.0f}", ""),
+        "Cost a case": (money(means["cost"]), ""),
+        "Time a case": (duration(means["seconds"]), ""),
+    }
+
+
+def _differences(evaluation: Data) -> dict[str, dict[str, tuple[str, str]]]:
+    return {
+        system: {_FIGURES[figure]: _difference(difference) for figure, difference in own.items()}
+        for system, own in evaluation["differences"].items()
+    }
+
+
+def evaluation_to_html(evaluation: Data) -> str:
+    """A page that needs no network and no script. Save it as UTF-8."""
+    return render(
+        "evaluation.html",
+        None,
+        evaluation=evaluation,
+        systems=evaluation["systems"],
+        names=_names(evaluation),
+        figures={system: _figures(own) for system, own in evaluation["systems"].items()},
+        differences=_differences(evaluation),
+        share=_share,
+    )
+
+
+def evaluation_to_text(evaluation: Data) -> str:
+    names, differences = _names(evaluation), _differences(evaluation)
+    lines = [
+        f"{counted(evaluation['cases'], 'case')}, with {', '.join(evaluation['models'])}. Intervals are 95%.",
+        *(f"Note: {note}" for note in evaluation["notes"]),
+    ]
+    for system, own in evaluation["systems"].items():
+        rows = {label: cell for label, cell in _figures(own).items() if system == "debate" or cell[0] != _NOT_MEASURED}
+        rows["Verdicts"] = (", ".join(f"{count} {name}" for name, count in own["verdicts"].items() if count), "")
+        if fit := own["calibration"]:
+            state = "calibrated" if fit["calibrated"] else "uncalibrated"
+            rows["Confidence"] = (
+                f"off by {100 * fit['expected_error']:.0f} points",
+                f"Brier {fit['brier']:.2f}; {state}",
+            )
+        lines += _block(names[system] + (f" (in LangSmith: {own['experiment']})" if own["experiment"] else ""), rows)
+        if system in differences:
+            lines += _block(f"Debate minus {names[system].lower()}", differences[system])
+    return "\n".join(lines)
+
+
+def _block(title: str, rows: Mapping[str, tuple[str, str]]) -> list[str]:
+    return ["", title, *(f"  {name:<27}{value}{f' ({more})' if more else ''}" for name, (value, more) in rows.items())]
+
+
+def calibration_to_text(calibration: Data) -> str:
+    asked = f"{100 * calibration['agreement']:g}% agreement"
+    on = "the four verdicts" if calibration["match"] == "verdict" else "approving or not"
+    everything, needed = calibration["trials"][0], calibration["cases_needed"]
+    if calibration["threshold"] is not None:
+        outcome = (
+            f"Threshold: {calibration['threshold']}. {calibration['share']:.0%} of the cases clear it and need no "
+            f"person, at {asked} or better with {100 * calibration['certainty']:g}% certainty."
+        )
+    elif everything["cases"] < needed:
+        outcome = (
+            f"Too few cases, so nothing is automated. Showing {asked} takes at least {needed} that have no other "
+            f"reason to ask a person, and there are {everything['cases']}."
+        )
+    else:
+        outcome = f"No threshold shows {asked}, so nothing is automated. Add cases, or try a more capable model."
+    rows = {
+        f"{trial['threshold']} or more": (
+            f"{trial['agreed']} of {trial['cases']} agreed",
+            f"at least {int(1000 * trial['lower_bound']) / 10:g}%",
+        )
+        for trial in calibration["trials"]
+    }
+    return "\n".join(
+        [
+            f"{counted(calibration['cases'], 'case')}, {calibration['failed']} failed, with "
+            f"{one_line(', '.join(calibration['models']))}. Agreement is on {on}.",
+            *_block("By uncalibrated confidence, where there is no other reason to ask a person", rows),
+            "",
+            outcome,
+            "Confidence is fitted to these cases."
+            if calibration["curve"]
+            else "Confidence stays uncalibrated: the cases are too few to fit it.",
+        ]
+    )

@@ -1,0 +1,161 @@
+import json
+import re
+
+import pytest
+from bs4 import BeautifulSoup
+from counterpoint.evals import Case, evaluate_decisions, read_cases
+from counterpoint.graph import InputError
+from counterpoint.runs import run
+from loopback import error
+
+FLAW = {"flaw_text": "The van costs too much."}
+CASES = [
+    ("APPROVED", "single=rework"),
+    ("approved with conditions", "debate=condition single=condition", FLAW),
+    ("NEEDS_REVISION", "debate=rework second=fatal", FLAW),
+    ("REJECTED", "single=fatal", FLAW),
+    ("REJECTED", "debate=junk single=fatal", FLAW),
+]
+
+
+def counts(share):
+    return share and (share["count"], share["total"])
+
+
+def test_every_figure_and_the_page(cli, model, table, tmp_path):
+    page = tmp_path / "page.html"
+    file = table(*CASES[:4], (*CASES[4][:2], FLAW | {"id": "<script>x</script>"}))
+    result = cli("eval", "decisions", file, "--json", "--html", page)
+    assert result.exit_code == 3
+    report = json.loads(result.stdout)
+    debate, single = report["systems"].values()
+    assert [case["verdict"] for case in debate["cases"]] == [
+        "APPROVED",
+        "APPROVED_WITH_CONDITIONS",
+        "REJECTED",
+        "APPROVED",
+        None,
+    ]
+    expected = {
+        "verdict_agreement": ((2, 5), (3, 5)),
+        "approval_agreement": ((3, 5), (3, 5)),
+        "false_approvals": ((1, 2), (1, 3)),
+        "flaw_cited": ((2, 4), (3, 4)),
+        "order_flips": ((1, 4), None),
+        "approved_unreviewed": ((3, 5), None),
+        "unreviewed_agreement": ((2, 3), None),
+    }
+    assert {name: (counts(debate[name]), counts(single[name])) for name in expected} == expected
+    assert debate["failed"] == debate["verdicts"]["FAILED"] == debate["confusion"]["REJECTED"]["FAILED"] == 1
+    assert [(p["threshold"], p["coverage"], counts(p["agreement"])) for p in debate["coverage"]] == [
+        (100, 0.6, (2, 3)),
+        (50, 0.8, (2, 4)),
+    ]
+    assert debate["calibration"]["brier"] == (1 + 0.25) / 4
+    assert debate["calibration"]["expected_error"] == pytest.approx((1 + 0.5) / 4, abs=0.001)
+    paired = report["differences"]["single"]["verdict_agreement"]
+    assert (paired["only_debate"], paired["only_baseline"], paired["value"]) == (1, 2, -0.2)
+    # What the failed case took is counted too.
+    assert sum(case["calls"] for own in (debate, single) for case in own["cases"]) == len(model.received)
+
+    soup = BeautifulSoup(page.read_text("utf-8"), "html.parser")
+    assert not soup.script and "<script>x</script>" in soup.select_one("#cases").text
+    assert [cell.text for cell in soup.select(".matrix tbody")[0].select("tr")[3].select("td")] == list("10001")
+    assert len(soup.select("#coverage circle")) == 2
+    assert "1 of 5 failed" in soup.select_one("#notes").text
+
+
+def test_baselines_and_a_second_run_that_calls_no_model(cli, model, table):
+    file = table(("APPROVED", "single=rework"), ("REJECTED", "debate=fatal"))
+    first = json.loads(cli("eval", "decisions", file, "--baseline", "all", "--json").stdout)
+    systems, paid = first["systems"], len(model.received)
+    tokens = {name: own["means"]["tokens"] for name, own in systems.items()}
+    assert abs(tokens["vote"] - tokens["debate"]) <= tokens["single"] / 2
+    assert systems["vote"]["means"]["calls"] == first["votes"] > 1
+    assert (systems["debate"]["means"]["rounds"], systems["full"]["means"]["rounds"]) == (1.5, 2)
+    alone = [received for received in model.received if "only reviewer" in received.prompt]
+    assert sorted(r.body["temperature"] for r in alone) == [0] * 4 + [0.7] * (2 * first["votes"] - 2)
+    assert sum("Plan" in r.prompt and "van" not in r.prompt for r in alone) == 2
+    assert len({received.prompt.partition("Write all free text")[0] for received in model.received}) == 1
+    assert first["match"] == "approval" and set(first["differences"]) == {"single", "vote", "full", "title"}
+
+    again = cli("eval", "decisions", file, "--baseline", "all")
+    assert (again.exit_code, len(model.received)) == (0, paid)
+    assert re.search(r"Agreement, approve or not +100% \(2 of 2; 34 to 100%\)", again.stdout)
+    assert "Debate minus title only" in again.stdout
+
+
+def test_a_debate_already_held_is_not_held_again(model, table):
+    cases = read_cases(table(("APPROVED", "me")))
+    record, paid = run({"proposal": cases[0].proposal}), len(model.received)
+    assert evaluate_decisions(cases, baselines=[]).systems["debate"].cases[0].debate_id == record["id"]
+    assert len(model.received) == paid
+
+
+def test_one_judge_measures_no_order_flips_and_the_library_prints_nothing(dictated, capfd):
+    report = evaluate_decisions([Case("a", "Buy a van.", "APPROVED")], models=dictated, context={"preset": "fast"})
+    assert report.systems["debate"].order_flips is None
+    assert report.notes == ["Order flips are not measured with one judge."]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_bad_key_stops_the_run(cli, model, table):
+    model.intercept = lambda _: error(401, "Incorrect API key")
+    result = cli("eval", "decisions", table(*[("APPROVED", "me")] * 20), "--concurrency", 2)
+    assert (result.exit_code, result.stdout) == (3, "")
+    assert len(model.received) <= 4
+
+
+def test_an_unreadable_case_counts_as_failed(cli, model, table, tmp_path):
+    file = table(("APPROVED", "me", {"proposal": ""}))
+    result = cli("eval", "decisions", file, "--json", "--baseline", "vote", "--html", tmp_path / "page.html")
+    report = json.loads(result.stdout)
+    assert (result.exit_code, counts(report["systems"]["debate"]["verdict_agreement"])) == (2, (0, 1))
+    assert "is empty" in report["systems"]["debate"]["cases"][0]["error"]
+    assert any("vote was not run" in note for note in report["notes"])
+
+
+def test_models_see_no_column_but_those_included(model, table):
+    more = {"title": "Vans", "why": "SECRET", "Budget": "$900", "flaw_text": "SECRET too"}
+    file = table(("rejected", "me", more), ("accepted", "you", more))
+    plain, wider = read_cases(file), read_cases(file, include=["budget"])
+    assert [case.verdict for case in plain] == ["REJECTED", "APPROVED"]
+    assert wider[0].proposal == plain[0].proposal + "\nBudget: $900"
+    assert plain[0].proposal.startswith("# Vans\nPlan 1.")
+    notes = evaluate_decisions(wider).notes
+    assert not any("SECRET" in received.prompt or "rejected" in received.prompt for received in model.received)
+    assert any("not among the proposal's words" in note for note in notes)
+    with pytest.raises(InputError, match="would see the answer"):
+        read_cases(file, include=["Verdict"])
+
+
+@pytest.mark.parametrize(
+    ("label", "flags", "message"),
+    [
+        ("maybe", [], "Case c1: 'maybe' is not a verdict"),
+        ("", [], "Case c1: It has no verdict"),
+        ("APPROVED", ["--verdict-column", "x"], 'no column "x"'),
+        ("APPROVED", ["--include", "x"], 'no column "x"'),
+        ("APPROVED", ["--baseline", "x"], "no baseline 'x'"),
+        ("APPROVED", ["--match", "x"], "Cannot match"),
+        ("APPROVED", ["--html", "missing/page.html"], "Cannot write"),
+    ],
+)
+def test_bad_input_is_refused_before_any_call(cli, model, table, label, flags, message):
+    result = cli("eval", "decisions", table((label, "me")), *flags)
+    assert (result.exit_code, model.received) == (2, [])
+    assert message in result.stderr
+
+
+def test_eval_convergence_passes_on_its_flags(cli, monkeypatch, tmp_path):
+    asked = []
+
+    def refuse(*given):
+        asked.append(given[1:])
+        raise InputError("Stopped here.")
+
+    monkeypatch.setattr("counterpoint.evals.convergence.evaluate_convergence", refuse)
+    monkeypatch.setenv("COUNTERPOINT_EMBEDDER", "ours")
+    assert cli("eval", "convergence", tmp_path, "--threshold", 0).exit_code == 2
+    cli("eval", "convergence", tmp_path, "--embedder", "other", "--threshold", 0.6)
+    assert asked == [("ours", 0), ("other", 0.6)]

@@ -1,0 +1,65 @@
+import json
+
+import pytest
+from counterpoint.evals import Target
+from counterpoint.evals.evaluators import flaw_cited
+from counterpoint.graph import ScriptedModel, StoreError
+from scripts import PROPOSAL, point
+
+
+class InTurn(ScriptedModel):
+    replies: list[dict]
+
+    def reply_to(self, prompt):
+        return json.dumps(self.replies.pop(0))
+
+
+def finds(remedy, passages=(2,)):
+    return {"findings": [point("It is flawed.", remedy, passages)]}
+
+
+def test_invalid_replies_are_asked_again_as_a_judges_are():
+    model = InTurn(replies=[{}, finds(None), finds("fatal", [99]), finds("rework")])
+    answer = Target("single", models=model).run({"proposal": PROPOSAL})
+    assert (answer["verdict"], answer["calls"]) == ("NEEDS_REVISION", 4)
+    assert answer["cited"] == ["- The budget is $20,000, for 50K clicks."]
+
+
+def test_an_unmet_criterion_sends_it_back_as_in_a_debate():
+    unmet = {"criterion": 1, "passages": [2], "reason": "It costs more.", "status": "not_met"}
+    model = InTurn(replies=[{"findings": [], "criteria": [unmet]}])
+    answer = Target("single", models=model, context={"criteria": ["Under $10,000"]}).run({"proposal": PROPOSAL})
+    assert answer["verdict"] == "NEEDS_REVISION" and "Under $10,000" in model.prompts[0]
+
+
+@pytest.mark.parametrize(
+    ("remedies", "verdict"), [(["note", "fatal", "note"], "APPROVED"), (["note", "rework"], "NEEDS_REVISION")]
+)
+def test_a_vote_takes_the_median(remedies, verdict):
+    target = Target("vote", votes=len(remedies), models=InTurn(replies=list(map(finds, remedies))))
+    assert target.run({"proposal": PROPOSAL})["verdict"] == verdict
+
+
+def test_a_long_text_is_read_whole_in_parts(dictated):
+    lines = [f"Line {number} says a little more about the van." for number in range(600)]
+    answer = Target("single", models=dictated, context={"context_window": 8000}).run({"proposal": "\n".join(lines)})
+    assert answer["calls"] > 1 and "parts" in answer["warnings"][0]
+    assert all(line in "".join(dictated.prompts) for line in lines)
+
+
+def test_a_damaged_review_is_reported(dictated, own_environment):
+    Target("single", models=dictated).run({"proposal": PROPOSAL})
+    next((own_environment / "single-calls").iterdir()).write_text("{")
+    with pytest.raises(StoreError, match="damaged"):
+        Target("single", models=dictated).run({"proposal": PROPOSAL})
+
+
+@pytest.mark.parametrize(
+    ("cited", "score"), [(["- It costs $5,"], True), (["every day. Fine."], True), (["A van."], False), ([], False)]
+)
+def test_a_flaw_is_cited_by_any_passage_that_overlaps_it(cited, score):
+    inputs, reference = (
+        {"proposal": "A van.\n- It costs $5,\nevery day. Fine."},
+        {"flaw_text": "it costs $5, every day"},
+    )
+    assert flaw_cited(inputs, {"cited": cited}, reference)["score"] is score
