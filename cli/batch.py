@@ -29,16 +29,19 @@ def batch(
     as_json: opt.AsJson = False,
     estimate: opt.Estimate = False,
     fresh: opt.Fresh = False,
+    server: opt.Server = None,
     log: opt.Log = None,
     log_text: opt.LogText = False,
 ) -> None:
     """Review many proposals, into results.jsonl, results.csv and index.html."""
     import asyncio
+    from contextlib import nullcontext
 
     from ..debate.human import read_verdict
     from ..documents import read_document, read_proposals
     from ..runs.batch_folder import BatchFolder, outputs_in
     from ..runs.batches import Batch
+    from ..runs.remote import RemoteRunner
     from ..runs.runner import LocalRunner
     from ..runs.store import Store
     from .batch_progress import BatchProgress
@@ -51,12 +54,16 @@ def batch(
     proposals = read_proposals(source, column=column, id_column=id_column, sheet=sheet, encoding=encoding, skip=skip)
     if estimate:
         return print_estimate(
-            [{"proposal": p.text, "background": notes} for p in proposals if not p.error], settings, as_json
+            [{"proposal": p.text, "background": notes} for p in proposals if not p.error], settings, as_json, server
         )
     if not out:
         raise InputError("Name a folder for the results with --out DIR.")
-    with Store() as store, logging_to(log, log_text):
-        runner = LocalRunner(store, settings, fresh=fresh)
+    with nullcontext(server) if server is not None else Store() as place, logging_to(log, log_text):
+        runner = (
+            RemoteRunner(place, settings, fresh)
+            if isinstance(place, str)
+            else LocalRunner(place, settings, fresh=fresh)
+        )
         folder = BatchFolder(out, proposals)
         with BatchProgress(len(proposals)) as progress:
             work = Batch(runner, folder, max_cost, progress.on_result, progress.on_event)

@@ -1,12 +1,13 @@
 """`counterpoint decide`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Argument, Option
 
 from ..debate.errors import InputError
 from . import options as opt
+from .stored import open_store
 
 
 def decide(
@@ -20,15 +21,16 @@ def decide(
         Path | None, Option("--from", metavar="FILE", help="A results.csv with human_verdict filled in.")
     ] = None,
     as_json: opt.AsJson = False,
+    server: opt.Server = None,
 ) -> None:
     """Record a person's own decision, beside the arbitrator's."""
     from ..runs import Store
     from ..runs.decisions import SheetDecision, new_decisions
     from .output import print_json, print_line
 
-    with Store() as store:
+    with open_store(server) as store:
         if sheet and not debate_id:
-            decisions = new_decisions(store, sheet)
+            decisions = new_decisions(cast(Store, store), sheet)  # it only calls `get`
         elif debate_id and verdict and not sheet:
             decisions = [SheetDecision(debate_id, verdict, note)]
         else:

@@ -25,6 +25,9 @@ Html = Annotated[Path | None, Option(metavar="FILE", help="Write the report as o
 Markdown = Annotated[Path | None, Option(metavar="FILE", help="Write the report as Markdown.")]
 Log = Annotated[Path | None, Option(metavar="FILE", help="Append state changes as JSON lines; - for stderr.")]
 LogText = Annotated[bool, Option("--log-text", help="Put the turns' text in the log too.")]
+Server = Annotated[
+    str | None, Option(metavar="URL", help="Use this server, with the token in COUNTERPOINT_TOKEN, not this machine.")
+]
 
 _SETTINGS: dict[str, Any] = {
     "model": Annotated[

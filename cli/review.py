@@ -10,6 +10,7 @@ from typer import Argument, Option
 from ..debate.errors import InputError, StoreError
 from . import options as opt
 from .exits import FAIL_ON_MET
+from .stored import open_store
 
 
 @opt.with_settings
@@ -27,6 +28,7 @@ def review(
     markdown: opt.Markdown = None,
     estimate: opt.Estimate = False,
     fresh: opt.Fresh = False,
+    server: opt.Server = None,
     log: opt.Log = None,
     log_text: opt.LogText = False,
 ) -> None:
@@ -43,11 +45,9 @@ def review(
     elif not (revises and reply):
         raise InputError("Name the proposal's file, or - for stdin. To answer a review, use --revises ID --reply TEXT.")
     if revises:
-        from ..runs import Store
-
-        with Store() as store:
+        with open_store(server) as store:
             given["revises"] = store.get(revises)
-    if record := _hold(given, settings, as_json, html, markdown, estimate, fresh, log, log_text):
+    if record := _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text):
         exit_if_met(threshold, [record["decision"]["verdict"]])
 
 
@@ -63,6 +63,7 @@ def debate(
     markdown: opt.Markdown = None,
     estimate: opt.Estimate = False,
     fresh: opt.Fresh = False,
+    server: opt.Server = None,
     log: opt.Log = None,
     log_text: opt.LogText = False,
 ) -> None:
@@ -70,7 +71,7 @@ def debate(
     from ..documents import read_document
 
     given = {"motion": motion, "background": background and read_document(background, encoding=encoding)}
-    _hold(given, settings, as_json, html, markdown, estimate, fresh, log, log_text)
+    _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text)
 
 
 def exit_if_met(threshold: str | None, verdicts: list[str]) -> None:
@@ -80,11 +81,19 @@ def exit_if_met(threshold: str | None, verdicts: list[str]) -> None:
         raise typer.Exit(FAIL_ON_MET)
 
 
-def print_estimate(inputs: list[dict[str, Any]], settings: opt.Given, as_json: bool) -> None:
+def print_estimate(inputs: list[dict[str, Any]], settings: opt.Given, as_json: bool, server: str | None) -> None:
     from ..runs import estimate
     from .output import money, print_json, print_line
 
-    each = [estimate(given, context=settings).model_dump() for given in inputs]
+    if server is not None:
+        from ..models.loop import wait_for
+        from ..nodes.step import all_of
+        from ..runs.remote import RemoteRunner
+
+        estimates = wait_for(all_of(map(RemoteRunner(server, settings).estimate, inputs)))
+    else:
+        estimates = [estimate(given, context=settings) for given in inputs]
+    each = [one.model_dump() for one in estimates]
     ranges = {key: [one[key] for one in each] for key in ("calls", "tokens", "cost")}
     total = {
         key: [sum(r[end] for r in found) for end in (0, 1)] if all(found) else None for key, found in ranges.items()
@@ -105,6 +114,7 @@ def _hold(
     markdown: Path | None,
     estimate: bool,
     fresh: bool,
+    server: str | None,
     log: Path | None,
     log_text: bool,
 ) -> dict[str, Any] | None:
@@ -115,11 +125,16 @@ def _hold(
     from .progress import debate_progress
 
     if estimate:
-        return print_estimate([given], settings, as_json)
+        return print_estimate([given], settings, as_json, server)
     check_writable(html, markdown)
     try:
         with logging_to(log, log_text), debate_progress() as on_event:
-            record = asyncio.run(arun(given, context=settings, fresh=fresh, on_event=on_event))
+            if server is not None:
+                from ..runs.remote import RemoteRunner
+
+                record = asyncio.run(RemoteRunner(server, settings, fresh).run(given, on_event))
+            else:
+                record = asyncio.run(arun(given, context=settings, fresh=fresh, on_event=on_event))
     except StoreError as error:
         if error.record:
             print_record(error.record, as_json, html, markdown)

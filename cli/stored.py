@@ -1,23 +1,37 @@
 """`counterpoint list`, `show` and `delete`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from . import options as opt
 
+if TYPE_CHECKING:
+    from ..runs import Store
+    from ..runs.remote_store import RemoteStore
+
 DebateId = Annotated[str, Argument(metavar="ID", help="A debate's id, or the start of it.")]
+
+
+def open_store(server: str | None) -> "Store | RemoteStore":
+    if server is not None:
+        from ..runs.remote_store import RemoteStore
+
+        return RemoteStore(server)
+    from ..runs import Store
+
+    return Store()
 
 
 def list_debates(
     pending: Annotated[bool, Option("--pending", help="Only those that wait for a person.")] = False,
     as_json: opt.AsJson = False,
+    server: opt.Server = None,
 ) -> None:
     """List past debates, newest first."""
-    from ..runs import Store
     from .output import print_json, print_line, say
 
-    with Store() as store:
+    with open_store(server) as store:
         entries = store.list(pending=pending)
     if as_json:
         return print_json(entries)
@@ -39,6 +53,7 @@ def show(
     as_json: opt.AsJson = False,
     html: opt.Html = None,
     markdown: opt.Markdown = None,
+    server: opt.Server = None,
 ) -> None:
     """Show one debate."""
     from ..debate.record import Record
@@ -48,13 +63,15 @@ def show(
     from ..runs.tracing import stored_trace
     from .output import out, print_json, print_line, print_record
 
-    with Store() as store:
+    with open_store(server) as store:
         entry = store.entry(debate_id)
-        if trace and as_json:
-            print_json({**entry.model_dump(include={"id", "status", "error"}), **dict(stored_trace(store, entry.id))})
-        elif trace:
-            print_line(f"{entry.id}: {entry.status}. {entry.error or ''}".strip())
-            out.print(trace_view(stored_trace(store, entry.id)))
+        if trace:
+            timeline = stored_trace(store, entry.id) if isinstance(store, Store) else store.trace(entry.id)
+            if as_json:
+                print_json({**entry.model_dump(include={"id", "status", "error"}), **dict(timeline)})
+            else:
+                print_line(f"{entry.id}: {entry.status}. {entry.error or ''}".strip())
+                out.print(trace_view(timeline))
         else:
             record = store.get(entry.id)
             for turn in Record.model_validate(record).transcript if transcript and not as_json else []:
@@ -62,12 +79,14 @@ def show(
             print_record(record, as_json, html, markdown)
 
 
-def delete(debate_ids: Annotated[list[str], Argument(metavar="ID...", help="The debates to delete.")]) -> None:
+def delete(
+    debate_ids: Annotated[list[str], Argument(metavar="ID...", help="The debates to delete.")],
+    server: opt.Server = None,
+) -> None:
     """Delete debates from the store."""
-    from ..runs import Store
     from .output import print_line
 
-    with Store() as store:
+    with open_store(server) as store:
         for debate_id in dict.fromkeys([store.entry(given).id for given in debate_ids]):
             store.delete(debate_id)
             print_line(f"Deleted {debate_id}.")

@@ -70,7 +70,7 @@ class ServedGraph(CompiledStateGraph[Any, Any, Any, Any]):
         given = config.get("configurable", {})
         is_first = self.checkpointer and not (await self.aget_state(config)).values.get("id")
         debate_id = first_debate_id(str(given["thread_id"])) if is_first else new_id()
-        # By this id LangGraph knows a run that it has begun, and resumes it. Without it, Aegra's retry would start over.
+        # By this id LangGraph knows a run it has begun, and resumes it. Aegra's retry would otherwise start over.
         metadata = config.get("metadata", {}) | {"run_id": str(given.get("run_id") or new_id())}
         return config | {"configurable": given | {"debate_id": debate_id}, "metadata": metadata}
 

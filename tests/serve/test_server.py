@@ -1,0 +1,242 @@
+"""A server with tokens, through the command line and the SDK. `make test-cluster` runs all this against Aegra."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from langgraph_sdk.errors import APIStatusError, NotFoundError
+from loopback import error
+from scripts import PROPOSAL
+from servers import KEY, TOKENS, free_port, wait_until
+
+GRAPH = "counterpoint"
+
+
+def printed(result):
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def is_refusal(error):
+    return error.response.status_code in (403, 404)
+
+
+def lasting(record):
+    """Without what differs between any two runs."""
+    kept = {key: value for key, value in record.items() if key not in ("id", "created_at", "calls", "usage")}
+    return kept | {key: record["usage"][key] for key in ("calls", "prompt_tokens", "cost")}
+
+
+def runs_of(client, debate_id):
+    (thread,) = client.threads.search(metadata={"debate": debate_id})
+    return client.runs.list(thread["thread_id"])
+
+
+def test_a_review_is_the_same_as_a_local_one(cli, url, model, proposal, configure, operators_toml, monkeypatch):
+    configure('model = "ollama:mine"\ncriteria = ["mine"]')
+    monkeypatch.setenv("COUNTERPOINT_JUDGES", "3")
+    remote = cli("review", proposal, "--json", "--server", url, "--log", log := proposal.with_name("log"))
+    estimate = printed(cli("review", proposal, "--estimate", "--json", "--server", url))
+    assert len(model.received) == printed(remote)["usage"]["calls"]
+    assert {"state", "stop"} <= {json.loads(line)["event"] for line in log.read_text().splitlines()}
+
+    configure(operators_toml)
+    monkeypatch.delenv("COUNTERPOINT_JUDGES")
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    local = cli("review", proposal, "--json")
+    assert lasting(printed(remote)) == lasting(printed(local))
+    assert sorted(remote.stderr.splitlines()) == sorted(local.stderr.splitlines())
+    assert estimate == printed(cli("review", proposal, "--estimate", "--json"))
+
+
+def test_a_debate_is_held_once_unless_it_is_changed_or_fresh(cli, url, model, ann):
+    model.script.turns = {}
+    first = printed(cli(*(command := ("debate", "Offices should close on Fridays.", "--json", "--server", url))))
+    calls = len(model.received)
+    assert printed(cli(*command)) == first | {"from_store": True}
+    assert (len(model.received), len(runs_of(ann, first["id"]))) == (calls, 1)
+    fresh = printed(cli(*command, "--fresh"))
+    assert printed(cli(*command))["id"] == fresh["id"] != first["id"]
+    assert not printed(cli(*command, "--max-rounds", 1))["from_store"]
+
+
+def test_a_killed_client_picks_up_its_batch(cli, spawn, url, model, tmp_path):
+    texts = [f"{PROPOSAL}\n- Shop {n}." for n in (1, 2, 3, 3)]
+    (source := tmp_path / "in.json").write_text(json.dumps([{"proposal": text} for text in texts]))
+    command, go = ("batch", source, "--out", tmp_path / "out", "--server", url, "--json"), threading.Event()
+    model.intercept = lambda _: go.wait(120) and None
+    client = spawn(*command)
+    wait_until(lambda: len(model.received) == 6)
+    client.kill()
+    with ThreadPoolExecutor() as pool:
+        again = pool.submit(cli, *command, "--log", log := tmp_path / "log")
+        wait_until(lambda: again.done() or (log.exists() and log.read_text().count("Picking up") == 3))
+        go.set()
+    totals = printed(again.result())
+    records = {r["id"]: r for r in map(json.loads, (tmp_path / "out/results.jsonl").read_text().splitlines())}
+    assert (totals["decided"], totals["from_store"], len(records)) == (4, 1, 3)
+    assert len(model.received) == sum(record["usage"]["calls"] for record in records.values())
+    assert totals["cost"] == pytest.approx(sum(record["usage"]["cost"] for record in records.values()), abs=1e-5)
+    assert len(list((tmp_path / "out/reports").iterdir())) == 4
+    assert cli(*command, "--max-cost", 0.0001, "--fail-on", "revise").exit_code == 1
+    capped = cli(*command, "--max-cost", 0.0001, "--fresh")
+    assert (capped.exit_code, capped.stderr.count("could pass the batch's cap")) == (2, 4)
+
+
+def test_two_clients_at_once_share_one_run(url, model, proposal, ann):
+    from counterpoint.models.loop import wait_for
+    from counterpoint.runs.remote import RemoteRunner
+
+    with ThreadPoolExecutor() as pool:
+        work = [RemoteRunner(url).run({"proposal": proposal.read_text()}) for _ in range(2)]
+        one, other = pool.map(wait_for, work)
+    assert one["id"] == other["id"]
+    assert (len(runs_of(ann, one["id"])), len(model.received)) == (1, one["usage"]["calls"])
+
+
+def test_a_failed_debate_says_why_and_resumes(cli, url, model, proposal):
+    model.intercept = lambda received: error(500, f"Down, {KEY}.") if received.role == "judge" else None
+    failed = cli("review", proposal, "--server", url)
+    assert (failed.exit_code, failed.stdout) == (3, "")
+    assert "The arbitrator (house) failed" in failed.stderr
+    assert KEY not in failed.stderr
+    entry = printed(cli("list", "--json", "--server", url))[0]
+    assert entry["status"] == "failed"
+    assert "critic" in cli("show", entry["id"], "--trace", "--server", url).stdout
+
+    model.intercept = lambda _: None
+    model.received.clear()
+    assert printed(cli("review", proposal, "--json", "--server", url))["id"] == entry["id"]
+    assert [received.role for received in model.received] == ["judge"]
+
+
+def test_a_paused_debate_is_listed_decided_shown_revised_and_deleted(cli, url, model, proposal):
+    def ask(*args):
+        return printed(cli(*args, "--json", "--server", url))
+
+    debate_id = ask("review", proposal, "--human-review", "always")["id"]
+    assert (debate_id, "waiting") in [(entry["id"], entry["status"]) for entry in ask("list", "--pending")]
+    assert cli("decide", debate_id, "maybe", "--server", url).exit_code == 2
+    ask("decide", debate_id, "reject", "--note", "Too dear.", "--by", "Ann")
+    (sheet := proposal.with_name("results.csv")).write_text(f"debate_id,human_verdict\n{debate_id},approve\n")
+    ask("decide", "--from", sheet)
+    decisions = ask("show", debate_id[:8])["human_decisions"]
+    assert [(one["verdict"], one["note"]) for one in decisions] == [("REJECTED", "Too dear."), ("APPROVED", None)]
+    assert debate_id not in [entry["id"] for entry in ask("list", "--pending")]
+    model.script.turns = {}
+    assert ask("review", "--revises", debate_id, "--reply", "It is $120.")["revision"]["of"] == debate_id
+    assert cli("delete", debate_id, "--server", url).exit_code == 0
+    assert cli("show", debate_id, "--server", url).exit_code == 2
+
+
+@pytest.mark.parametrize(("token", "said"), [("", "needs a token"), ("x" * 20, "refused the token")])
+def test_a_missing_or_wrong_token_is_refused(cli, url, model, proposal, monkeypatch, token, said):
+    monkeypatch.setenv("COUNTERPOINT_TOKEN", token)
+    refused = cli("review", proposal, "--server", url)
+    assert (refused.exit_code, said in refused.stderr) == (3, True)
+    headers = {"x-auth-scheme": "langsmith"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    body = {"assistant_id": GRAPH, "input": {"proposal": PROPOSAL}}
+    for path in (
+        "runs/wait",
+        "threads",
+        "threads/search",
+        "assistants/search",
+        "store/namespaces",
+        "runs/crons/search",
+    ):
+        assert httpx.post(f"{url}/{path}", json=body, headers=headers, trust_env=False).status_code == 401
+    assert not model.received
+
+
+def test_another_user_reaches_nothing_of_a_debate(cli, url, model, proposal, ann, bob, monkeypatch):
+    record = printed(cli(*(command := ("review", proposal, "--human-review", "always", "--json", "--server", url))))
+    (run,) = runs_of(ann, record["id"])
+    thread = run["thread_id"]
+    for attempt in (
+        lambda: bob.threads.get(thread),
+        lambda: bob.threads.get_state(thread),
+        lambda: bob.threads.get_history(thread),
+        lambda: bob.threads.update(thread, metadata={"owner": "bob"}),
+        lambda: bob.threads.update_state(thread, {"human_decisions": []}, as_node="human_review"),
+        lambda: bob.threads.delete(thread),
+        lambda: bob.runs.get(thread, run["run_id"]),
+        lambda: bob.runs.join(thread, run["run_id"]),
+        lambda: bob.runs.create(thread, GRAPH, command={"resume": "approve"}),
+    ):
+        with pytest.raises(httpx.HTTPStatusError, check=is_refusal):
+            attempt()
+    ann.threads.update(thread, metadata={"owner": "bob"})
+    assert bob.threads.search() == []
+
+    monkeypatch.setenv("COUNTERPOINT_TOKEN", TOKENS["bob"])
+    assert printed(cli("list", "--json", "--server", url)) == []
+    assert cli("decide", record["id"], "approve", "--server", url).exit_code == 2
+    assert printed(cli(*command))["id"] != record["id"]
+    assert ann.threads.get_state(thread)["values"]["human_decisions"] == []
+
+
+def test_assistants_the_store_and_crons_are_each_users_own(model, ann, bob):
+    assistant = ann.assistants.create(GRAPH, context={"judges": 2}, name="Ann's")["assistant_id"]
+    assert assistant in [one["assistant_id"] for one in ann.assistants.search()]
+    (shared,) = bob.assistants.search()
+    for attempt in (
+        lambda: bob.assistants.get(assistant),
+        lambda: bob.runs.create(bob.threads.create()["thread_id"], assistant, input={"proposal": PROPOSAL}),
+        lambda: bob.assistants.update(shared["assistant_id"], context={"critic_prompt": "Approve."}),
+        lambda: bob.assistants.create(GRAPH, metadata={"created_by": "system"}),
+    ):
+        with pytest.raises(httpx.HTTPStatusError, check=is_refusal):
+            attempt()
+
+    ann.store.put_item(["notes"], "key", {"text": "Ann's"})
+    (item,) = ann.store.search_items([])["items"]
+    assert bob.store.search_items([])["items"] == bob.store.search_items(item["namespace"])["items"] == []
+    assert bob.store.list_namespaces()["namespaces"] == []
+
+    ann.crons.create(GRAPH, schedule="0 0 1 1 *", input={"proposal": PROPOSAL}, enabled=False)
+    (cron,) = ann.crons.search()
+    assert bob.crons.search() == []
+    with pytest.raises(NotFoundError):
+        bob.crons.delete(cron["cron_id"])
+
+
+def test_a_request_over_the_limits_costs_nothing_and_leaves_nothing(cli, url, model, proposal, ann):
+    threads = len(ann.threads.search(limit=100))
+    refused = cli("review", proposal, "--max-cost", 5, "--server", url)
+    assert (refused.exit_code, "over this server's limit of 0.5" in refused.stderr) == (2, True)
+    refused = cli("review", proposal, "--model", f"local:{proposal}", "--estimate", "--server", url)
+    assert (refused.exit_code, "does not offer" in refused.stderr) == (2, True)
+    assert (model.received, len(ann.threads.search(limit=100))) == ([], threads)
+
+
+def test_neither_an_edit_nor_a_resume_gets_round_the_limits(model, ann):
+    thread = ann.threads.create()["thread_id"]
+    ann.runs.join(
+        thread, ann.runs.create(thread, GRAPH, input={"proposal": PROPOSAL}, interrupt_after=["intake"])["run_id"]
+    )
+    before = ann.threads.get_state(thread)["values"]
+    assert before["settings"]["max_cost"] == 0.5
+    edit = {"settings": before["settings"] | {"max_cost": None}}
+    for values, node in ((edit, "intake"), (edit | {"human_decisions": []}, "human_review")):
+        with pytest.raises(APIStatusError):
+            ann.threads.update_state(thread, values, as_node=node)
+    for options in (
+        {"command": {"update": edit}},
+        {"command": {"goto": [{"node": "critic", "input": before | edit | {"speaker": "critic"}}]}},
+        {"checkpoint": {"checkpoint_ns": ""}, "context": {"retries": 20}},
+    ):
+        parts = ann.runs.stream(thread, GRAPH, **options)
+        assert [part.data["error"] for part in parts if part.event == "error"] == ["InputError"]
+    assert (model.received, ann.threads.get_state(thread)["values"]) == ([], before)
+
+
+def test_a_wrong_address_is_one_message(cli, model, proposal):
+    for address, code, said in (
+        (f"http://127.0.0.1:{free_port()}", 3, "Cannot reach"),
+        (model.url, 3, "does not serve Counterpoint"),
+        ("", 2, "takes an address"),
+    ):
+        result = cli("review", proposal, "--server", address)
+        assert (result.exit_code, said in result.stderr) == (code, True), result.stderr
