@@ -1,0 +1,41 @@
+"""The manual's Python examples run, its settings files load, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from counterpoint.graph import Settings
+from counterpoint.models.config import load_config
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SELF_CONTAINED = [ROOT / "README.md", ROOT / "docs/python.md", ROOT / "docs/panels.md"]
+
+
+def blocks(language, pages):
+    found = [(page, re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)) for page in pages]
+    return [pytest.param(code, id=f"{page.stem}-{n}") for page, codes in found for n, code in enumerate(codes)]
+
+
+@pytest.mark.parametrize("code", blocks("python", SELF_CONTAINED))
+def test_python_examples_run(code, server, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec(code, {})
+
+
+@pytest.mark.parametrize("text", blocks("toml", PAGES))
+def test_settings_files_load(text, configure):
+    configure(text)
+    assert load_config().terms(Settings())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_setting_is_documented():
+    manual = (ROOT / "docs/settings.md").read_text("utf-8")
+    assert [name for name in Settings.model_fields if f"`{name.removeprefix('motion_')}`" not in manual] == []
