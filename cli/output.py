@@ -19,6 +19,9 @@ from ..reports import to_html, to_markdown
 from ..reports.terminal import decision_view, plain
 
 out, err = Console(highlight=False), Console(stderr=True, highlight=False)
+for console in (out, err):
+    if not console.is_terminal:
+        console.width = 100_000  # a pipe gets whole lines, to search in or to wrap for itself
 
 
 def say(message: str, style: str = "") -> None:
