@@ -1,6 +1,7 @@
 """What the commands that read labelled cases share: their options, their source and their progress."""
 
 from collections import Counter
+from os.path import lexists
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 Source = Annotated[
     str | None,
     Argument(
-        metavar="[FILE_OR_DATASET]",
+        metavar="FILE_OR_DATASET",
         help="A table with a verdict column, or a LangSmith dataset. Default: the decisions that you recorded.",
     ),
 ]
@@ -36,9 +37,7 @@ def cases_from(source: str | None, background: Path | None, **table: Any) -> "li
 
     table = {name: value for name, value in table.items() if value}
     # A mistyped file name must not be sent to LangSmith as a dataset's.
-    is_file = source and (
-        Path(source).exists() or Path(source).suffix.lower() in SUFFIXES or bool({"/", "\\"} & set(source))
-    )
+    is_file = source and (lexists(source) or Path(source).suffix.lower() in SUFFIXES or bool({"/", "\\"} & set(source)))
     if source and is_file and not source.startswith(_DATASET):
         return read_cases(source, background=background and read_document(background), **table)
     if flag := next(iter(table), background and "background"):

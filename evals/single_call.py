@@ -61,6 +61,8 @@ class Review(BaseModel):
     calls: list[Call]
     seconds: float
     warnings: list[str]
+    passages: list[Passage] = []
+    """Those that the findings cite, as they were numbered then."""
 
     @property
     def verdict(self) -> Verdict:
@@ -164,8 +166,10 @@ class SingleCall:
 
         parts = await ask_in_pieces(caller, debate.passages, split, request)
         in_parts = [f"The text is too long for the model's window, so it was read in {len(parts)} parts."]
+        findings = [finding for part in parts for finding in part]
         return Review(
-            findings=[finding for part in parts for finding in part],
+            findings=findings,
+            passages=[p for p in debate.passages if any(p.number in finding.passages for finding in findings)],
             calls=caller.calls,
             seconds=round(time.monotonic() - started, 3),
             warnings=caller.warnings + (in_parts if len(parts) > 1 else []),

@@ -146,7 +146,7 @@ class Target:
         # The median, and the graver one on a tie: the rule that merges the judges' rulings.
         chosen = sorted(reviews, key=lambda review: VERDICTS.index(review.verdict))[len(reviews) // 2]
         numbers = {number for finding in chosen.findings for number in finding.passages}
-        passages = passages_of(DebateInput(**given).subject(None))
+        passages = chosen.passages or passages_of(DebateInput(**given).subject(None))
         return Answer(
             verdict=chosen.verdict,
             cited=[passage.text for passage in passages if passage.number in numbers],

@@ -122,6 +122,8 @@ def calibration_to_text(calibration: Data) -> str:
             f"Too few cases, so nothing is automated. Showing {asked} takes at least {needed} that have no other "
             f"reason to ask a person, and there are {everything['cases']}."
         )
+        if everything["agreed"] < calibration["agreement"] * everything["cases"]:
+            outcome += f" Only {everything['agreed']} of those agreed, so more cases may not be enough."
     else:
         outcome = f"No threshold shows {asked}, so nothing is automated. Add cases, or try a more capable model."
     rows = {

@@ -1,9 +1,12 @@
 import json
 import re
+from types import SimpleNamespace
 
+import numpy
 import pytest
 from bs4 import BeautifulSoup
-from counterpoint.evals import Case, evaluate_decisions, read_cases
+from counterpoint.debate.novelty import Match
+from counterpoint.evals import Case, convergence, evaluate_decisions, read_cases
 from counterpoint.graph import InputError
 from counterpoint.runs import run
 from loopback import error
@@ -147,15 +150,13 @@ def test_bad_input_is_refused_before_any_call(cli, model, table, label, flags, m
     assert message in result.stderr
 
 
-def test_eval_convergence_passes_on_its_flags(cli, monkeypatch, tmp_path):
-    asked = []
-
-    def refuse(*given):
-        asked.append(given[1:])
-        raise InputError("Stopped here.")
-
-    monkeypatch.setattr("counterpoint.evals.convergence.evaluate_convergence", refuse)
+def test_eval_convergence_prints_each_case(cli, monkeypatch, tmp_path):
+    monkeypatch.setattr(convergence, "embedder", lambda name: SimpleNamespace(name=name, embed=lambda _: numpy.eye(2)))
+    monkeypatch.setattr(convergence, "find_repeats", lambda *_: [Match(0, 0.5)])
     monkeypatch.setenv("COUNTERPOINT_EMBEDDER", "ours")
-    assert cli("eval", "convergence", tmp_path, "--threshold", 0).exit_code == 2
-    cli("eval", "convergence", tmp_path, "--embedder", "other", "--threshold", 0.6)
-    assert asked == [("ours", 0), ("other", 0.6)]
+    (file := tmp_path / "repeats.jsonl").write_text('{"id": "a", "earlier": ["x"], "latest": ["y"], "stalled": true}')
+    for flags, name, stalled in (([], "ours", True), (["--embedder", "other", "--threshold", 0.6], "other", False)):
+        report = json.loads(cli("eval", "convergence", file, "--json", *flags).stdout)
+        assert report["embedder"] == name
+        assert [(case["id"], case["score"], case["stalled"]) for case in report["cases"]] == [("a", 0.5, stalled)]
+    assert "Stalls caught" in cli("eval", "convergence", file).stdout
