@@ -31,13 +31,15 @@ def was_cut(prompt: str, reported: int) -> bool:
     if reported >= len(prompt) / 4.5:
         return False
     fewest = min(len(_PIECES.findall(prompt)), len(prompt) / 4.5)
-    return reported < fewest * (1 if may_be_cut(reported, None) else 0.7)
+    at_round_size = min(reported % 512, -reported % 512) <= 4
+    return reported < fewest * (1 if at_round_size else 0.7)
 
 
 def may_be_cut(reported: int, window: int | None) -> bool:
     """Whether this is a size that Ollama cuts prompts to: its window, or in later versions half of it and two more."""
-    windows = [window] if window else [1 << power for power in range(10, 21)]
-    return any(reported in (size, size // 2 + 2) for size in windows)
+    if window:
+        return reported in (window, window // 2 + 2)
+    return any(reported in (1 << power, (1 << power) + 2) for power in range(11, 21))
 
 
 def correction(seat: Seat, calls: Sequence[Call]) -> float:

@@ -16,7 +16,7 @@ from pydantic import SecretStr
 
 from ..debate.errors import AccessError
 from . import embedded
-from .client import Client
+from .client import async_client, sync_client
 from .config import Config, is_embedded
 from .dialect import Dialect
 from .endpoint import Endpoint, Gate
@@ -86,8 +86,8 @@ def _connect(model: str, name: str, provider: Provider, key: str, gate: Gate, se
         max_retries=0,
         disable_streaming=True,
         use_responses_api=False,
-        # Our own client: the default one is cached across event loops. A proxy must not see the embedded model.
-        http_async_client=Client(trust_env=not is_embedded(model)),
+        http_client=sync_client(),
+        http_async_client=async_client(proxied=not is_embedded(model)),
     )
     dialect = _first_dialect(chat, provider)
     return Endpoint(model, chat, provider, ASSUMED_WINDOW, dialect, gate, secrets, takes_grammar=is_embedded(model))
@@ -135,7 +135,7 @@ def own_endpoint(config: Config, chat: BaseChatModel) -> Endpoint:
 def _adopt(endpoint: Endpoint, chat: BaseChatOpenAI) -> Endpoint:
     """A copy of a caller's ChatOpenAI that is asked as ours are, without the SDK's own layer of retries."""
     replaceable = not (chat.http_client or chat.http_async_client)
-    root = chat.root_async_client.with_options(max_retries=0, http_client=Client() if replaceable else None)
+    root = chat.root_async_client.with_options(max_retries=0, http_client=async_client() if replaceable else None)
     changes: dict[str, Any] = {"root_async_client": root, "async_client": root.chat.completions}
     if chat.root_client:
         sync = chat.root_client.with_options(max_retries=0)

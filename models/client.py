@@ -1,8 +1,10 @@
 """The HTTP client under every OpenAI-compatible model."""
 
 import json
+import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
@@ -20,7 +22,22 @@ def redact(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
-class Client(openai.DefaultAsyncHttpxClient):
+def async_client(proxied: bool = True) -> Any:
+    """For the shared loop alone. LangChain's default one is cached across loops, and fails on the second."""
+    return _kept(_Client, proxied, os.getpid())
+
+
+def sync_client() -> Any:
+    return _kept(openai.DefaultHttpxClient, True, os.getpid())
+
+
+@cache
+def _kept(kind: type, proxied: bool, process: int) -> Any:
+    # Each new client loads the system's certificates again.
+    return kind(trust_env=proxied)
+
+
+class _Client(openai.DefaultAsyncHttpxClient):
     """Takes an echoed key out of a response before anything reads it, so that it cannot reach a trace either."""
 
     async def send(self, request: Any, **options: Any) -> Any:

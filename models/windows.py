@@ -5,6 +5,7 @@ from typing import Any
 
 import openai
 
+from .client import sync_client
 from .providers import Provider
 
 _UNANSWERED = (openai.OpenAIError, LookupError, StopIteration, TypeError, ValueError, AttributeError)
@@ -12,13 +13,18 @@ _ASKING_SECONDS, _LOADING_SECONDS = 3, 120
 
 
 def served_window(provider: Provider, name: str, key: str) -> int | None:
-    client = openai.OpenAI(base_url=provider.base_url, api_key=key or "none", timeout=_ASKING_SECONDS, max_retries=0)
-    with client:
+    client = openai.OpenAI(
+        base_url=provider.base_url,
+        api_key=key or "none",
+        timeout=_ASKING_SECONDS,
+        max_retries=0,
+        http_client=sync_client(),
+    )
+    with suppress(*_UNANSWERED):
+        return _listed(client, name)
+    if not provider.is_hosted:
         with suppress(*_UNANSWERED):
-            return _listed(client, name)
-        if not provider.is_hosted:
-            with suppress(*_UNANSWERED):
-                return _loaded_in_ollama(client, str(provider.base_url).removesuffix("/v1"), name)
+            return _loaded_in_ollama(client, str(provider.base_url).removesuffix("/v1"), name)
     return None
 
 

@@ -101,7 +101,7 @@ def _caller_for(seating: Seating, model: str, user: str) -> Caller:
             shared["context_window"] = settings.context_window or shared["context_window"]
     alone = Seating(seating.config, Terms(model=model, retries=0, judges=1, **shared), {})
     debate = prepare(_PROPOSAL, alone, "doctor", connect=True)
-    seat = debate.seat("critic").model_copy(update={"name": user, "role": seating.roles.get(user, user)})
+    seat = debate.seat("critic").model_copy(update={"name": user, "role": seating.roles.get(user, "critic")})
     return Caller(debate, seat, [(alone.endpoint(model), seat.price)], Allowance(), None, lambda *_, **__: None)
 
 

@@ -414,7 +414,7 @@ def test_a_silent_cut_is_never_a_full_reading(server, hold, window, left, rate):
 
 
 def test_a_prompt_that_happens_to_have_a_round_size_is_not_an_overflow(server, hold):
-    critic_gets(server, lambda received, right: counted(completion(received, right), prompt_tokens=1024), times=1)
+    critic_gets(server, lambda received, right: counted(completion(received, right), prompt_tokens=2048), times=1)
     record = hold(retries=0)
     assert is_right(record)
     assert not any(call["window"] for call in record["calls"])

@@ -1,0 +1,75 @@
+import json
+
+import pytest
+from loopback import Response, error
+
+
+@pytest.fixture
+def doctor(cli):
+    def run(*flags):
+        result = cli("doctor", "--json", *flags)
+        found = json.loads(result.stdout)
+        return result.exit_code, {check["name"].split()[0]: check for check in found["checks"]}, found["settings"]
+
+    return run
+
+
+def test_settings_come_with_their_sources(server, doctor, configure, monkeypatch, own_environment):
+    configure("judges = 5\nturn_words = 90")
+    monkeypatch.setenv("COUNTERPOINT_JUDGES", "3")
+    code, _, settings = doctor("--model=m")
+    assert code == 0
+    assert [tuple(settings[name].values()) for name in ("model", "judges", "turn_words", "max_rounds", "retries")] == [
+        ("m", "argument"),
+        (3, "environment"),
+        (90, str(own_environment / "counterpoint.toml")),
+        (3, "preset balanced"),
+        (3, "default"),
+    ]
+
+
+def test_each_model_is_called_once_and_fails_alone(server, doctor, configure):
+    configure(f"""
+        fallback_model = "spare"
+        roles.critic.model = "relay:m"
+        roles.arbitrator = {{model = "gpt-4.1", context_window = 9000}}
+        providers.relay = {{base_url = "{server.url}", key_variable = "UNSET_RELAY_KEY"}}
+    """)
+    server.intercept = lambda received: received.body["model"] == "spare" and error(402, "Pay first.")
+    code, checks, _ = doctor("--model=m")
+    assert code == 3
+    assert sorted(received.body["model"] for received in server.received) == ["gpt-4.1", "m", "spare"]
+    assert [name for name, check in checks.items() if not check["ok"]] == ["relay:m", "spare"]
+    assert "Set UNSET_RELAY_KEY" in checks["relay:m"]["detail"]
+    assert "top it up" in checks["spare"]["detail"]
+    assert "price unknown" in checks["m"]["detail"]
+    assert "9,000 tokens; $2 in and $8 out" in checks["gpt-4.1"]["detail"]
+
+
+def test_the_reply_mode_that_worked_is_shown(server, cli):
+    server.intercept = lambda received: "response_format" in received.body and Response({"error": "No JSON mode."}, 400)
+    result = cli("doctor", "--model=m")
+    assert result.exit_code == 0
+    assert "by prompted" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("flag", "window", "check", "said"),
+    [
+        ("--max-cost=1", 9000, "settings", "price of m is unknown"),
+        ("--context-window=32000", 9000, "m", "the server's is 9,000"),
+        ("--judges=1", 512, "m", "512 tokens (m) is too small"),
+    ],
+)
+def test_settings_that_would_stop_a_debate(server, doctor, flag, window, check, said):
+    server.listing = [{"id": "m", "max_model_len": window}]
+    code, checks, _ = doctor("--model=m", flag)
+    assert code == 2
+    assert said in checks[check]["detail"]
+
+
+def test_a_damaged_store(server, doctor, own_environment):
+    (own_environment / "debates.sqlite").write_text("not a database" * 100)
+    code, checks, _ = doctor("--model=m")
+    assert (code, checks["m"]["ok"]) == (2, True)
+    assert "damaged" in checks["store"]["detail"]
