@@ -1,0 +1,15 @@
+.PHONY: bench bench-batch bench-long
+
+bench: .venv/.core .venv-peers/.installed
+	$(BIN)/python bench/compare.py $(ARGS)
+
+bench-batch: .venv/.core
+	$(BIN)/python bench/batch.py $(ARGS)
+
+bench-long: .venv/.core
+	$(BIN)/python bench/long.py $(ARGS)
+
+.venv-peers/.installed: bench/peers.txt | $(BIN)/python
+	$(BIN)/python -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement bench/peers.txt
+	@touch $@
