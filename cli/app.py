@@ -2,11 +2,12 @@
 
 import io
 import sys
+import traceback
 
 import typer
 
 from . import batch, decide, doctor, evaluate, review, stored
-from .exits import guarded
+from .exits import CRASHED, guarded
 
 app = typer.Typer(
     help="Review a proposal by debate, and get a decision that a person can check.",
@@ -34,4 +35,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # pyright: ignore[reportUnknownMemberType]
-    app()
+    try:
+        app()
+    except Exception:
+        # Python's own exit code for this is 1, which would read as "--fail-on was met".
+        traceback.print_exc()
+        sys.exit(CRASHED)

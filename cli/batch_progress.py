@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from ..debate.record import Record
 from ..runs.batches import BatchResult, BatchTotals
 from .output import err, money, say
 
@@ -40,7 +41,7 @@ class BatchProgress:
     def on_result(self, result: BatchResult) -> None:
         place = f"[{self.totals.decided + self.totals.failed}/{self._count}] {result.source_id}:"
         if result.record:
-            self.verdicts[verdict := result.record["decision"]["verdict"]] += 1
+            self.verdicts[verdict := Record.model_validate(result.record).final_verdict] += 1
             say(f"{place} {verdict}{' (from the store)' if result.record['from_store'] else ''}")
         else:
             say(f"{place} {result.error}", "red")

@@ -8,7 +8,7 @@ import typer
 
 from ..debate.errors import CounterpointError, ModelError
 
-FAIL_ON_MET, BAD_INPUT, MODEL_FAILED, INTERRUPTED = 1, 2, 3, 130
+FAIL_ON_MET, BAD_INPUT, MODEL_FAILED, CRASHED, INTERRUPTED = 1, 2, 3, 70, 130
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:

@@ -34,6 +34,7 @@ def review(
 ) -> None:
     """Review a proposal."""
     from ..debate.human import read_verdict
+    from ..debate.record import Record
     from ..documents import read_document, read_document_bytes
 
     threshold = fail_on and read_verdict(fail_on)
@@ -48,7 +49,7 @@ def review(
         with open_store(server) as store:
             given["revises"] = store.get(revises)
     if record := _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text):
-        exit_if_met(threshold, [record["decision"]["verdict"]])
+        exit_if_met(threshold, [Record.model_validate(record).final_verdict])
 
 
 @opt.with_settings

@@ -6,7 +6,7 @@ from statistics import fmean
 from .ledger import GRAVITY, Point
 from .record import Criterion, Decision, Reason, ReasonCode, Scorecard, StopReason
 from .replies import Conclusion
-from .rulings import verdict_of
+from .rulings import BY_AGREEMENT, verdict_of
 from .state import Debate
 
 TRIAL_WARNING = (
@@ -38,7 +38,7 @@ def decide(
         needs_human=bool(reasons),
         needs_human_reasons=reasons,
         strengths=[point.claim for point in ruled if _stands_as_strength(point)],
-        conditions=list(dict.fromkeys(filter(None, map(_condition, ruled)))),
+        conditions=list(dict.fromkeys(condition for point in ruled for condition in _conditions(point))),
         **prose.model_dump(),
     )
 
@@ -49,10 +49,12 @@ def _stands_as_strength(point: Point) -> bool:
     return point.ruling.ruling == "upheld" if point.ruling else point.status in ("open", "conceded")
 
 
-def _condition(point: Point) -> str | None:
-    if point.status == "agreed":
-        return point.offer
-    return point.ruling.reason if point.ruling and point.ruling.ruling == "condition" else None
+def _conditions(point: Point) -> list[str]:
+    agreed = [point.offer] if point.status == "agreed" and point.offer else []
+    ruling = point.ruling
+    return agreed + (
+        [ruling.reason] if ruling and ruling.ruling == "condition" and ruling.judge != BY_AGREEMENT else []
+    )
 
 
 def _confidence(debate: Debate, ruled: list[Point], agreeing: list[bool]) -> int:
@@ -71,20 +73,27 @@ def _grounding(point: Point) -> float:
     return 0.5 if unsure else 1
 
 
+def _supports(other: Point, finding: Point) -> bool:
+    """Another judge's finding about the same passages, or like it about something missing."""
+    theirs, own = ({quote.passage for quote in point.quotes} for point in (other, finding))
+    return other.author != finding.author and (theirs == own or bool(theirs & own))
+
+
 def _reasons(debate: Debate, ruled: list[Point], criteria: list[Criterion], split: bool) -> list[Reason]:
-    finders = {
-        judge for judge, own in debate.judgements.items() for f in own.findings if f.remedy in ("rework", "fatal")
-    }
-    lone = [p for p in ruled if len(finders) == 1 and p.id.startswith("F") and p.gravity >= _GRAVE]
+    grave_findings = [point for point in ruled if point.id.startswith("F") and point.gravity >= _GRAVE]
+    lone = [point for point in grave_findings if not any(_supports(other, point) for other in grave_findings)]
     objections = [point for point in ruled if point.kind == "objection"]
     # The new version is itself the answer to an objection that was carried over.
-    answered = {point.id for point in objections if point.answers or point.carried_from}
     unanswered = [
         point
         for point in objections
-        if max(point.gravity, GRAVITY[point.remedy or "note"]) >= _GRAVE and not {point.id, point.repeats} & answered
+        if max(point.gravity, GRAVITY[point.remedy or "note"]) >= _GRAVE and not (point.answers or point.carried_from)
     ]
-    overruled = [point for point in objections if point.status == "conceded" and not point.gravity]
+    overruled = [
+        point
+        for point in objections
+        if point.status == "conceded" and point.gravity < min(GRAVITY[point.remedy or "note"], GRAVITY["condition"])
+    ]
     checks: list[tuple[ReasonCode, str, bool | list[Point]]] = [
         ("embedded_model", "The embedded model is too small to rely on.", any(seat.embedded for seat in debate.seats)),
         ("degraded", "The run was degraded: see the warnings.", bool(set(debate.warnings) - {TRIAL_WARNING})),

@@ -230,6 +230,8 @@ class Record(BaseModel):
     """The arbitrator's decision."""
     human_decisions: list[HumanDecision]
     """People's own decisions, oldest first. The last one is the last word."""
+    waiting: bool = False
+    """It is paused for a person, by `human_review`."""
     scorecard: Scorecard
     """Scores, votes and influence."""
     criteria: list[Criterion]
@@ -256,3 +258,10 @@ class Record(BaseModel):
     """Calls, tokens, time and money."""
     calls: list[Call]
     """Every attempt, for the timeline."""
+
+    @property
+    def final_verdict(self) -> Verdict | Outcome:
+        """A person's last word, or else the arbitrator's verdict, or for a motion its outcome."""
+        if self.human_decisions:
+            return self.human_decisions[-1].verdict
+        return self.decision.verdict or self.scorecard.outcome

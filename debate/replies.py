@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from .ledger import MoveName, Remedy, Ruled
 from .record import CriterionStatus
@@ -35,7 +35,18 @@ class NewMove(BaseModel):
     move: MoveName
 
 
-class TurnReply(BaseModel):
+class _Whole(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_misplaced(cls, reply: Any) -> Any:
+        """Stray prose is harmless, but objections under a key of the model's own choosing would be lost."""
+        for key, value in reply.items() if hasattr(reply, "items") else ():
+            if key not in cls.model_fields and value and type(value) in (list, dict):
+                raise ValueError(f"unknown key {key!r}; use only {', '.join(cls.model_fields)}")
+        return reply
+
+
+class TurnReply(_Whole):
     moves: list[NewMove] = []
     # No default: "the critic found nothing" must be said, and is never inferred from `{}`.
     points: list[NewPoint]
@@ -69,7 +80,7 @@ class Conclusion(BaseModel):
     recommendations: list[str]
 
 
-class Judgement(BaseModel):
+class Judgement(_Whole):
     rulings: list[NewRuling]
     findings: list[NewPoint] = []
     criteria: list[CriterionReply] = []

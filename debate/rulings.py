@@ -14,11 +14,22 @@ T = TypeVar("T")
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """From the mildest to the gravest."""
+BY_AGREEMENT = "agreement"
+"""Stands in for the judge of a ruling that only the sides' agreement makes a condition."""
 
 
 def verdict_of(points: Sequence[Point]) -> Verdict:
-    gravest = max((point.gravity for point in points if point.ruling), default=0)
-    return VERDICTS[max(gravest - GRAVITY["note"], 0)]
+    return _verdict([point.gravity for point in points if point.ruling])
+
+
+def verdict_as_written(judgement: Judgement) -> Verdict:
+    """What the judge believed that it was deciding, before code adds agreed conditions and unmet criteria."""
+    given = [GRAVITY[r.ruling] for r in judgement.rulings] + [GRAVITY[f.remedy or "note"] for f in judgement.findings]
+    return _verdict(given)
+
+
+def _verdict(gravities: list[int]) -> Verdict:
+    return VERDICTS[max([GRAVITY["note"], *gravities]) - GRAVITY["note"]]
 
 
 def check_judgement(debate: Debate, batch: Sequence[Point], criteria: int, writes: bool, reply: Judgement) -> Judgement:
@@ -72,7 +83,15 @@ def rule(debate: Debate, judgements: Mapping[str, Judgement]) -> tuple[list[Poin
     for judge, judgement in judgements.items():
         for ruling in judgement.rulings:
             opinions.setdefault(ruling.point, []).append(Opinion(judge=judge, **ruling.model_dump(exclude={"point"})))
-    points = [_ruled(point, opinions[point.id]) if point.id in opinions else point for point in debate.points]
+    chosen = {point_id: _median(given, _gravity) for point_id, given in opinions.items()}
+    if opinions and not debate.is_motion:
+        # Judges who each uphold a different copy of one objection outvote each other on every copy.
+        said = [(point_id, opinion) for point_id, given in opinions.items() for opinion in given]
+        gravest = [max((s for s in said if s[1].judge == judge), key=lambda s: _gravity(s[1])) for judge in judgements]
+        point_id, opinion = _median(gravest, lambda s: _gravity(s[1]))
+        if _gravity(opinion) > max(GRAVITY["note"], *map(_gravity, chosen.values())):
+            chosen[point_id] = opinion
+    points = [_ruled(p, chosen[p.id], opinions[p.id]) if p.id in chosen else p for p in debate.points]
 
     found = [(judge, finding) for judge, judgement in judgements.items() for finding in judgement.findings]
     findings = [_finding(debate, f"F{n}", judge, new, new.claim) for n, (judge, new) in enumerate(found, 1)]
@@ -91,10 +110,13 @@ def rule(debate: Debate, judgements: Mapping[str, Judgement]) -> tuple[list[Poin
     return points + findings, criteria
 
 
-def _ruled(point: Point, opinions: list[Opinion]) -> Point:
-    chosen = _median(opinions, lambda opinion: GRAVITY[opinion.ruling])
+def _gravity(opinion: Opinion) -> int:
+    return GRAVITY[opinion.ruling]
+
+
+def _ruled(point: Point, chosen: Opinion, opinions: list[Opinion]) -> Point:
     if point.status == "agreed" and point.remedy and GRAVITY[chosen.ruling] < GRAVITY["condition"]:
-        chosen = Opinion(judge="agreement", ruling="condition", reason=point.offer or point.claim)
+        chosen = Opinion(judge=BY_AGREEMENT, ruling="condition", reason=point.offer or point.claim)
     ruling = Ruling(**dict(chosen), dissent=[opinion for opinion in opinions if opinion.ruling != chosen.ruling])
     return point.model_copy(update={"ruling": ruling})
 

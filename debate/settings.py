@@ -110,7 +110,7 @@ class Settings(Checked, frozen=True):
     deadline: float | None = Field(default=None, gt=0)
     """Seconds for the whole debate. It ends early to stay within this."""
     embedder: Text = DEFAULT_EMBEDDER
-    """The sentence-transformers model that recognises repeats."""
+    """The sentence-transformers model that recognises repeats, or "off"."""
     repeat_threshold: float = Field(default=DEFAULT_THRESHOLD, ge=0, le=1)
     """The score from which words count as a repeat. Higher stops fewer debates."""
     advocate_prompt: Text | None = _prompt("advocate")
@@ -136,7 +136,9 @@ class Settings(Checked, frozen=True):
     def _distinct_names(cls, participants: list[Participant] | None) -> list[Participant] | None:
         names = [participant.name.casefold() for participant in with_both_sides(participants or [])]
         for name in names:
-            if names.count(name) > 1 or re.fullmatch(r"summarizer|synthesizer|arbitrator( \d+)?", name):
+            if names.count(name) > 1 or re.fullmatch(
+                r"default|fallback|agreement|summarizer|synthesizer|arbitrator( \d+)?", name
+            ):
                 raise ValueError(f"the name {name!r} is taken. Give each participant a name of its own")
         return participants
 

@@ -49,6 +49,7 @@ class State(TypedDict, total=False):
     warnings: Annotated[list[str], _add_new]
     clock: Annotated[float, _latest]
     decision: Json | None
+    waiting: bool
 
 
 class Terms(Settings, frozen=True):
@@ -109,9 +110,14 @@ class Debate(BaseModel):
         return self.subject.job == "motion"
 
     @property
+    def has_embedder(self) -> bool:
+        """It is neither switched off nor known to have failed."""
+        return self.settings.embedder != "off" and not any(w.startswith("The embedder") for w in self.warnings)
+
+    @property
     def may_need_embedder(self) -> bool:
         """To stop a round early, or to group a panel's objections."""
-        return self.settings.max_rounds > 2 or len(self.seated("critic")) > 1
+        return self.has_embedder and (self.settings.max_rounds > 2 or len(self.seated("critic")) > 1)
 
     def seat(self, name: str) -> Seat:
         return next(seat for seat in self.seats if seat.name == name)

@@ -72,7 +72,7 @@ def could_stall(debate: Debate) -> bool:
     if any(move.move in ("concede", "withdraw", "accept") and move.point in weighed for move in moves):
         return False
     standing = [p for p in debate.points if p.in_dispute and p.round < debate.rounds and not p.repeats]
-    return debate.rounds > 1 and all(any(move.step < debate.step for move in p.answers) for p in standing)
+    return debate.rounds > 1 and all(p.answers and p.answers[-1].step < debate.step for p in standing)
 
 
 def has_stalled(debate: Debate) -> bool:

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
 from .errors import InputError
 from .language import detect_language, language_code
-from .ledger import GRAVITY, Point
+from .ledger import GRAVITY, Point, Remedy
 from .limits import MAX_INPUT_BYTES
 from .passages import Passage, Source, split_passages
 from .record import Record, Subject
@@ -86,18 +86,16 @@ def passages_of(subject: Subject) -> list[Passage]:
 
 def carry_over(earlier: Record, adopter: str) -> list[Point]:
     """The standing objections of an earlier review, reopened. Their old passage numbers mean nothing here."""
-    standing = [p for p in earlier.points if p.ruling and p.gravity >= GRAVITY["condition"]]
+    standing = [(p, p.ruling) for p in earlier.points if p.ruling and p.gravity >= GRAVITY["condition"]]
     return [
-        Point.model_validate(
-            {
-                "id": f"P{number}",
-                "claim": f"{point.claim} ({point.offer})" if point.status == "agreed" else point.claim,
-                "remedy": point.ruling and point.ruling.ruling,
-                "kind": "objection",
-                "author": adopter,
-                "round": 0,
-                "carried_from": point.id,
-            }
+        Point(
+            id=f"P{number}",
+            claim=" ".join(dict.fromkeys(said for said in (point.claim, point.offer, ruling.reason) if said)),
+            remedy=cast(Remedy, ruling.ruling),
+            kind="objection",
+            author=adopter,
+            round=0,
+            carried_from=point.id,
         )
-        for number, point in enumerate(standing, 1)
+        for number, (point, ruling) in enumerate(standing, 1)
     ]

@@ -22,6 +22,7 @@ from ..nodes.record import record
 from ..nodes.summarize import summarize
 from ..nodes.synthesizer import synthesizer
 from ..nodes.wiring import Wiring, as_node
+from .checked import CheckedGraph
 from .context import Context
 from .routing import after_arbitrator, after_convergence, after_record, to_speakers
 
@@ -36,8 +37,8 @@ _MAX_CONCURRENCY = 64
 def build_graph(*, checkpointer: Checkpointer = None, models: Models = None) -> DebateGraph:
     """The debate graph.
 
-    `models` is a LangChain chat model for everybody, or a mapping to them from a participant's name, a role, a model
-    name used in the settings, "default" or "fallback".
+    `models` is a LangChain chat model for everybody, or a mapping to them from a participant's name, a role,
+    "default" or "fallback".
     """
     return wire(Wiring(by_name(models)), checkpointer)
 
@@ -75,4 +76,6 @@ def wire(wiring: Wiring, checkpointer: Checkpointer) -> DebateGraph:
     graph.add_edge("synthesizer", "record")
     graph.add_conditional_edges("record", after_record)
     graph.add_edge("human_review", END)
-    return graph.compile(checkpointer, name="counterpoint").with_config(max_concurrency=_MAX_CONCURRENCY)
+    compiled = graph.compile(checkpointer, name="counterpoint").with_config(max_concurrency=_MAX_CONCURRENCY)
+    compiled.__class__ = CheckedGraph  # compile() has no way to name a subclass
+    return compiled

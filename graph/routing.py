@@ -25,5 +25,4 @@ def after_arbitrator(state: State) -> Literal["record", "synthesizer"]:
 
 
 def after_record(state: State) -> Literal["human_review", "__end__"]:
-    policy, needed = state.get("settings", {})["human_review"], (state.get("decision") or {})["needs_human"]
-    return "human_review" if policy == "always" or (policy == "when_needed" and needed) else "__end__"
+    return "human_review" if state.get("waiting") else "__end__"

@@ -11,8 +11,11 @@ from concurrent.futures import Future
 from contextvars import copy_context
 from typing import Any, TypeVar
 
+from ..debate.errors import InputError
+
 T = TypeVar("T")
 
+_THREAD = "counterpoint-loop"
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
 
@@ -23,7 +26,7 @@ def _loop() -> asyncio.AbstractEventLoop:
         with _starting:
             if process not in _loops:
                 loop = asyncio.new_event_loop()
-                threading.Thread(target=loop.run_forever, name="counterpoint", daemon=True).start()
+                threading.Thread(target=loop.run_forever, name=_THREAD, daemon=True).start()
                 _loops[process] = loop
     return _loops[process]
 
@@ -34,6 +37,9 @@ def on_shared_loop() -> bool:
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
     """Run on the shared loop, from sync code."""
+    if threading.current_thread().name == _THREAD:
+        work.close()
+        raise InputError("A debate cannot be started from an `on_event` callback. Start it from another thread.")
     future = asyncio.run_coroutine_threadsafe(work, _loop())
     try:
         return future.result()

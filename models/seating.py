@@ -23,7 +23,8 @@ Choice = str | BaseChatModel
 
 _REPLY_WORDS: dict[Role, int] = {"arbitrator": 1100, "summarizer": 400, "synthesizer": 500}
 _DEBATERS_TEMPERATURE = 0.4
-_ABOUT_THE_RUN = {"timeout", "retries", "human_review", "max_cost", "max_tokens", "deadline"}
+LIMITS = {"human_review", "max_cost", "max_tokens", "deadline"}
+"""Settings that bound a run, without shaping how it decides."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Seating:
     config: Config
     terms: Terms
     own_models: Mapping[str, BaseChatModel]
-    """By participant, role or model name, or as "default" or "fallback"."""
+    """By participant or role, or as "default" or "fallback"."""
     notify: Callable[[str], None] = lambda _: None
 
     @property
@@ -68,9 +69,7 @@ class Seating:
         return self._resolved(chosen or "local")
 
     def _resolved(self, choice: Choice) -> Choice:
-        if not isinstance(choice, str):
-            return choice
-        return self.own_models.get(choice) or (f"local:{embedded_source(choice)}" if is_embedded(choice) else choice)
+        return f"local:{embedded_source(choice)}" if isinstance(choice, str) and is_embedded(choice) else choice
 
     @property
     def fallback(self) -> Choice | None:
@@ -124,23 +123,21 @@ class Seating:
         seat.reply_tokens = own.max_tokens or words * tokens_per_word(language) + (THINKING_ROOM if thinks else 0)
 
     def _check_own_models(self) -> None:
-        settings = (self.terms, *self.terms.roles.values(), *self.debaters.values())
-        known = {*self.roles, *self.roles.values(), "default", "fallback", self.terms.fallback_model}
-        # Unused models are fine, unless a misspelt role would silently be played by the embedded one.
-        unused = sorted(set(self.own_models) - known - {one.model for one in settings})
-        if unused and any(isinstance(choice, str) and is_embedded(choice) for choice in self.choices().values()):
-            raise InputError(f"Nobody is called {unused[0]!r}. Key `models` by participant, by role or as 'default'.")
+        for unknown in set(self.own_models) - {*self.roles, *self.roles.values(), "default", "fallback"}:
+            raise InputError(f"Nobody is called {unknown!r}. Key `models` by participant, by role or as 'default'.")
 
     def setup(self, prompts_digest: str) -> str:
         """Changes whenever something changes that shapes a decision."""
         models = {name: self._identity(choice) for name, choice in self.choices().items()}
-        shaping = self.terms.model_dump(mode="json", exclude=_ABOUT_THE_RUN | {"preset"})
+        shaping = self.terms.model_dump(mode="json", exclude=LIMITS | {"preset", "timeout", "retries"})
         described = [shaping, models, self.fallback and self._identity(self.fallback), prompts_digest]
         return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:16]
 
     def _identity(self, choice: Choice) -> str:
         if not isinstance(choice, str):
-            return choice._get_llm_string()  # pyright: ignore[reportPrivateUsage]
+            # LangChain's own cache key leaves out the fields of a class that does not list them.
+            fields = {name: value for name, value in choice if isinstance(value, str | int | float)}
+            return f"{choice._get_llm_string()} {fields}"  # pyright: ignore[reportPrivateUsage]
         if is_embedded(choice):
             return embedded.identity(embedded_source(choice))
         provider, name = self.config.locate(choice)

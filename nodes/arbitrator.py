@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..debate.ledger import Point
 from ..debate.replies import Judgement
 from ..debate.request import Request
-from ..debate.rulings import join_batches
+from ..debate.rulings import join_batches, verdict_as_written
 from ..debate.scorecard import answer_of
 from ..debate.state import Json, Seat
 from ..prompts.judges import batches, judgement
@@ -21,15 +21,9 @@ async def arbitrator(state: Json, run: NodeRun) -> Json:
     judgements = {seat.name: reply for seat, reply in zip(judges, replies, strict=True)}
     # The first judge's prose stands only if every judge reached the decision that it explains.
     answers = {answer_of(debate, judgements), *(answer_of(debate, {name: own}) for name, own in judgements.items())}
-    stands = len(answers) == 1 and not _overrides_writer(step, replies[0])
-    return step.update(judgements=judgements, conclusion=replies[0].conclusion if stands else None)
-
-
-def _overrides_writer(step: Step, own: Judgement) -> bool:
-    """Whether code makes the verdict graver than the judge's own rulings did."""
-    given = {*(ruling.ruling for ruling in own.rulings), *(finding.remedy for finding in own.findings)}
-    agreed = any(point.status == "agreed" and point.remedy for point in step.debate.points)
-    return agreed and not given & {"condition", "rework", "fatal"}
+    if not debate.is_motion:
+        answers.add(verdict_as_written(replies[0]))
+    return step.update(judgements=judgements, conclusion=replies[0].conclusion if len(answers) == 1 else None)
 
 
 async def _judge(step: Step, seat: Seat) -> Judgement:

@@ -26,13 +26,9 @@ async def convergence(state: Json, run: NodeRun) -> Json:
     if stop:
         debate.rounds = debate.transcript[-1].round
         step.emit("stop", reason=stop)
-        if any(
-            remark.raises_point
-            for turns in unmeasured(debate).values()
-            for own, earlier in turns
-            if earlier
-            for remark in own
-        ):
+        if stop in ("budget", "deadline"):
+            step.warn(f"The {stop} ended the debate early, after round {debate.rounds}.")
+        if has_objections_to_group(debate):
             embedder(debate.settings.embedder)  # loads while the judges rule, to group like objections afterwards
     changed = {name: getattr(debate, name) for name in ("points", "novelty", "step", "rounds", "speaking")}
     return step.update(**changed, stop_reason=stop)
@@ -63,6 +59,16 @@ def unmeasured(debate: Debate) -> dict[int, list[tuple[list[Remark], list[Remark
     return rounds
 
 
+def has_words_to_compare(debate: Debate) -> bool:
+    return any(earlier for turns in unmeasured(debate).values() for _, earlier in turns)
+
+
+def has_objections_to_group(debate: Debate) -> bool:
+    """The one reason to wait for the embedder after the debate has stopped."""
+    compared = [own for turns in unmeasured(debate).values() for own, earlier in turns if earlier]
+    return debate.has_embedder and any(remark.raises_point for own in compared for remark in own)
+
+
 async def measure_novelty(step: Step) -> None:
     debate = step.debate
     rounds = unmeasured(debate)
@@ -73,8 +79,7 @@ async def measure_novelty(step: Step) -> None:
             for number, turns in rounds.items()
         ]
 
-    needs_embedder = any(earlier for turns in rounds.values() for _, earlier in turns)
-    debate.novelty += (await step.embedding(measure) or []) if needs_embedder else measure(None)
+    debate.novelty += (await step.embedding(measure) or []) if has_words_to_compare(debate) else measure(None)
     debate.points = mark_repeats(debate)
 
 

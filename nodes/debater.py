@@ -33,7 +33,7 @@ async def debater(state: Json, run: NodeRun) -> Json:
         except OverLimit as error:
             if debate.rounds == 1:
                 raise
-            step.warnings.append(f"The {error.limit} cut off the turn of {seat.name} in round {debate.rounds}.")
+            step.warn(f"The {error.limit} cut off the turn of {seat.name} in round {debate.rounds}.")
             return step.update(limits_hit=[error.limit])
     turn = make_turn(debate, seat, replies)
     step.emit("turn", turn=turn.model_dump(mode="json"))
@@ -50,7 +50,7 @@ async def _open(step: Step, caller: Caller) -> list[TurnReply]:
         caller, debate.passages, lambda some: opening_parts(debate, seat, some, caller.room), prepare
     )
     if len(replies) > 1:
-        step.warnings.append(
+        step.warn(
             f"The text is too long for the model's window, so {seat.name} read it in {len(replies)} parts. "
             "A contradiction between distant parts may have been missed."
         )
@@ -82,8 +82,12 @@ async def _call_function(step: Step, seat: Seat) -> TurnReply:
         legal_moves=open_moves(debate, seat),
     )
     step.report(seat, "working")
-    said: Any = await in_thread(function, history.model_copy(deep=True))
-    said = await said if inspect.isawaitable(said) else said
+    try:
+        said: Any = await in_thread(function, history.model_copy(deep=True))
+        said = await said if inspect.isawaitable(said) else said
+    except Exception as error:
+        step.report(seat, "failed")
+        raise InputError(f"The function {seat.name} raised {error!r}. Mend it, or take it off the panel.") from error
     step.report(seat, "done")
     try:
         if said is None or isinstance(said, str):

@@ -30,7 +30,7 @@ def human_review(state: State) -> Json:
             answer = Answer(**fields)
             job = state.get("subject", {})["job"]
             decision = human_decision(job, answer.verdict, answer.note, answer.by, datetime.now(UTC))
-            return {"human_decisions": [decision.model_dump(mode="json")]}
+            return {"human_decisions": [decision.model_dump(mode="json")], "waiting": False}
         except InputError as error:
             # Raising would leave the bad answer in the checkpoint, to fail every later resume.
             question = question | {"error": str(error)}

@@ -12,7 +12,7 @@ from ..debate.usage import usage_of
 from ..models.calibrations import load_calibration
 from ..models.embedder import embedder
 from ..models.loop import in_thread
-from .convergence import measure_novelty, unmeasured
+from .convergence import has_objections_to_group, has_words_to_compare, measure_novelty
 from .step import Step
 from .wiring import NodeRun, log
 
@@ -21,22 +21,23 @@ async def record(state: Json, run: NodeRun) -> Json:
     step = Step(state, run)
     debate = step.debate
     assert debate.conclusion
-    compared = [own for turns in unmeasured(debate).values() for own, earlier in turns if earlier]
-    # Waiting for the embedder is worth it only to show like objections together.
-    has_objections_to_group = any(remark.raises_point for own in compared for remark in own)
-    is_free = not compared or (debate.may_need_embedder and embedder(debate.settings.embedder).ready)
-    if is_free or has_objections_to_group:
+    is_loaded = debate.may_need_embedder and embedder(debate.settings.embedder).ready
+    if is_loaded or not has_words_to_compare(debate) or has_objections_to_group(debate):
         await measure_novelty(step)
     calibration = await _calibration(step)
-    debate.warnings += step.warnings
     ruled, criteria = rule(debate, debate.judgements)
     scorecard = scorecard_of(debate, ruled)
+    decision, policy = (
+        calibrated(decide(debate, ruled, criteria, scorecard, debate.conclusion), calibration),
+        debate.settings.human_review,
+    )
     return step.update(
         points=ruled,
         novelty=debate.novelty,
         criteria=criteria,
         scorecard=scorecard,
-        decision=calibrated(decide(debate, ruled, criteria, scorecard, debate.conclusion), calibration),
+        decision=decision,
+        waiting=policy == "always" or (policy == "when_needed" and decision.needs_human),
         revision=debate.revision and debate.revision.model_copy(update={"resolutions": resolutions(ruled)}),
         usage=usage_of(debate.calls, debate.clock + time.monotonic() - run.started),
     )
@@ -49,5 +50,5 @@ async def _calibration(step: Step) -> Calibration | None:
     except StoreError as error:
         # The error names the file, which is the operator's to know, and not every reader's of a report.
         log.warning("%s", error)
-        step.warnings.append("The calibration could not be read, so it was not applied. Run `counterpoint calibrate`.")
+        step.warn("The calibration could not be read, so it was not applied. Run `counterpoint calibrate`.")
         return None

@@ -36,7 +36,6 @@ EXCERPT_WARNING = (
 class Step:
     def __init__(self, state: Mapping[str, Any], run: NodeRun) -> None:
         self.debate, self.run = Debate.model_validate(state), run
-        self.warnings: list[str] = []
         self._callers: list[Caller] = []
         self._retrieving = asyncio.Lock()
 
@@ -45,6 +44,9 @@ class Step:
 
     def report(self, seat: Seat, state: str, **details: Any) -> None:
         self.emit("state", participant=seat.name, state=state, **details)
+
+    def warn(self, text: str) -> None:
+        self.debate.warnings.append(text)
 
     def seconds_to_spare(self) -> float:
         return seconds_to_spare(self.debate) - (time.monotonic() - self.run.started)
@@ -69,7 +71,7 @@ class Step:
         """The request, with the passages nearest to each point if it cannot hold the whole text."""
         if not (request := make({})).excerpted:
             return request
-        self.warnings.append(EXCERPT_WARNING)
+        self.warn(EXCERPT_WARNING)
         if not (queries := [*self.debate.settings.criteria, *(point.claim for point in points)]):
             return request
         texts = list(self.debate.texts.values())
@@ -79,22 +81,22 @@ class Step:
 
     async def embedding(self, work: Callable[[Any], T]) -> T | None:
         """None if the embedder cannot be had, or not in time. The debate goes on without it."""
-        if any(warning.startswith("The embedder") for warning in self.debate.warnings + self.warnings):
+        if not self.debate.has_embedder:
             return None
         spare = self.seconds_to_spare() / 2
         try:
             async with asyncio.timeout(spare if spare < float("inf") else None):
                 return await in_thread(lambda: work(embedder(self.debate.settings.embedder)))
         except ModelError as error:
-            self.warnings.append(f"{error} Repeats went unnoticed, so the debate could not stop as stalled.")
+            self.warn(f"{error} Repeats went unnoticed, so the debate could not stop as stalled.")
         except TimeoutError:
-            self.warnings.append("The embedder was too slow for the deadline, so repeats went unnoticed.")
+            self.warn("The embedder was too slow for the deadline, so repeats went unnoticed.")
         return None
 
     def update(self, **values: Any) -> Json:
         accounts = {
             "calls": [call for caller in self._callers for call in sorted(caller.calls, key=lambda c: c.request)],
-            "warnings": self.warnings + [warning for caller in self._callers for warning in caller.warnings],
+            "warnings": self.debate.warnings + [warning for caller in self._callers for warning in caller.warnings],
             "clock": self.debate.clock + time.monotonic() - self.run.started,
         }
         return to_jsonable_python(accounts | values)

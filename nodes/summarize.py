@@ -32,6 +32,6 @@ async def summarize(state: Json, run: NodeRun) -> Json:
                 continue
             debate.memory, waiting = Memory(summary=written.summary), waiting[len(turns) :]
     except ModelError as error:
-        step.warnings.append(f"Old rounds were left out of prompts, not summarized; the ledger has them. {error}")
+        step.warn(f"Old rounds were left out of prompts, not summarized; the ledger has them. {error}")
         return step.update()
     return step.update(memory=Memory(summary=debate.memory.summary, through_round=through_round))

@@ -2,6 +2,7 @@
 
 from ..debate.budget import OverLimit
 from ..debate.decision import deciding_points
+from ..debate.errors import AccessError, ModelError
 from ..debate.replies import Conclusion
 from ..debate.request import Request
 from ..debate.rulings import rule
@@ -24,8 +25,11 @@ async def synthesizer(state: Json, run: NodeRun) -> Json:
 
     try:
         [conclusion] = await ask_in_pieces(caller, [], lambda nothing: [nothing], prepare)
-    except OverLimit as error:
-        step.warnings.append(f"The {error.limit} left no room for a conclusion, so the summary quotes the rulings.")
+    except AccessError:
+        raise
+    except ModelError as error:
+        why = f"The {error.limit} left no room for one." if isinstance(error, OverLimit) else error
+        step.warn(f"No conclusion was written, so the summary quotes the rulings. {why}")
         reasons = [point.ruling.reason for point in deciding_points(ruled)[:3] if point.ruling]
         conclusion = Conclusion(
             summary=" ".join([f"{answer}.", *reasons]), agreements=[], disagreements=[], recommendations=[]

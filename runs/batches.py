@@ -52,7 +52,7 @@ class Batch:
         self._runner, self._folder, self._max_cost = runner, folder, max_cost
         self._on_result, self._on_event = on_result, on_event
         self._reserved: dict[str, float] = {}
-        self._released = asyncio.Event()
+        self._released, self._delivering = asyncio.Event(), asyncio.Lock()
 
     async def run(self, proposals: Sequence[Proposal], concurrency: int, background: str | None = None) -> BatchTotals:
         if concurrency < 1 or (self._max_cost is not None and not self._max_cost > 0):
@@ -132,7 +132,8 @@ class Batch:
         if self._folder:
             await in_thread(self._folder.add, proposal, result.record, str(result.error))
         if self._on_result:
-            self._on_result(result)
+            async with self._delivering:
+                await in_thread(self._on_result, result)
 
 
 def batch(

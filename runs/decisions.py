@@ -34,7 +34,7 @@ def new_decisions(store: Store, path: str | os.PathLike[str]) -> list[SheetDecis
             if decisions.get(decision.debate_id, decision).verdict != decision.verdict:
                 raise InputError(f"another row gives debate {debate_id} a different verdict. Make them agree.")
             recorded = [(one["verdict"], one["note"]) for one in record["human_decisions"]]
-            if (decision.verdict, decision.note) not in recorded[-1:]:
+            if (decision.verdict, decision.note) not in recorded:
                 decisions[decision.debate_id] = decision
         except InputError as error:
             problems.append(f"{row.place}: {error}")

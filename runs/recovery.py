@@ -64,9 +64,12 @@ class Recovery(SqliteSaver):
         found = self.get_tuple({"configurable": {"thread_id": debate}})
         return found.checkpoint["channel_values"] if found else {}
 
-    def forget(self, debate: str) -> None:
+    def rewind(self, debate: str) -> None:
         with explained(self.path):
             self.delete_thread(debate)
+
+    def forget(self, debate: str) -> None:
+        self.rewind(debate)
         with self.transaction() as connection:
             connection.execute("DELETE FROM attempts WHERE debate = ?", (debate,))
 

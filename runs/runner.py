@@ -19,9 +19,10 @@ from ..debate.settings import Settings
 from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..graph.builder import Models, by_name, wire
+from ..models.calibrations import recalibrated
 from ..models.config import load_config
 from ..models.loop import in_thread, wait_for
-from ..models.seating import Seating
+from ..models.seating import LIMITS, Seating
 from ..nodes import planning
 from ..nodes.intake import new_id, prepare
 from ..nodes.wiring import Wiring
@@ -31,8 +32,6 @@ from .store import Entry, Store
 
 Context = Settings | Mapping[str, Any] | None
 OnEvent = Callable[[dict[str, Any]], object]
-
-_LIMITS = {"human_review", "max_cost", "max_tokens", "deadline"}
 
 
 class Runner(Protocol):
@@ -52,6 +51,10 @@ def seating_for(context: Context, models: Models) -> Seating:
     return Seating(config, config.terms(as_settings(context), bool(models)), by_name(models))
 
 
+def _digest(described: object) -> str:
+    return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:32]
+
+
 class LocalRunner:
     def __init__(self, store: Store, context: Context = None, models: Models = None, fresh: bool = False) -> None:
         self._store, self._settings, self._fresh = store, as_settings(context), fresh
@@ -63,20 +66,19 @@ class LocalRunner:
         """The fingerprint, which any change to the text, settings, prompts or models changes; and the title."""
         terms = self._seating.terms
         subject = given.subject(terms.language)
-        described = [
-            self._setup,
-            terms.model_dump(include=_LIMITS),
-            subject.model_dump(),
-            (given.revises or {}).get("id"),
-        ]
+        described = [self._setup, subject.model_dump(), (given.revises or {}).get("id")]
         if any(participant.function for participant in terms.participants or []):
             described.append(new_id())  # nobody can tell whether a function has changed
-        return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:32], subject.title
+        return f"{_digest(described)}-{_digest(terms.model_dump(include=LIMITS))[:8]}", subject.title
 
     def _latest(self, fingerprint: str) -> Entry | None:
-        """The debate to answer from or to resume. Even a fresh run resumes one that never finished."""
-        latest = next(iter(self._store._entries("fingerprint = ?", fingerprint)), None)
-        return None if latest and latest.verdict and self._fresh else latest
+        """The debate to answer from, or to resume. An unfinished one is taken up under new limits too."""
+        unlimited = fingerprint.partition("-")[0]
+        where = "fingerprint > ? AND fingerprint < ? AND (fingerprint = ? OR record IS NULL)"
+        for entry in self._store._entries(where, unlimited, unlimited + "~", fingerprint):
+            # Our own lock makes an interrupted debate look as if it were running.
+            return None if self._fresh and entry.status not in ("running", "interrupted") else entry
+        return None
 
     async def most_cost(self, given: Mapping[str, Any]) -> float | None:
         def most() -> float | None:
@@ -96,13 +98,13 @@ class LocalRunner:
             if latest and latest.verdict:
                 text = f"Answered from the store, by debate {latest.id}. Use --fresh to debate again."
                 emit({"event": "notice", "debate": latest.id, "text": text})
-                return await in_thread(self._store.get, latest.id) | {"from_store": True}
+                return await in_thread(recalibrated, await in_thread(self._store.get, latest.id)) | {"from_store": True}
             debate_id = latest.id if latest else new_id()
             if latest:
                 emit({"event": "notice", "debate": debate_id, "text": f"Resuming debate {debate_id}."})
             await in_thread(self._store._begin, debate_id, fingerprint, title)
             try:
-                record, waiting = await self._hold(debate_id, given, emit)
+                record = await self._hold(debate_id, given, emit)
             except CounterpointError as error:
                 with suppress(StoreError):
                     await in_thread(self._store._fail, debate_id, str(error))
@@ -110,20 +112,25 @@ class LocalRunner:
             finally:
                 self._store._recovery.failures.pop(debate_id, None)
             try:
-                await in_thread(self._store._finish, record, waiting)
+                await in_thread(self._store._finish, record)
             except StoreError as error:
                 error.record = record
                 raise
-            if waiting:
+            if record["waiting"]:
                 text = f"Waiting for a person: counterpoint decide {debate_id} VERDICT --note ..."
                 emit({"event": "notice", "debate": debate_id, "text": text})
             return record
 
-    async def _hold(self, debate_id: str, given: Mapping[str, Any], emit: OnEvent) -> tuple[Json, bool]:
+    async def _hold(self, debate_id: str, given: Mapping[str, Any], emit: OnEvent) -> Json:
         recovery = self._store._recovery
         config = RunnableConfig(configurable={"thread_id": debate_id, "debate_id": debate_id})
         state: Json = await in_thread(recovery.latest, debate_id)
-        waiting = warned = False
+        limits = self._seating.terms.model_dump(include=LIMITS)
+        if state.get("seats") and any(state["settings"][name] != limit for name, limit in limits.items()):
+            # Begin again under the new limits. The journal answers every call that was already made.
+            await in_thread(recovery.rewind, debate_id)
+            state = {}
+        warned = False
         stream: Any = self._graph.astream(  # pyright: ignore[reportUnknownMemberType]
             None if state.get("seats") else dict(given),
             config,
@@ -135,11 +142,11 @@ class LocalRunner:
             if mode == "custom":
                 emit(chunk)
             else:
-                state, waiting = state | chunk, "__interrupt__" in chunk
+                state |= chunk
             if not warned and (failure := recovery.failures.get(debate_id)):
                 warned = True
                 emit({"event": "warning", "debate": debate_id, "text": f"{failure} The debate goes on, unsaved."})
-        return Record.model_validate(state).model_dump(mode="json"), waiting
+        return Record.model_validate(state).model_dump(mode="json")
 
     @asynccontextmanager
     async def _alone(self, fingerprint: str, emit: OnEvent) -> AsyncGenerator[None]:

@@ -90,6 +90,7 @@ class Store:
             record = self._read(connection, entry)
             decision = human_decision(record["subject"]["job"], verdict, note, by or current_user(), datetime.now(UTC))
             record["human_decisions"].append(decision.model_dump(mode="json"))
+            record["waiting"] = False
             update = "UPDATE debates SET status = 'decided', human_verdict = ?, record = ? WHERE id = ?"
             connection.execute(update, (decision.verdict, json.dumps(record, ensure_ascii=False), entry.id))
         return record
@@ -134,13 +135,13 @@ class Store:
         """Held while the debate runs. The system frees it when a process dies."""
         with explained(self._path):
             (folder := self._path.with_name("locks")).mkdir(exist_ok=True)
-        return FileLock(folder / fingerprint, thread_local=False)
+        return FileLock(folder / fingerprint.partition("-")[0], thread_local=False)
 
     def _begin(self, debate_id: str, fingerprint: str, title: str) -> None:
         with self._recovery.transaction() as connection:
             connection.execute(
                 "INSERT INTO debates (id, fingerprint, status, title, created_at) VALUES (?, ?, 'running', ?, ?) "
-                "ON CONFLICT (id) DO UPDATE SET status = 'running', error = NULL",
+                "ON CONFLICT (id) DO UPDATE SET status = 'running', error = NULL, fingerprint = excluded.fingerprint",
                 (debate_id, fingerprint, title, datetime.now(UTC).isoformat(timespec="seconds")),
             )
 
@@ -153,8 +154,8 @@ class Store:
         with self._recovery.transaction() as connection:
             connection.execute("UPDATE debates SET status = 'failed', error = ? WHERE id = ?", (error, debate_id))
 
-    def _finish(self, record: Json, waiting: bool) -> None:
-        decision, status = record["decision"], "waiting" if waiting else "decided"
+    def _finish(self, record: Json) -> None:
+        decision, status = record["decision"], "waiting" if record["waiting"] else "decided"
         verdict = decision["verdict"] or record["scorecard"]["outcome"]
         with self._recovery.transaction() as connection:
             connection.execute(

@@ -5,10 +5,9 @@ import sys
 import threading
 
 import pytest
+from counterpoint.graph import ScriptedModel
 from loopback import HANG_UP, error
 from scripts import PROPOSAL, move, point, settled, turn
-
-from counterpoint.graph import ScriptedModel
 
 
 @pytest.fixture
@@ -118,6 +117,7 @@ def test_pause_list_decide_show_revise_and_delete(cli, proposal, server):
     assert debate in cli("list", "--pending").stdout
     assert cli("decide", debate, "REJECTED", "--note", "No margin.").exit_code == 0
     assert cli("list", "--pending").stdout == ""
+    assert cli("review", proposal, "--human-review", "always", "--fail-on", "REJECTED").exit_code == 1
     assert all(text in cli("show", debate).stdout for text in ("NEEDS_REVISION", "REJECTED", "No margin."))
 
     server.script = ScriptedModel()

@@ -2,10 +2,9 @@ import asyncio
 import json
 
 import pytest
+from counterpoint.graph import InputError, ModelError, Record, ScriptedModel, Settings, build_graph, graph
 from langgraph.checkpoint.memory import InMemorySaver
 from scripts import PROPOSAL, hold, move, point, settled, turn
-
-from counterpoint.graph import InputError, ModelError, Record, ScriptedModel, Settings, build_graph, graph
 
 GIVEN = {"proposal": PROPOSAL}
 
@@ -99,6 +98,8 @@ def test_a_thread_used_again_starts_clean():
         {"configurable": {"thread_id": "t"}},
     )
     first = reused.invoke(GIVEN | {"background": "Old notes."}, config)
+    with pytest.raises(InputError):
+        reused.invoke({"proposal": " ", "background": "Refused notes."}, config)
     second = reused.invoke({"motion": "Cities should ban cars"}, config)
     assert len(second["transcript"]) == len(first["transcript"]) == 2
     assert (second["usage"]["calls"], len(second["passages"])) == (4, 1)
@@ -109,6 +110,8 @@ def test_a_thread_used_again_starts_clean():
     [
         ({"proposal": " \n"}, {}, "empty"),
         ({}, {}, "empty"),
+        ("text", {}, "is a dict"),
+        (GIVEN | {"backgroud": "x"}, {}, "Did you mean 'background'"),
         ({"proposal": "a\x00b"}, {}, "binary"),
         ({"proposal": 5}, {}, "proposal: .*string"),
         ({"proposal": "a", "motion": "b"}, {}, "one of them"),
@@ -133,6 +136,7 @@ def test_bad_input_is_refused_before_any_call(given, context, message):
     ("reply", "fault"),
     [
         ("Looks fine to me. APPROVED", "prose"),
+        ({"objections": [point("Misplaced.", "fatal")]}, "unknown key 'objections'"),
         ("{}", "points: Field required"),
         (turn(point("No remedy.")), "needs a remedy"),
         (turn(point("Invented.", "fatal", [99])), "no passage 99"),

@@ -1,9 +1,9 @@
 import pytest
+from counterpoint.graph import ModelError, ScriptedModel, build_graph
+from langchain_core.language_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from scripts import PROPOSAL, hold, move, point, settled, turn
-
-from counterpoint.graph import ModelError, ScriptedModel, build_graph
 
 
 def reasons(record):
@@ -162,3 +162,41 @@ def test_an_earlier_objection_is_resolved_only_by_a_passage():
     model = ScriptedModel(judgements=[{"rulings": [{"point": "P1", "reason": "Fine.", "ruling": "dismissed"}]}])
     with pytest.raises(ModelError, match="passage that resolves P1"):
         hold(model, {"proposal": "A new version.", "revises": hold(settled())}, max_rounds=1)
+
+
+def test_judges_who_each_uphold_a_different_objection_do_not_cancel_out():
+    turns = {"critic": [turn(*[point(f"It loses money ({n}).", "fatal") for n in range(3)])]}
+    rulings = {f"O{n + 1}": ["fatal" if judge == n else "dismissed" for judge in range(3)] for n in range(3)}
+    decision = hold(ScriptedModel(turns=turns, rulings=rulings), judges=3, max_rounds=1)["decision"]
+    assert (decision["verdict"], decision["deciding_points"]) == ("REJECTED", ["O1"])
+
+
+def test_a_conceded_objection_that_becomes_a_note_needs_a_person():
+    assert reasons(hold(settled(rulings={"O1": "note"}))) == ["conceded_dismissed"]
+
+
+def test_different_grave_findings_each_stand_alone():
+    finds = [{"findings": [point("Illegal.", "fatal", [number])]} for number in (2, 3)]
+    assert reasons(hold(ScriptedModel(judgements=finds))) == ["lone_finding"]
+
+
+def test_the_agreed_and_the_judges_condition_are_both_kept_and_carried_into_a_revision():
+    turns = {
+        "advocate": [turn(), turn(move("offer", "O1", "We will be careful."))],
+        "critic": [turn(point("Cards are stored.", "condition")), turn(move("accept", "O1"))],
+    }
+    earlier = hold(ScriptedModel(turns=turns, rulings={"O1": "condition"}))
+    assert earlier["decision"]["conditions"] == ["We will be careful.", "Scripted as condition."]
+    carried = hold(ScriptedModel(), {"proposal": "New.", "revises": earlier}, max_rounds=1)["points"][0]
+    assert carried["claim"] == "Cards are stored. We will be careful. Scripted as condition."
+
+
+def test_prose_that_predates_an_unmet_criterion_is_rewritten():
+    unmet = {"criteria": [{"criterion": 1, "passages": [3], "reason": "Never.", "status": "not_met"}]}
+    assert roles(hold(ScriptedModel(judgements=[unmet]), judges=1, criteria=["payback"]))[-1] == "synthesizer"
+
+
+def test_a_failed_synthesizer_does_not_cost_the_verdict():
+    record = hold({"default": settled(), "synthesizer": FakeListChatModel(responses=["Sorry."])}, retries=0)
+    assert record["decision"]["summary"] == "NEEDS_REVISION. Scripted as rework."
+    assert reasons(record) == ["degraded"]

@@ -1,9 +1,8 @@
 """The stop rule, on the real embedder."""
 
 import pytest
-from scripts import hold, move, point, turn
-
 from counterpoint.graph import ScriptedModel
+from scripts import hold, move, point, turn
 
 pytestmark = pytest.mark.real_embedder
 
@@ -67,3 +66,22 @@ def test_without_the_embedder_the_debate_goes_on_with_one_warning(tmp_path):
     assert record["stop_reason"] == "max_rounds"
     assert ["is not available" in warning for warning in record["warnings"]] == [True]
     assert record["decision"]["needs_human"]
+
+
+def test_an_offer_that_the_critic_has_not_seen_is_no_stall():
+    turns = {
+        "advocate": [turn(), turn(move("rebut", "O1")), turn(), turn(move("offer", "O1"))],
+        "critic": [
+            turn(point(OBJECTION, "rework")),
+            turn(),
+            turn(move("maintain", "O1", NEW)),
+            turn(),
+            turn(move("accept", "O1")),
+        ],
+    }
+    assert hold(ScriptedModel(turns=turns), turn_order="simultaneous", max_rounds=6)["stop_reason"] == "consensus"
+
+
+def test_the_embedder_can_be_switched_off():
+    record = debate([point(REWORDED, "rework")], embedder="off")
+    assert (record["stop_reason"], record["warnings"]) == ("max_rounds", [])

@@ -6,12 +6,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from loopback import error
-from scripts import PROPOSAL, settled
-
-from counterpoint.graph import InputError, ModelError, Participant, StoreError
+from counterpoint.graph import InputError, ModelError, Participant, ScriptedModel, StoreError
 from counterpoint.runs import Store, arun, run, runner
 from counterpoint.runs.tracing import stored_trace
+from loopback import HANG_UP, error
+from scripts import PROPOSAL, settled
 
 GIVEN = {"proposal": PROPOSAL}
 MODEL = {"model": "m"}
@@ -155,3 +154,23 @@ def test_a_store_of_format_1_opens_whole(own_environment):
         assert all(holds(store.get(debate_id), record) for debate_id, record in written.items())
         [failed] = [entry.id for entry in store.list() if entry.status == "failed"]
         assert stored_trace(store, failed).timeline
+
+
+def test_a_debate_that_ran_out_of_time_resumes_under_a_longer_deadline(server):
+    server.intercept = lambda received: received.role == "critic" and server.closing.wait(30) and HANG_UP
+    with pytest.raises(ModelError, match="Raise `deadline`"):
+        run(GIVEN, context=MODEL | {"deadline": 3})
+    server.intercept = lambda received: None
+    assert run(GIVEN, context=MODEL | {"deadline": 600})["rounds"] == 2
+    assert [received.role for received in server.received].count("advocate") == 2
+
+
+def test_own_models_that_differ_only_in_a_field_do_not_share_answers():
+    class Named(ScriptedModel):
+        model: str
+
+    assert [run(GIVEN, models=Named(model=name))["from_store"] for name in ("tiny", "big", "tiny")] == [
+        False,
+        False,
+        True,
+    ]
