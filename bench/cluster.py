@@ -5,6 +5,7 @@ Run it with `make bench-cluster`. The replies are scripted, so it says nothing a
 
 import argparse
 import asyncio
+import math
 import os
 import tempfile
 import time
@@ -72,6 +73,9 @@ def measure(cluster: Cluster, model: Loopback, options: argparse.Namespace) -> f
     memory = [sum(process.memory_info().rss for process in family(one.pid)) >> 20 for one in cluster.workers]
     usage = records[0]["usage"]
     print(f"{len(cluster.workers)} x {options.jobs} slots: {debates} debates in {seconds:.1f} s")
+    steps = records[0]["transcript"][-1]["step"] + 1  # the judges take one more
+    waves = math.ceil(debates / (len(cluster.workers) * options.jobs))
+    print(f"  The model's latency alone accounts for {waves * steps * options.latency:.0f} s")
     print(f"  {60 * debates / seconds:.1f} a minute, at a load average of {os.getloadavg()[0]:.1f}")
     print(f"  A debate: {usage['calls']} calls, {usage['prompt_tokens']} + {usage['completion_tokens']} tokens")
     print(f"  CPU a debate: {used}. Database: {(database_bytes(cluster) - stored) // debates >> 10} KB a debate")
@@ -81,9 +85,9 @@ def measure(cluster: Cluster, model: Loopback, options: argparse.Namespace) -> f
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--debates", type=int, default=32)
-    parser.add_argument("--jobs", type=int, default=8, help="debates at a time in each worker")
-    parser.add_argument("--latency", type=float, default=3, help="seconds for each call")
+    parser.add_argument("--debates", type=int, default=16)
+    parser.add_argument("--jobs", type=int, default=4, help="debates at a time in each worker")
+    parser.add_argument("--latency", type=float, default=6, help="seconds for each call")
     options = parser.parse_args()
     os.environ["COUNTERPOINT_TOKEN"] = TOKENS["ann"]
     with tempfile.TemporaryDirectory() as name, Loopback() as model:

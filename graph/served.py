@@ -1,6 +1,6 @@
 """The graph as a server runs it, for callers who are not trusted.
 
-The checks stand before intake and not in it, because a resumed run, a command and an edit of the state all skip intake.
+Intake alone cannot keep the limits, because a resumed run, a command and an edit of the state all skip it.
 """
 # pyright: reportUnknownMemberType=false, reportIncompatibleMethodOverride=false
 
@@ -54,7 +54,8 @@ class ServedGraph(CompiledStateGraph[Any, Any, Any, Any]):
         config = RunnableConfig(**(config or {}))
         input, options["context"] = await in_thread(_admitted, input, options.get("context"))
         if ESTIMATE_TAG in config.get("tags", []):
-            stream: Any = _estimator.astream(input, **options | {"output_keys": None, "durability": None})
+            options.update(output_keys=None, durability=None)
+            stream: Any = _estimator.astream(input, **options)
         else:
             options["durability"] = "sync" if self.checkpointer else None
             stream = super().astream(input, await self._identified(config), **options)
@@ -72,7 +73,7 @@ class ServedGraph(CompiledStateGraph[Any, Any, Any, Any]):
         debate_id = first_debate_id(str(given["thread_id"])) if is_first else new_id()
         # By this id LangGraph knows a run it has begun, and resumes it. Aegra's retry would otherwise start over.
         metadata = config.get("metadata", {}) | {"run_id": str(given.get("run_id") or new_id())}
-        return config | {"configurable": given | {"debate_id": debate_id}, "metadata": metadata}
+        return config | {"configurable": given | {"debate_id": debate_id, "served": True}, "metadata": metadata}
 
     async def abulk_update_state(
         self, config: RunnableConfig, supersteps: Sequence[Sequence[StateUpdate]]
@@ -80,7 +81,7 @@ class ServedGraph(CompiledStateGraph[Any, Any, Any, Any]):
         """The one edit that is allowed adds people's decisions to a debate that has its own."""
         match supersteps:
             case [[StateUpdate({"human_decisions": [*decisions], **others}, "human_review")]] if not others:  # pyright: ignore[reportUnknownVariableType]
-                for decision in cast(list[Any], decisions):
+                for decision in decisions:
                     HumanDecision.model_validate(decision)
                 if (await self.aget_state(config)).values.get("decision"):
                     return await super().abulk_update_state(config, supersteps)

@@ -14,6 +14,7 @@ from ..debate.record import FORMAT_VERSION, Revision
 from ..debate.state import Debate, Json
 from ..debate.subject import DebateInput, carry_over, passages_of
 from ..debate.tokens import prompt_room
+from ..models.admission import admit
 from ..models.config import load_config
 from ..models.embedder import embedder
 from ..models.loop import in_thread
@@ -82,13 +83,16 @@ def _refuse_small_windows(debate: Debate) -> None:
 
 
 async def intake(given: DebateInput, run: NodeRun) -> Json:
-    debate_id = get_config().get("configurable", {}).get("debate_id") or new_id()
+    configurable = get_config().get("configurable", {})
+    debate_id = configurable.get("debate_id") or new_id()
 
     def notify(text: str) -> None:
         run.emit("notice", debate=debate_id, round=0, text=text)
 
     def begin() -> Debate:
         config = load_config()
+        if configurable.get("served"):
+            admit(config, run.context, given)  # the input and the settings may have come with different runs
         seating = Seating(config, config.terms(run.context, bool(run.wiring.models)), run.wiring.models, notify)
         debate = prepare(given, seating, str(debate_id), connect=True)
         if debate.may_need_embedder:

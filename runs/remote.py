@@ -162,7 +162,7 @@ class RemoteRunner:
         state: Json = await self._client.threads.get_state(thread_id) if run else {}
         values: Json = state.get("values") or {}
         if values.get("decision"):
-            return _finish(record_of(values), bool(state["next"]), progress)
+            return self._finish(record_of(values), bool(state["next"]), progress)
         if run and progress.followed:
             if not values.get("seats") and progress.failure.get("error") in _ERRORS:
                 await self._client.threads.delete(thread_id)  # it was refused, and holds nothing worth keeping
@@ -187,17 +187,17 @@ class RemoteRunner:
                 progress.failure = part.data
         await asyncio.sleep(0.05)  # a stream can end just before its run is marked as ended
 
-
-def _finish(record: Json, waiting: bool, progress: _Progress) -> Json:
-    debate_id = record["id"]
-    if not progress.followed:
-        progress.notice(debate_id, f"Answered from the store, by debate {debate_id}. Use --fresh to debate again.")
-        return record | {"from_store": True}
-    if not progress.resumed:
-        progress.catch_up(record)
-    if waiting:
-        progress.notice(debate_id, f"Waiting for a person: counterpoint decide {debate_id} VERDICT --server URL")
-    return record
+    def _finish(self, record: Json, waiting: bool, progress: _Progress) -> Json:
+        debate_id = record["id"]
+        if not progress.followed:
+            progress.notice(debate_id, f"Answered from the store, by debate {debate_id}. Use --fresh to debate again.")
+            return record | {"from_store": True}
+        if not progress.resumed:
+            progress.catch_up(record)
+        if waiting:
+            command = f"counterpoint decide {debate_id} VERDICT --server {self._server.url} --note ..."
+            progress.notice(debate_id, f"Waiting for a person: {command}")
+        return record
 
 
 def _error(run: Json, failure: Json) -> CounterpointError:

@@ -1,6 +1,5 @@
 """A user's debates on a server, read and decided as those of the local store are."""
 
-import asyncio
 import time
 from collections.abc import Coroutine
 from dataclasses import dataclass
@@ -130,8 +129,8 @@ class RemoteStore:
 
     async def _read(self, thread: Json) -> _Held:
         thread_id = thread["thread_id"]
-        run, state = await asyncio.gather(self._server.last_run(thread_id), self._client.threads.get_state(thread_id))
-        run = run or {}
+        run: Json = await self._server.last_run(thread_id) or {}
+        state: Json = await self._client.threads.get_state(thread_id)
         values: Json = state["values"] or {}
         decision: Json = values.get("decision") or {}
         status: Status = "failed" if run.get("status") in ("error", "timeout") else "interrupted"

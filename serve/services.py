@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-Process = subprocess.Popen[bytes]
+Process = subprocess.Popen[Any]
 
 _START_SECONDS, _STOP_SECONDS = 180, 45
 

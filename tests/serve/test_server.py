@@ -232,6 +232,14 @@ def test_neither_an_edit_nor_a_resume_gets_round_the_limits(model, ann):
     assert (model.received, ann.threads.get_state(thread)["values"]) == ([], before)
 
 
+def test_text_sent_in_two_runs_is_counted_together(model, ann):
+    thread = ann.threads.create()["thread_id"]
+    ann.runs.wait(thread, GRAPH, input={"proposal": "word " * 800}, interrupt_before=["intake"])
+    parts = ann.runs.stream(thread, GRAPH, checkpoint={"checkpoint_ns": ""}, context={"criteria": ["word " * 800]})
+    assert [part.data["error"] for part in parts if part.event == "error"] == ["InputError"]
+    assert not model.received
+
+
 def test_a_wrong_address_is_one_message(cli, model, proposal):
     for address, code, said in (
         (f"http://127.0.0.1:{free_port()}", 3, "Cannot reach"),
