@@ -80,15 +80,15 @@ class Adversary:
             self.served[fault] += 1
         if fault:
             return FAULTS[fault](received)
-        reply = json.loads(SCRIPTS[number % len(SCRIPTS)].reply_to(received.prompt))
-        return completion(received, json.dumps(reply | {"key": key}))
+        # The last line tells which request a reply in the journal answered.
+        return completion(received, f"{SCRIPTS[number % len(SCRIPTS)].reply_to(received.prompt)}\n{json.dumps(key)}")
 
     def read_store(self, home: Path) -> None:
         with closing(sqlite3.connect(home / "debates.sqlite", timeout=30)) as store:
             replies = store.execute("SELECT reply FROM attempts WHERE reply IS NOT NULL").fetchall()
             titles = store.execute("SELECT title FROM debates WHERE verdict IS NOT NULL").fetchall()
         with self.lock:
-            self.journalled |= {tuple(json.loads(reply)["key"]) for (reply,) in replies}
+            self.journalled |= {tuple(json.loads(reply.splitlines()[-1])) for (reply,) in replies}
             self.decided |= {int(re.search(r"\d+", title)[0]) for (title,) in titles}
 
     def is_true_cause(self, number: int, message: str) -> bool:
@@ -168,6 +168,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     lines, _ = run(Adversary(given.seed, faulty=False), [range(len(SCRIPTS))], kills=False)
+    if errors := [line["error"] for line in lines if "result" not in line]:
+        sys.exit(f"FAILED without any fault: {errors[0]}")
     expected = {line["number"]: line["result"] for line in lines}
     shares = [range(index, given.debates, WORKERS) for index in range(WORKERS)]
     survived, _ = soak(f"{WORKERS} workers, killed", given.seed, shares, True, expected)

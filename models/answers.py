@@ -57,7 +57,10 @@ def read_answer(request: Request[T], text: str) -> T:
     except InvalidReply as error:
         raise Fault("invalid", str(error)) from None
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:3])
+        problems = (
+            f"{'.'.join(map(str, problem['loc'])) or 'the reply'}: {problem['msg'].removeprefix('Value error, ')}"
+            for problem in error.errors()[:3]
+        )
         raise Fault("invalid", "; ".join(problems)) from None
 
 
