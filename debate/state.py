@@ -71,6 +71,8 @@ class Seat(Member):
     window: int = 0
     price: Price | None = None
     embedded: bool = False
+    narrow: bool = False
+    """Its schemas are decoding grammars, narrowed each turn to the legal replies."""
     own_model: bool = False
     """It was given a model of its own."""
 

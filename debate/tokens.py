@@ -44,10 +44,11 @@ def may_be_cut(reported: int, window: int | None) -> bool:
 
 def correction(seat: Seat, calls: Sequence[Call]) -> float:
     """Real tokens per estimated token, from what this debate's calls to the seat's model reported."""
-    seen = [
-        c.prompt_tokens / c.sized_at for c in calls if c.model == seat.model and c.outcome == "ok" and not c.estimated
-    ]
-    return max(1.08 * max(seen), 0.5) if seen else 1
+    seen = [c for c in calls if c.model == seat.model and c.outcome == "ok" and not c.estimated]
+    # The largest prompts have the mix of languages that the next large one will have.
+    largest = max((call.sized_at for call in seen), default=0)
+    ratios = [call.prompt_tokens / call.sized_at for call in seen if call.sized_at >= 0.7 * largest]
+    return max(1.08 * max(ratios), 0.5) if ratios else 1
 
 
 def window_of(seat: Seat, calls: Sequence[Call]) -> int:

@@ -72,7 +72,7 @@ class Review(BaseModel):
 
 def _request(debate: Debate, seat: Seat, part: Sequence[Passage]) -> Request[list[NewPoint]]:
     criteria, is_whole = debate.settings.criteria, len(part) == len(debate.passages)
-    shapes = Shapes([passage.number for passage in part], debate.settings.turn_words) if seat.embedded else Shapes()
+    shapes = Shapes(seat, [passage.number for passage in part], debate.settings.turn_words)
     judges = shapes.judgement([], motion=False, criteria=len(criteria), writes=False)
     fields = {name: judges["properties"][name] for name in _Reply.model_fields if name in judges["properties"]}
     fields["findings"] = shapes.many(fields["findings"]["items"], NARROW_POINTS)
@@ -105,7 +105,7 @@ def _request(debate: Debate, seat: Seat, part: Sequence[Passage]) -> Request[lis
         user=show(part, "" if is_whole else " (part)") + standing_matter(debate) + section("Your task", task),
         schema=judges | {"properties": fields, "required": list(fields)},
         read=read,
-        narrow=seat.embedded,
+        narrow=seat.narrow,
     )
 
 

@@ -28,6 +28,8 @@ class Provider(Checked, frozen=True):
     timeout: float = Field(default=180, gt=0)
     reply_mode: ReplyMode = "json_schema"
     """The first way of asking for JSON to try."""
+    narrow_schemas: bool = False
+    """Narrow the schema each turn to the legal replies. For servers that decode by it, with `prefixItems`."""
     token_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     price_list: str | None = None
     """Its id in genai-prices, or "none". By default, prices are looked up by the model's name alone."""
@@ -74,8 +76,8 @@ def _hosted(base_url: str, key_variable: str, price_list: str, **more: object) -
     )
 
 
-def _own(base_url: str, concurrency: int) -> Provider:
-    return Provider(base_url=base_url, concurrency=concurrency, timeout=900, price_list="none")
+def _own(base_url: str, concurrency: int, narrow: bool = False) -> Provider:
+    return Provider(base_url=base_url, concurrency=concurrency, narrow_schemas=narrow, timeout=900, price_list="none")
 
 
 BUILT_IN: dict[str, Provider] = {
@@ -85,7 +87,7 @@ BUILT_IN: dict[str, Provider] = {
     "deepseek": _hosted("https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek", reply_mode="json_object"),
     "gemini": _hosted("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "google"),
     "openrouter": _hosted("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter"),
-    "ollama": _own("http://localhost:11434/v1", concurrency=1),
+    "ollama": _own("http://localhost:11434/v1", concurrency=1, narrow=True),
     "lmstudio": _own("http://localhost:1234/v1", concurrency=1),
     "vllm": _own("http://localhost:8000/v1", concurrency=256),
 }

@@ -108,6 +108,7 @@ class Seating:
         seat.model, seat.price = name_of(choice), self.price(choice)
         seat.own_model = self._dedicated(seat.name, seat.role) is not None
         seat.embedded = isinstance(choice, str) and is_embedded(choice)
+        seat.narrow = seat.embedded or (isinstance(choice, str) and self.config.locate(choice)[0].narrow_schemas)
         default = _DEBATERS_TEMPERATURE if seat.name in self.debaters else 0
         seat.temperature = next(t for t in (own.temperature, self.terms.temperature, default) if t is not None)
         if connect:

@@ -1,13 +1,15 @@
 """The advocate and the critic: one participant's turn. The sides differ only in their brief."""
 
+import asyncio
 import inspect
+import time
 from collections.abc import Sequence
 from typing import Any
 
 from pydantic import ValidationError
 
 from ..debate.budget import OverLimit
-from ..debate.errors import InputError
+from ..debate.errors import AccessError, InputError, ModelError
 from ..debate.passages import Passage
 from ..debate.replies import InvalidReply, NewPoint, TurnReply
 from ..debate.request import Request
@@ -20,10 +22,30 @@ from .planning import allowance
 from .step import Step, ask_in_pieces
 from .wiring import NodeRun
 
+_SECONDS_TO_FINISH = 60
+_speaking: set[tuple[str, str]] = set()
+
 
 async def debater(state: Json, run: NodeRun) -> Json:
     step = Step(state, run)
-    debate, seat = step.debate, step.debate.seat(state["speaker"])
+    speaker = (step.debate.id, state["speaker"])
+    _speaking.add(speaker)
+    try:
+        return await _take_turn(step, step.debate.seat(state["speaker"]))
+    except ModelError as error:
+        _speaking.discard(speaker)
+        # A failing node cancels those beside it, whose calls are being paid for. Let them reach the journal first.
+        if run.wiring.journal and not isinstance(error, AccessError):
+            gives_up = time.monotonic() + _SECONDS_TO_FINISH
+            while time.monotonic() < gives_up and any(debate == step.debate.id for debate, _ in _speaking.copy()):
+                await asyncio.sleep(0.05)
+        raise
+    finally:
+        _speaking.discard(speaker)
+
+
+async def _take_turn(step: Step, seat: Seat) -> Json:
+    debate, run = step.debate, step.run
     if not seat.model:
         replies = [await _call_function(step, seat)]
     else:

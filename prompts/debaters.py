@@ -45,14 +45,14 @@ def _request(
     excerpted: bool = False,
 ) -> Request[TurnReply]:
     citable = [passage.number for passage in part or debate.passages]
-    shapes = Shapes(citable, debate.settings.turn_words) if seat.embedded else Shapes()
+    shapes = Shapes(seat, citable, debate.settings.turn_words)
     return Request(
         name=f"passages {part[0].number}-{part[-1].number}" if part else "turn",
         system=rules(debate),
         user=before_task + _task(debate, seat, legal, text("part") if part else ""),
         schema=shapes.turn(legal, needs_remedy=seat.role == "critic" and not debate.is_motion),
         read=lambda reply: check_turn(debate, seat, TurnReply.model_validate(reply)),
-        narrow=seat.embedded,
+        narrow=seat.narrow,
         excerpted=excerpted,
     )
 

@@ -19,7 +19,7 @@ _ROOM_FOR_NEAREST = 200
 
 
 def _shapes(debate: Debate, seat: Seat) -> Shapes:
-    return Shapes(list(debate.texts), debate.settings.turn_words) if seat.embedded else Shapes()
+    return Shapes(seat, list(debate.texts), debate.settings.turn_words)
 
 
 def _request(
@@ -52,7 +52,7 @@ def _request(
         user=document + standing_matter(debate, with_carried=False) + in_order + section("Your task", task),
         schema=_shapes(debate, seat).judgement(batch, debate.is_motion, criteria, writes),
         read=lambda reply: check_judgement(debate, batch, criteria, writes, Judgement.model_validate(reply)),
-        narrow=seat.embedded,
+        narrow=seat.narrow,
         excerpted=cut,
     )
 
@@ -120,9 +120,7 @@ def synthesis(debate: Debate, seat: Seat, ruled: Sequence[Point], answer: str, r
 
     def request(before_task: str) -> Request[Conclusion]:
         schema = _shapes(debate, seat).conclusion()
-        return Request(
-            "conclusion", rules(debate), before_task + task, schema, Conclusion.model_validate, seat.embedded
-        )
+        return Request("conclusion", rules(debate), before_task + task, schema, Conclusion.model_validate, seat.narrow)
 
     free = room - request("").size - HEADINGS_ROOM
     gravest_first = map(_ruled_lines, sorted(ruled, key=lambda point: (not point.ruling, -point.gravity)))

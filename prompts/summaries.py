@@ -59,6 +59,6 @@ def summary(debate: Debate, seat: Seat, turns: Sequence[Turn]) -> Request[Summar
         return written
 
     task = section("Your task", ["You are the summarizer.", text("summarize", words=words)])
-    schema = (Shapes([], min(words, debate.settings.turn_words)) if seat.embedded else Shapes()).summary()
+    schema = Shapes(seat, words=min(words, debate.settings.turn_words)).summary()
     name = f"summary of steps {turns[0].step}-{turns[-1].step}" if turns else "summary"
-    return Request(name, rules(debate), history(debate, turns) + task, schema, read, seat.embedded)
+    return Request(name, rules(debate), history(debate, turns) + task, schema, read, seat.narrow)

@@ -80,7 +80,7 @@ async def _check_model(seating: Seating, model: str, users: list[str]) -> Check:
     name = f"{model} ({', '.join(users)})"
     try:
         caller = await in_thread(_caller_for, seating, model, users[0])
-        schema = (Shapes([]) if caller.seat.embedded else Shapes()).summary()
+        schema = Shapes(caller.seat).summary()
         task = 'Set "summary" to "ready".\n\n'
         await caller.ask(Request("check", "Reply in JSON.", task, schema, Summary.model_validate))
     except Overflow:

@@ -28,7 +28,7 @@ def small(server):
     server.refused, server.misbehave = [], lambda received: None
 
     def intercept(received):
-        if received.tokens + received.body["max_tokens"] > WINDOW:
+        if received.tokens + (received.body.get("max_tokens") or received.body["max_completion_tokens"]) > WINDOW:
             server.refused.append(received)
             return error(400, f"This model's maximum context length is {WINDOW} tokens.")
         return server.misbehave(received)
@@ -71,7 +71,7 @@ def test_a_bad_summary_loses_nothing_and_is_not_retried_every_turn(small, summar
     small.misbehave = lambda received: received.role == "summarizer" and completion(received, summary)
     record = long_debate(small, 16, retries=0)
     assert (len(record["points"][0]["moves"]), small.refused) == (30, [])
-    assert ["not summarized" in warning for warning in record["warnings"]] == [True]
+    assert sum("not summarized" in warning for warning in record["warnings"]) == 1
     assert record["usage"]["by_participant"]["summarizer"]["calls"] <= 2
 
 

@@ -48,3 +48,13 @@ def test_hostile_text_cannot_change_a_prompts_structure():
 def test_a_brief_can_be_replaced():
     hold(model := ScriptedModel(), critic_prompt="Look only at $privacy {law}.")
     assert sum("Look only at $privacy {law}." in prompt for prompt in model.prompts) == 1
+
+
+def test_ollama_gets_only_the_legal_moves_and_nothing_that_crashes_it(server, configure):
+    configure(f'[providers.ollama]\nbase_url = "{server.url}"\ncontext_window = 8192')
+    server.script = settled()
+    graph.invoke({"proposal": PROPOSAL}, context={"model": "ollama:small"})
+    schemas = [r.body["response_format"]["json_schema"]["schema"] for r in server.received if "messages" in r.body]
+    [move] = schemas[2]["properties"]["moves"]["prefixItems"]
+    assert [move["properties"][key]["enum"] for key in ("point", "move")] == [["O1"], ["rebut", "offer", "concede"]]
+    assert not any(word in json.dumps(schemas) for word in ('"pattern"', '"items": false'))

@@ -174,3 +174,12 @@ def test_own_models_that_differ_only_in_a_field_do_not_share_answers():
         False,
         True,
     ]
+
+
+def test_a_turn_under_way_when_its_neighbour_fails_is_not_paid_for_twice(server):
+    server.intercept = lambda received: error(500, "down") if received.role == "critic" else server.closing.wait(0.5)
+    with pytest.raises(ModelError, match="down"):
+        run(GIVEN, context=MODEL | {"retries": 0})
+    server.intercept = lambda received: None
+    run(GIVEN, context=MODEL)
+    assert [received.role for received in server.received].count("advocate") == 2
