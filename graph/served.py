@@ -11,7 +11,6 @@ from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, StateUpdate
 
 from ..debate.errors import InputError, ModelError
@@ -28,6 +27,7 @@ from ..nodes.intake import new_id, prepare
 from ..nodes.wiring import NodeRun, Wiring, as_node
 from ..prompts.texts import DIGEST
 from .builder import DebateGraph, build_graph
+from .checked import CheckedGraph
 from .context import Context
 
 ESTIMATE_TAG = "estimate"
@@ -43,7 +43,7 @@ def first_debate_id(thread_id: str) -> str:
     return "d" + hashlib.sha256(thread_id.encode()).hexdigest()[:11]
 
 
-class ServedGraph(CompiledStateGraph[Any, Any, Any, Any]):
+class ServedGraph(CheckedGraph):
     settings_schema: Json
 
     def get_context_jsonschema(self) -> Json:
@@ -52,7 +52,7 @@ class ServedGraph(CompiledStateGraph[Any, Any, Any, Any]):
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         """Every kind of run goes through here."""
         config = RunnableConfig(**(config or {}))
-        input, options["context"] = await in_thread(_admitted, input, options.get("context"))
+        options["context"] = await in_thread(_admitted, input, options.get("context"))
         if ESTIMATE_TAG in config.get("tags", []):
             options.update(output_keys=None, durability=None)
             stream: Any = _estimator.astream(input, **options)
@@ -71,9 +71,7 @@ class ServedGraph(CompiledStateGraph[Any, Any, Any, Any]):
         given = config.get("configurable", {})
         is_first = self.checkpointer and not (await self.aget_state(config)).values.get("id")
         debate_id = first_debate_id(str(given["thread_id"])) if is_first else new_id()
-        # By this id LangGraph knows a run it has begun, and resumes it. Aegra's retry would otherwise start over.
-        metadata = config.get("metadata", {}) | {"run_id": str(given.get("run_id") or new_id())}
-        return config | {"configurable": given | {"debate_id": debate_id, "served": True}, "metadata": metadata}
+        return config | {"configurable": given | {"debate_id": debate_id, "served": True}}
 
     async def abulk_update_state(
         self, config: RunnableConfig, supersteps: Sequence[Sequence[StateUpdate]]
@@ -90,7 +88,7 @@ class ServedGraph(CompiledStateGraph[Any, Any, Any, Any]):
         raise InputError(_NO_EDITS)
 
 
-def _admitted(given: Any, context: Any) -> tuple[Any, Settings]:
+def _admitted(given: Any, context: Any) -> Settings:
     debate = None
     if isinstance(given, Command):
         command = cast(Command[Any], given)
@@ -101,9 +99,7 @@ def _admitted(given: Any, context: Any) -> tuple[Any, Settings]:
             raise InputError('The input is an object, such as {"proposal": "..."}.')
         debate = DebateInput(**given)
     fields: Json = context or {}
-    settings = admit(load_config(), context if isinstance(context, Settings) else Context(**fields), debate)
-    # With every field, so that nothing left on the thread by an earlier run joins it unchecked.
-    return (debate.model_dump() if debate else cast(Any, given)), settings
+    return admit(load_config(), context if isinstance(context, Settings) else Context(**fields), debate)
 
 
 async def _estimate(given: DebateInput, run: NodeRun) -> Json:
@@ -131,5 +127,5 @@ def served_graph() -> DebateGraph:
     graph = build_graph()
     setup = hashlib.sha256(described.encode()).hexdigest()[:16]
     ServedGraph.settings_schema = Context.model_json_schema() | {SETUP_KEY: setup}
-    graph.__class__ = ServedGraph  # `compile` has no way to name a subclass
+    graph.__class__ = ServedGraph
     return graph

@@ -6,7 +6,7 @@ EMBEDDER ?= yes
 serve: serve-setup
 	@$(SERVE_BIN)/python -m serve --check $(ARGS)
 ifeq ($(EMBEDDER),yes)
-	$(SERVE_BIN)/python -m pip install --quiet --constraint serve/constraints.txt --editable .
+	$(SERVE_BIN)/python -m pip install --quiet --constraint .venv-serve/constraints.txt --editable .
 endif
 	@exec $(SERVE_BIN)/python -m serve $(ARGS)
 

@@ -31,12 +31,13 @@ if [ -z "${DATABASE_URL:-}" ]; then
     [ -z "$missing" ] || from_conda_forge $venv/programs "Run \`apt-get install $missing\`" $missing
 fi
 
-if ! cat pyproject.toml serve/constraints.txt | cmp -s - $venv/.installed; then
+if ! cat pyproject.toml constraints.txt serve/constraints.txt | cmp -s - $venv/.installed; then
     $venv/bin/python -c 'import tomllib
 for line in tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"]:
     line.startswith("sentence-transformers") or print(line)' >$venv/requirements.txt
-    install="$venv/bin/python -m pip install --quiet --constraint serve/constraints.txt"
+    awk -F== '!seen[tolower($1)]++' serve/constraints.txt constraints.txt >$venv/constraints.txt
+    install="$venv/bin/python -m pip install --quiet --disable-pip-version-check --constraint $venv/constraints.txt"
     $install --requirement $venv/requirements.txt aegra-api pytest hypothesis psutil
     $install --no-deps --editable .
-    cat pyproject.toml serve/constraints.txt >$venv/.installed
+    cat pyproject.toml constraints.txt serve/constraints.txt >$venv/.installed
 fi
