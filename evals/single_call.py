@@ -32,7 +32,7 @@ from ..nodes.step import ask_in_pieces
 from ..prompts.debaters import MAX_POINTS
 from ..prompts.document import HEADINGS_ROOM, pack, show, size_of, standing_matter
 from ..prompts.lines import section
-from ..prompts.schemas import NARROW_POINTS, Shapes
+from ..prompts.schemas import Shapes
 from ..prompts.texts import DIGEST, brief, rules, text
 from ..runs.database import explained
 from ..runs.runner import Context, seating_for
@@ -75,7 +75,7 @@ def _request(debate: Debate, seat: Seat, part: Sequence[Passage]) -> Request[lis
     shapes = Shapes(seat, [passage.number for passage in part], debate.settings.turn_words)
     judges = shapes.judgement([], motion=False, criteria=len(criteria), writes=False)
     fields = {name: judges["properties"][name] for name in _Reply.model_fields if name in judges["properties"]}
-    fields["findings"] = shapes.many(fields["findings"]["items"], NARROW_POINTS)
+    fields["findings"] = shapes.many(fields["findings"]["items"], shapes.items)
     task = [
         _ALONE,
         brief(debate, "critic"),

@@ -2,7 +2,7 @@
 # pyright: reportUnknownMemberType=false
 
 from collections.abc import AsyncIterator, Iterator
-from typing import Any
+from typing import Any, cast
 
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
@@ -22,9 +22,8 @@ class CheckedGraph(CompiledStateGraph[Any, Any, Any, Any]):
 
 
 def _whole(given: Any) -> Any:
-    resumes = given is None or type(given) is Command
-    if resumes:
-        return given
+    if given is None or isinstance(given, Command):
+        return cast(Any, given)
     if not hasattr(given, "keys"):
         raise InputError('The input is a dict, such as {"proposal": "..."} or {"motion": "..."}.')
     return DebateInput(**given).model_dump()

@@ -5,10 +5,11 @@ import zlib
 
 import numpy as np
 import pytest
-from counterpoint.debate.novelty import Match
-from counterpoint.models import caller, catalog
 from hypothesis import settings
 from loopback import Loopback
+
+from counterpoint.debate.novelty import Match
+from counterpoint.models import caller, catalog
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -78,8 +79,9 @@ def server(monkeypatch):
 @pytest.fixture
 def cli():
     """Runs a command in this process, and returns its exit_code, stdout and stderr."""
-    from counterpoint.cli.app import app
     from typer.testing import CliRunner
+
+    from counterpoint.cli.app import app
 
     return lambda *args, stdin=None: CliRunner().invoke(app, list(map(str, args)), stdin, catch_exceptions=False)
 

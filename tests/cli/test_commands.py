@@ -5,9 +5,10 @@ import sys
 import threading
 
 import pytest
-from counterpoint.graph import ScriptedModel
 from loopback import HANG_UP, error
 from scripts import PROPOSAL, move, point, settled, turn
+
+from counterpoint.graph import ScriptedModel
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
 import json
 
 import pytest
-from counterpoint.debate.figures import Figure, check_figure
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from counterpoint.debate.figures import Figure, check_figure
 
 PASSAGES = {2: "The budget is $20,000, for a 3.5x return.", 3: "We expect 50K clicks, and 2% will order."}
 

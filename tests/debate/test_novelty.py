@@ -1,6 +1,7 @@
 import unicodedata
 
 import pytest
+
 from counterpoint.debate.novelty import changes_figure, clauses, own_words, reverses, tidy
 
 

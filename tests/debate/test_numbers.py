@@ -2,6 +2,7 @@ import unicodedata
 from decimal import Decimal
 
 import pytest
+
 from counterpoint.debate.numbers import read_numbers
 
 

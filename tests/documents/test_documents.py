@@ -7,10 +7,11 @@ import zlib
 import docx
 import pypdf
 import pytest
+from docx.oxml.parser import parse_xml
+
 from counterpoint.debate.errors import InputError
 from counterpoint.debate.limits import MAX_INPUT_BYTES
 from counterpoint.documents import read_document, read_document_bytes
-from docx.oxml.parser import parse_xml
 
 PLAN = "# Spring offer\nMail lapsed customers.\n- Four batches\n| Item | Qty | Cost |\n| Cards | | $18,000 |"
 PAGE = """<!DOCTYPE html><title>Tab</title><style>p {}</style><h1>Spring offer</h1><script>x()</script>

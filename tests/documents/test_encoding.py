@@ -1,6 +1,7 @@
 import unicodedata
 
 import pytest
+
 from counterpoint.debate.errors import InputError
 from counterpoint.documents.encoding import decode, read_text
 

@@ -4,11 +4,12 @@ import json
 from datetime import datetime, time
 
 import pytest
+from openpyxl import Workbook
+
 from counterpoint.debate.errors import InputError
 from counterpoint.documents import read_proposals
 from counterpoint.documents.cell_formats import shown
 from counterpoint.documents.tables import read_table
-from openpyxl import Workbook
 
 HEADER = ["ID", "Title", "Proposal", "Budget"]
 ROWS = [["007", "Cards", 'Mail "spring" cards; then,\n- follow up', "$18,000"], ["a/b", "ไทย", "Thuê xe lạnh", ""]]

@@ -9,9 +9,10 @@ from urllib.parse import parse_qs, urlsplit
 from uuid import uuid4
 
 import pytest
-from counterpoint.graph import ScriptedModel
 from langsmith import utils
 from scripts import point, turn
+
+from counterpoint.graph import ScriptedModel
 
 NOW = "2026-01-01T00:00:00"
 

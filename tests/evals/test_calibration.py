@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from loopback import error
+
 from counterpoint.debate.calibration import uncalibrated
 from counterpoint.evals import Case, calibrate
 from counterpoint.evals.calibration import Observation, fit
@@ -8,7 +10,6 @@ from counterpoint.evals.decisions import describe_setup
 from counterpoint.graph import InputError, Record, build_graph
 from counterpoint.models.calibrations import calibration_file, recalibrated, save_calibration
 from counterpoint.runs import run
-from loopback import error
 
 TERMS = {"max_rounds": 2}
 

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 from counterpoint.debate.errors import InputError
 from counterpoint.debate.novelty import Match
 from counterpoint.evals import convergence

@@ -5,11 +5,12 @@ from types import SimpleNamespace
 import numpy
 import pytest
 from bs4 import BeautifulSoup
+from loopback import error
+
 from counterpoint.debate.novelty import Match
 from counterpoint.evals import Case, convergence, evaluate_decisions, read_cases
 from counterpoint.graph import InputError
 from counterpoint.runs import run
-from loopback import error
 
 FLAW = {"flaw_text": "The van costs too much."}
 CASES = [

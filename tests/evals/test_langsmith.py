@@ -2,11 +2,12 @@ import json
 from uuid import uuid4
 
 import pytest
-from counterpoint.evals import EVALUATORS, Target
-from counterpoint.runs import Store, run
 from langchain_core.tracers.langchain import wait_for_all_tracers
 from langsmith import Client, evaluate
 from langsmith.schemas import Example
+
+from counterpoint.evals import EVALUATORS, Target
+from counterpoint.runs import Store, run
 
 CASES = [("APPROVED", "me"), ("REJECTED", "debate=rework", {"flaw_text": "The van costs too much."})]
 

@@ -1,10 +1,11 @@
 import json
 
 import pytest
+from scripts import PROPOSAL, point
+
 from counterpoint.evals import Target
 from counterpoint.evals.evaluators import flaw_cited
 from counterpoint.graph import ScriptedModel, StoreError
-from scripts import PROPOSAL, point
 
 
 class InTurn(ScriptedModel):

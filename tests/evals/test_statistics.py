@@ -3,9 +3,10 @@
 import random
 
 import pytest
+from scipy.stats import binomtest
+
 from counterpoint.evals.calibration import Observation, fit
 from counterpoint.evals.intervals import difference, share
-from scipy.stats import binomtest
 
 LEVELS = (60, 72, 85, 90, 100)
 TEAMS = 500

@@ -2,9 +2,10 @@ import asyncio
 import json
 
 import pytest
-from counterpoint.graph import InputError, ModelError, Record, ScriptedModel, Settings, build_graph, graph
 from langgraph.checkpoint.memory import InMemorySaver
 from scripts import PROPOSAL, hold, move, point, settled, turn
+
+from counterpoint.graph import InputError, ModelError, Record, ScriptedModel, Settings, build_graph, graph
 
 GIVEN = {"proposal": PROPOSAL}
 

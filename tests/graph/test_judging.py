@@ -1,9 +1,10 @@
 import pytest
-from counterpoint.graph import ModelError, ScriptedModel, build_graph
 from langchain_core.language_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from scripts import PROPOSAL, hold, move, point, settled, turn
+
+from counterpoint.graph import ModelError, ScriptedModel, build_graph
 
 
 def reasons(record):

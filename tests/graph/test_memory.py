@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from itertools import pairwise
 
 import pytest
 from loopback import completion, error
@@ -13,13 +14,13 @@ from counterpoint.graph import ScriptedModel, graph
 WINDOW = 8000
 FIRST = "The agency's quote expires a week before the campaign begins."
 WORDS = {
-    "en": "budget margin vendor launch audit refund churn stock season courier licence pilot".split(),
-    "th": "งบประมาณ กำไร ผู้ขาย เปิดตัว ตรวจสอบ คืนเงิน ลูกค้า สินค้า ฤดูกาล ขนส่ง".split(),
+    "en": "budget margin vendor launch audit refund churn stock season courier licence pilot",
+    "th": "งบประมาณ กำไร ผู้ขาย เปิดตัว ตรวจสอบ คืนเงิน ลูกค้า สินค้า ฤดูกาล ขนส่ง",
 }
 
 
 def prose(seed, words, language="en"):
-    return " ".join(random.Random(seed).choices(WORDS[language], k=words)).capitalize() + "."
+    return " ".join(random.Random(seed).choices(WORDS[language].split(), k=words)).capitalize() + "."
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_a_long_debate_never_overflows_and_keeps_the_first_objection(small, lang
     assert all(FIRST in received.prompt for received in small.received[2:] if received.role != "summarizer")
     summarized = [call["round"] for call in record["calls"] if call["role"] == "summarizer"]
     assert summarized
-    assert all(later - earlier > 1 for earlier, later in zip(summarized, summarized[1:], strict=False))
+    assert all(later - earlier > 1 for earlier, later in pairwise(summarized))
     last_advocate = [received for received in small.received if received.role == "advocate"][-1]
     assert record["transcript"][-3]["moves"][0]["reason"] in last_advocate.prompt
     assert "A scripted summary." in last_advocate.prompt

@@ -1,8 +1,9 @@
 """The stop rule, on the real embedder."""
 
 import pytest
-from counterpoint.graph import ScriptedModel
 from scripts import hold, move, point, turn
+
+from counterpoint.graph import ScriptedModel
 
 pytestmark = pytest.mark.real_embedder
 

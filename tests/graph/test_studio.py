@@ -3,12 +3,13 @@
 import re
 
 import pytest
-from counterpoint.graph import Record, Settings
-from counterpoint.prompts.texts import TEXTS
 from langgraph_sdk import get_sync_client
 from loopback import Loopback, error
 from scripts import PROPOSAL, settled
 from servers import dev_server, server_environment
+
+from counterpoint.graph import Record, Settings
+from counterpoint.prompts.texts import TEXTS
 
 GRAPH = "counterpoint"
 CONTEXT = {"model": "any-model", "preset": "fast"}

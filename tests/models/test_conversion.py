@@ -3,10 +3,11 @@ import json
 import gguf
 import numpy as np
 import pytest
-from counterpoint.debate.errors import InputError
-from counterpoint.models.conversion import check, convert
 from safetensors.numpy import save_file
 from tiny_llama import HEADS, WIDTH, write_tiny_llama
+
+from counterpoint.debate.errors import InputError
+from counterpoint.models.conversion import check, convert
 
 
 def converted(folder):

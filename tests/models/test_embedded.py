@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from counterpoint.debate.errors import InputError, ModelError
-from counterpoint.models.conversion import convert
-from counterpoint.models.embedded import _cores, compact_grammar, drop_calls, serve
 from huggingface_hub import hf_hub_download
 from tiny_llama import WINDOW, write_tiny_llama
 from tokenizers import Tokenizer
+
+from counterpoint.debate.errors import InputError, ModelError
+from counterpoint.models.conversion import convert
+from counterpoint.models.embedded import _cores, compact_grammar, drop_calls, serve
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+
 from counterpoint.debate.errors import ModelError
 from counterpoint.debate.novelty import DEFAULT_EMBEDDER
 from counterpoint.models import embedder as module

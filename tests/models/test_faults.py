@@ -7,10 +7,11 @@ from collections import Counter
 from email.utils import formatdate
 
 import pytest
-from counterpoint.graph import AccessError, ModelError, graph
-from counterpoint.models import caller
 from loopback import HANG_UP, Response, completion, error
 from scripts import PROPOSAL, settled
+
+from counterpoint.graph import AccessError, ModelError, graph
+from counterpoint.models import caller
 
 DRAFT = '{"moves": [], "points": []}'
 LONG = PROPOSAL + "".join(

@@ -5,17 +5,18 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from genai_prices import Usage, calc_price
+from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
+from langchain_openai import ChatOpenAI
+from loopback import Loopback, Response, completion, error
+from scripts import PROPOSAL, settled
+
 from counterpoint.debate.usage import Price
 from counterpoint.graph import AccessError, InputError, ModelError, build_graph, graph
 from counterpoint.models import catalog
 from counterpoint.models.config import load_config
 from counterpoint.models.prices import price_at, price_of
 from counterpoint.runs import run
-from genai_prices import Usage, calc_price
-from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
-from langchain_openai import ChatOpenAI
-from loopback import Loopback, Response, completion, error
-from scripts import PROPOSAL, settled
 
 GIVEN = {"proposal": PROPOSAL}
 SHORT = {"model": "m", "max_rounds": 1, "judges": 1}

@@ -1,6 +1,7 @@
 """With the real default model, since what is tested is meaning."""
 
 import pytest
+
 from counterpoint.debate.novelty import DEFAULT_EMBEDDER, DEFAULT_THRESHOLD
 from counterpoint.models.embedder import embedder
 from counterpoint.models.repeats import find_repeats

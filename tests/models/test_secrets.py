@@ -5,12 +5,13 @@ import logging
 import traceback
 
 import pytest
-from counterpoint.graph import CounterpointError, InputError, build_graph, graph
 from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from loopback import Response, completion, error
 from scripts import PROPOSAL, point, turn
+
+from counterpoint.graph import CounterpointError, InputError, build_graph, graph
 
 CORE = "Zq7plantedW3"
 KEY = f"sk-{CORE}/0123456789+{CORE}"

@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import pytest
 from scripts import PROPOSAL, hold, point, settled, turn
@@ -28,7 +29,7 @@ def test_debaters_share_a_schema_and_a_prefix_that_only_grows(server):
     turns = server.received[:4]
     assert len({json.dumps(received.body["response_format"]) for received in turns}) == 1
     shared = [received.prompt.split("## Your ")[0].rstrip() for received in turns]
-    assert all(later.startswith(earlier) for earlier, later in zip(shared, shared[1:], strict=False))
+    assert all(later.startswith(earlier) for earlier, later in pairwise(shared))
     assert all(received.prompt.startswith(shared[0]) for received in server.received)
     assert len({received.body["max_tokens"] for received in turns}) == 1
 

@@ -6,6 +6,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+
 from counterpoint.debate.record import HumanDecision, Record
 from counterpoint.graph import ScriptedModel, build_graph
 from counterpoint.reports.results import Row

@@ -3,10 +3,11 @@
 import shutil
 
 import pytest
+from playwright.sync_api import sync_playwright
+
 from counterpoint.reports import to_html
 from counterpoint.reports.index import index_html
 from counterpoint.reports.results import Row
-from playwright.sync_api import sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 PHONE, LAPTOP = {"width": 320, "height": 640}, {"width": 1280, "height": 720}

@@ -5,13 +5,14 @@ from typing import get_args
 
 import pytest
 from bs4 import BeautifulSoup
+from markdown_it import MarkdownIt
+
 from counterpoint.debate import ledger, usage
 from counterpoint.debate import record as schema
 from counterpoint.debate.errors import InputError
 from counterpoint.reports import to_html, to_markdown
 from counterpoint.reports.text import one_line
 from counterpoint.reports.words import Words
-from markdown_it import MarkdownIt
 
 
 def page_of(record):

@@ -4,6 +4,7 @@ from pathlib import PureWindowsPath
 
 import pytest
 from bs4 import BeautifulSoup
+
 from counterpoint.reports.index import index_html
 from counterpoint.reports.results import Row, results_csv
 

@@ -2,10 +2,11 @@ import io
 import re
 
 import pytest
-from counterpoint.reports.terminal import decision_view, plain, turn_view
-from counterpoint.reports.text import duration, money
 from rich.cells import cell_len
 from rich.console import Console
+
+from counterpoint.reports.terminal import decision_view, plain, turn_view
+from counterpoint.reports.text import duration, money
 
 
 def shown(view, width=80, terminal=False, **options):

@@ -1,9 +1,10 @@
 import io
 
+from rich.console import Console
+
 from counterpoint.debate.record import Member
 from counterpoint.debate.usage import Call
 from counterpoint.reports.trace import Trace, trace_of, trace_view
-from rich.console import Console
 
 MEMBERS = [Member(name=role, role=role, model="m") for role in ("advocate", "critic", "arbitrator")]
 

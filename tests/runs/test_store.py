@@ -6,11 +6,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from loopback import HANG_UP, error
+from scripts import PROPOSAL, settled
+
 from counterpoint.graph import InputError, ModelError, Participant, ScriptedModel, StoreError
 from counterpoint.runs import Store, arun, run, runner
 from counterpoint.runs.tracing import stored_trace
-from loopback import HANG_UP, error
-from scripts import PROPOSAL, settled
 
 GIVEN = {"proposal": PROPOSAL}
 MODEL = {"model": "m"}

@@ -1,10 +1,11 @@
 import pytest
+from scripts import PROPOSAL, hold, settled
+
 from counterpoint.debate.subject import DebateInput
 from counterpoint.graph import InputError, Settings
 from counterpoint.models.admission import admit
 from counterpoint.models.config import load_config
 from counterpoint.models.limits import Limits
-from scripts import PROPOSAL, hold, settled
 
 
 @pytest.fixture
