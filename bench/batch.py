@@ -45,7 +45,8 @@ def measure(bench: Bench, count: int, time_scale: float) -> Json:
     bench.plan("bench", scenario="mix", reply_tokens=REPLY_TOKENS, time_scale=time_scale)
     command = [Path(sys.executable).with_name("counterpoint"), "batch", source, "--out", out, "--model", "bench"]
     began, seen = time.perf_counter(), Counter[str]()
-    process = bench.start([*command, f"--concurrency={CONCURRENCY}"], COUNTERPOINT_HOME=f"{out}-home")
+    with (log := out.with_suffix(".log")).open("w") as progress:
+        process = bench.start([*command, f"--concurrency={CONCURRENCY}"], progress, COUNTERPOINT_HOME=f"{out}-home")
     while process.poll() is None:
         embedders = children(process.pid)
         seen |= {"memory": peak_megabytes(process.pid), "embedder": sum(map(peak_megabytes, embedders))}
@@ -53,7 +54,7 @@ def measure(bench: Bench, count: int, time_scale: float) -> Json:
         time.sleep(0.2)
     wall, calls = time.perf_counter() - began, bench.calls("bench")
     if process.returncode:
-        raise SystemExit(f"The batch of {count} ended with code {process.returncode}.")
+        raise SystemExit(f"The batch of {count} ended with code {process.returncode}:\n{log.read_text()[-2000:]}")
     _check(out, count)
     chains = [longest_chain(call for call in calls if call["proposal"] == n) for n in range(count)]
     return {**dict.fromkeys(["embedder", "embedding"], 0), **seen, "count": count, "wall": wall, "chains": chains}

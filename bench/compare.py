@@ -143,7 +143,7 @@ def report(runs: Runs) -> None:
         return [
             f"{case.title}, `{case.preset}`",
             against(own / wall, case.wall_target if has_targets else None),
-            against(middle(case, dollars, factor) / cost, case.cost_target if has_targets else None),
+            against(middle(case, dollars, factor) / cost, case.cost_target if has_targets else None, 3),
             against(own / chain, CHAIN_TARGET, 3),
             *([against(middle(case, "cpu") / middle("CrewAI", "cpu"), CPU_TARGET)] if has_targets else []),
         ]

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 from urllib.request import getproxies
 
 HERE = Path(__file__).resolve().parent
-PROPOSAL_BYTES = 5600
+PROPOSAL_BYTES = 5800
 """About 1,200 tokens."""
 PRICE_IN, PRICE_CACHED, PRICE_OUT = 2, 0.5, 8
 
@@ -51,8 +51,10 @@ class Bench(ExitStack):
             self.environment["no_proxy"] = f"127.0.0.1,{proxies.get('no', '')}"
         return self
 
-    def start(self, command: Sequence[str | Path], **variables: str) -> subprocess.Popen[str]:
-        pipes: Json = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    def start(
+        self, command: Sequence[str | Path], errors: IO[str] | None = None, **variables: str
+    ) -> subprocess.Popen[str]:
+        pipes: Json = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
         process = subprocess.Popen(command, cwd=self.folder, env=self.environment | variables, text=True, **pipes)
         return self.enter_context(process)
 
@@ -146,7 +148,7 @@ def longest_chain(calls: Iterable[Json], simultaneous: bool = False) -> float:
 
 
 def against(value: float, target: float | None, digits: int = 2) -> str:
-    note = "" if target is None else f" ({'target' if value <= target else 'MISSES'} {target:.{digits}f})"
+    note = "" if target is None else f" ({'target' if value <= target else 'MISSES'} {target:g})"
     return f"{value:.{digits}f}{note}"
 
 
