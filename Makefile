@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test check studio
 
 demo: .venv/.core
-	$(BIN)/counterpoint review examples/campaign.md
+	$(BIN)/counterpoint review examples/proposals/campaign.md
 
 test: .venv/.dev
 	$(BIN)/pytest

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import psutil
 import psycopg
-from counterpoint.graph import ScriptedModel
-from counterpoint.runs.remote import RemoteRunner
 from loopback import Loopback
 from scripts import move, point, turn
 from servers import TOKENS, TOKENS_SETTING, server_environment
 
+from counterpoint.graph import ScriptedModel
+from counterpoint.runs.remote import RemoteRunner
 from serve.cluster import Cluster, running
 
 PROPOSAL = "\n\n".join(

@@ -3,6 +3,7 @@
 import io
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
@@ -29,6 +30,21 @@ for name, command in {
 }.items():
     app.command(name)(guarded(command))
 evaluate.register(app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(version("counterpoint"))
+        raise typer.Exit
+
+
+@app.callback()
+def _before(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

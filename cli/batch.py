@@ -47,15 +47,18 @@ def batch(
     from .batch_progress import BatchProgress
     from .output import logging_to, money, print_json, print_line, say
 
-    threshold, notes = fail_on and read_verdict(fail_on), background and read_document(background)
+    threshold, notes = fail_on and read_verdict(fail_on), background and read_document(background, encoding=encoding)
     skip = [*(outputs_in(out) if out else []), *filter(None, [background, log])]
     if source.resolve() in {path.resolve() for path in skip}:
         raise InputError(f"{source} would be overwritten or is not a proposal. Choose another folder with --out.")
     proposals = read_proposals(source, column=column, id_column=id_column, sheet=sheet, encoding=encoding, skip=skip)
     if estimate:
-        return print_estimate(
-            [{"proposal": p.text, "background": notes} for p in proposals if not p.error], settings, as_json, server
-        )
+        readable = [{"proposal": proposal.text, "background": notes} for proposal in proposals if not proposal.error]
+        for proposal in proposals:
+            if proposal.error:
+                say(f"{proposal.source_id}: {proposal.error}", "red")
+        say(f"For {len(readable)} of {len(proposals)} proposals, as if the store could answer none.")
+        return print_estimate(readable, settings, as_json, server)
     if not out:
         raise InputError("Name a folder for the results with --out DIR.")
     with nullcontext(server) if server is not None else Store() as place, logging_to(log, log_text):
@@ -68,9 +71,13 @@ def batch(
         with BatchProgress(len(proposals)) as progress:
             work = Batch(runner, folder, max_cost, progress.on_result, progress.on_event)
             progress.totals = work.totals
-            totals = asyncio.run(work.run(proposals, concurrency, notes))
-    for path in folder.set_aside:
-        say(f"results.csv had been edited, so it was kept as {path}.", "yellow")
+            try:
+                totals = asyncio.run(work.run(proposals, concurrency, notes))
+            finally:
+                for path in folder.set_aside:
+                    say(f"results.csv had been edited, so it was kept as {path}.", "yellow")
+                if earlier := folder.earlier():
+                    say(f"The earlier results are kept as {', '.join(map(str, earlier))}.", "yellow")
     if as_json:
         print_json(totals)
     else:

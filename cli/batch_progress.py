@@ -1,5 +1,6 @@
 """A batch's progress on stderr: a line for each result, and a bar on a terminal."""
 
+import itertools
 from collections import Counter
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from .output import err, money, say
 class BatchProgress:
     def __init__(self, count: int) -> None:
         self.verdicts, self.totals = Counter[str](), BatchTotals()
-        self._count, self._said = count, set[str]()
+        self._count, self._places, self._said = count, itertools.count(1), set[str]()
         columns = (BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left  {task.description}"))
         self._bar = Progress(*columns, console=err, transient=True, speed_estimate_period=1800)
         self._task = self._bar.add_task("", total=count)
@@ -39,7 +40,7 @@ class BatchProgress:
             self._show(0)
 
     def on_result(self, result: BatchResult) -> None:
-        place = f"[{self.totals.decided + self.totals.failed}/{self._count}] {result.source_id}:"
+        place = f"[{next(self._places)}/{self._count}] {result.source_id}:"
         if result.record:
             self.verdicts[verdict := Record.model_validate(result.record).final_verdict] += 1
             say(f"{place} {verdict}{' (from the store)' if result.record['from_store'] else ''}")

@@ -26,7 +26,7 @@ def decide(
     """Record a person's own decision, beside the arbitrator's."""
     from ..runs import Store
     from ..runs.decisions import SheetDecision, new_decisions
-    from .output import print_json, print_line
+    from .output import print_json, print_line, say
 
     with open_store(server) as store:
         if sheet and not debate_id:
@@ -40,5 +40,8 @@ def decide(
         return print_json(records if sheet else records[0])
     for record in records:
         theirs = record["decision"]["verdict"] or record["scorecard"]["outcome"]
-        print_line(f"{record['id']}: recorded {record['human_decisions'][-1]['verdict']} (the arbitrator: {theirs}).")
-    return None if records else print_line("No new verdicts in the human_verdict column.")
+        ours, title = record["human_decisions"][-1]["verdict"], record["subject"]["title"]
+        print_line(f"{record['id']}: recorded {ours} (the arbitrator: {theirs}). {title}")
+    if not records:
+        return print_line("No new verdicts in the human_verdict column.")
+    return say("Run the batch again to show these in its reports. They come from the store.") if sheet else None

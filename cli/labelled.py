@@ -39,7 +39,8 @@ def cases_from(source: str | None, background: Path | None, **table: Any) -> "li
     # A mistyped file name must not be sent to LangSmith as a dataset's.
     is_file = source and (lexists(source) or Path(source).suffix.lower() in SUFFIXES or bool({"/", "\\"} & set(source)))
     if source and is_file and not source.startswith(_DATASET):
-        return read_cases(source, background=background and read_document(background), **table)
+        notes = background and read_document(background, encoding=table.get("encoding"))
+        return read_cases(source, background=notes, **table)
     if flag := next(iter(table), background and "background"):
         raise InputError(f"--{flag.replace('_', '-')} is for a file, and none was named. Name one, or leave it out.")
     return recorded_cases() if source is None else source.removeprefix(_DATASET)

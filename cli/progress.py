@@ -13,6 +13,16 @@ from ..debate.ledger import Turn
 from ..reports.terminal import plain, turn_view
 from .output import err, say
 
+_FAULTS = {
+    "passing": "the server is busy or out of reach",
+    "timed_out": "no reply in time",
+    "invalid": "the reply was not valid",
+    "cut_off": "the reply was cut off",
+    "overflow": "the prompt did not fit",
+    "doubtful": "the server may have cut the prompt",
+    "unsupported": "the server refused an option",
+}
+
 
 @contextmanager
 def debate_progress() -> Generator[Callable[[dict[str, Any]], None]]:
@@ -35,7 +45,7 @@ def debate_progress() -> Generator[Callable[[dict[str, Any]], None]]:
             case {"event": "state", "participant": who, "state": state}:
                 busy[who] = (state.replace("_", " "), time.monotonic())
                 if state == "retrying":
-                    say(f"{who}: retrying ({event['fault'].replace('_', ' ')})", "dim")
+                    say(f"{who}: retrying ({_FAULTS.get(event['fault'], event['fault'])})", "dim")
             case _:
                 pass
 

@@ -32,10 +32,12 @@ class Checked(BaseModel, frozen=True):
     def _explain(cls, problem: Mapping[str, Any]) -> str:
         name = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(name, cls.model_fields, n=1)
-            fix = f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(cls.model_fields)}."
+            known = [key for key, field in cls.model_fields.items() if not field.exclude]
+            close = difflib.get_close_matches(name, known, n=1)
+            fix = f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(known)}."
             return f"Unknown setting {name!r}. {fix}"
-        return f"{name}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}.".removeprefix(": ")
+        cause = problem["msg"].removeprefix("Value error, ")
+        return f"{name}: {cause}{'' if cause.endswith(('.', '?')) else '.'}".removeprefix(": ")
 
 
 class RoleSettings(Checked, frozen=True):

@@ -3,26 +3,21 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, cast
 
 from ..debate.calibration import Match
 from ..debate.errors import InputError
-from ..debate.human import read_verdict
 from ..debate.record import Verdict
-from ..debate.rulings import VERDICTS
 from ..documents import Proposal, read_proposals
 from ..documents.files import AnyPath
 from ..documents.rows import normalise_header
-from ..reports.words import Words
 from ..runs import Store
+from ..runs.decisions import read_typed_verdict
 
 # The surest first.
 _VERDICT_COLUMNS = ("human verdict", "verdict", "decision", "label", "outcome", "quyết định", "kết luận", "คำตัดสิน")
-_YES_OR_NO: dict[Verdict, tuple[str, ...]] = {
-    "APPROVED": ("accepted", "accept", "yes"),
-    "REJECTED": ("declined", "denied", "no"),
-}
+_YES_OR_NO = {"APPROVED": ("accepted", "accept", "yes"), "REJECTED": ("declined", "denied", "no")}
+_PLAIN_LABELS = {word: verdict for verdict, words in _YES_OR_NO.items() for word in words}
 
 
 @dataclass(frozen=True)
@@ -57,20 +52,11 @@ class Case:
         return " ".join(self.proposal.split()) or self.id, " ".join((self.background or "").split())
 
 
-@cache
-def _spellings() -> dict[str, Verdict]:
-    return {
-        normalise_header(word): verdict
-        for verdict in VERDICTS
-        for word in (*_YES_OR_NO.get(verdict, ()), *(Words(code)["answer"][verdict] for code in ("vi", "th")))
-    }
-
-
 def read_label(label: object, case_id: str) -> Verdict:
     """A verdict as people type it, as a report words it, or as a plain yes or no."""
     text = "" if label is None else str(label)
     try:
-        return _spellings().get(normalise_header(text)) or cast(Verdict, read_verdict(text))
+        return cast(Verdict, read_typed_verdict(_PLAIN_LABELS.get(normalise_header(text), text)))
     except InputError as error:
         problem = str(error) if text.strip() else "It has no verdict. Fill it in, or remove the case."
         raise InputError(f"Case {case_id}: {problem}") from None

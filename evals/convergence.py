@@ -78,6 +78,8 @@ def evaluate_convergence(
     """Run the detector that debates use over a JSON Lines file of `earlier`, `latest` and `stalled`."""
     if not 0 <= threshold <= 1:
         raise InputError(f"The threshold is {threshold}. Give a number from 0 to 1.")
+    if embedder_name == "off":
+        raise InputError("The embedder is off, so there is no detector to measure. Name a model with --embedder.")
     cases = _read_cases(path)
     model = embedder(embedder_name)
     results = [_judge(model, name, case, threshold) for name, case in cases.items()]

@@ -18,8 +18,15 @@ _CONCLUSION: dict[str, Any] = {
 _SCORES = {"logic": 5, "evidence": 5, "rebuttal": 5, "persuasiveness": 5}
 
 
+def _criteria(task: str) -> dict[str, Any]:
+    count = sum(map(int, re.findall(r"each of the (\d+) criteria", task)))
+    return {"criteria": [{"criterion": n + 1, "reason": "Scripted.", "status": "not_stated"} for n in range(count)]}
+
+
 class ScriptedModel(BaseChatModel):
     """Whoever has nothing scripted says nothing, and a point with no scripted ruling is dismissed.
+
+    As an evaluation's single call, it finds what `critic` opens with.
 
     ScriptedModel(
         turns={"critic": [{"points": [{"claim": "No budget.", "remedy": "rework"}]}]},
@@ -58,6 +65,9 @@ class ScriptedModel(BaseChatModel):
             reply = reply if isinstance(reply, str) else {"points": [], **reply}
         elif judge := re.match(r"You are judge (\d+)", task):
             reply = self._judgement(int(judge[1]) - 1, task)
+        elif task.startswith("There is no debate"):
+            opening = [*self.turns.get("critic", []), {}][0]
+            reply = opening if isinstance(opening, str) else {"findings": opening.get("points", []), **_criteria(task)}
         return reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
 
     def _judgement(self, judge: int, task: str) -> dict[str, Any]:
@@ -67,10 +77,9 @@ class ScriptedModel(BaseChatModel):
             return {"point": point, "passages": [1], "reason": f"Scripted as {ruled}.", "ruling": ruled}
 
         ids = re.findall(r"[A-Z][\d.]+", re.findall(r"^Rule on: (.*)", task, re.MULTILINE)[-1])
-        criteria = sum(map(int, re.findall(r"each of the (\d+) criteria", task)))
         return {
             "rulings": [ruling(point) for point in ids],
-            "criteria": [{"criterion": n + 1, "reason": "Scripted.", "status": "not_stated"} for n in range(criteria)],
+            **_criteria(task),
             "advocate": _SCORES,
             "critic": _SCORES,
             "conclusion": _CONCLUSION,

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from ..debate.record import ReasonCode, Record
 from .text import one_line
-from .threads import answer_of
+from .threads import answer_of, needs_person
 
 COLUMNS = (
     *("source_id", "title", "verdict", "confidence", "needs_human", "needs_human_reasons"),
@@ -61,7 +61,7 @@ class Row(BaseModel):
             verdict=answer_of(record),
             confidence=decision.confidence,
             calibrated=decision.calibrated,
-            needs_human=decision.needs_human,
+            needs_human=needs_person(record),
             needs_human_reasons=[reason.code for reason in decision.needs_human_reasons],
             decided=record.human_decisions[-1].verdict if record.human_decisions else None,
             summary=one_line(decision.summary, 320),

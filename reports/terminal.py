@@ -8,7 +8,7 @@ from ..debate.ledger import Turn
 from ..debate.record import Record
 from .outline import Outline, Part
 from .text import counted, duration, money, plain
-from .threads import Thread, answer_of, threads_of
+from .threads import Thread, answer_of, needs_person, threads_of
 from .words import Words
 
 __all__ = ["decision_view", "plain", "turn_view"]
@@ -99,7 +99,9 @@ def _verdict(out: Outline, record: Record) -> None:
     out.add(
         f"Confidence: {decision.confidence}/100 ", ("(calibrated)" if decision.calibrated else "(uncalibrated)", "dim")
     )
-    out.add("Needs a person: ", ("yes", "bold yellow") if decision.needs_human else "no")
+    out.add("Needs a person: ", ("yes", "bold yellow") if needs_person(record) else "no")
+    if record.waiting:
+        out.bullet(f"It is paused until one decides: counterpoint decide {record.id} VERDICT")
     for reason in decision.needs_human_reasons:
         out.bullet(reason.text, f" ({', '.join(reason.points)})" if reason.points else "")
     for number, human in enumerate(reversed(record.human_decisions)):

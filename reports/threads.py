@@ -51,6 +51,11 @@ def answer_of(record: Record) -> str:
     return record.decision.verdict or record.scorecard.outcome
 
 
+def needs_person(record: Record) -> bool:
+    """`human_review = "always"` pauses a debate even when its decision gives no reason to."""
+    return record.decision.needs_human or record.waiting
+
+
 def report_values(given: Record | Mapping[str, Any]) -> dict[str, Any]:
     """What the HTML and the Markdown templates both show."""
     try:
@@ -67,7 +72,7 @@ def report_values(given: Record | Mapping[str, Any]) -> dict[str, Any]:
         "record": record,
         "decision": decision,
         "answer_label": "own_verdict" if decided else "verdict" if decision.verdict else "outcome",
-        "person_label": "no_human" if not decision.needs_human else "was_flagged" if decided else "needs_human",
+        "person_label": "no_human" if not needs_person(record) else "was_flagged" if decided else "needs_human",
         "card": record.scorecard,
         "answer": answer_of(record),
         "points": points,

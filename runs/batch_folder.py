@@ -22,11 +22,17 @@ from ..reports.results import Row, results_csv
 
 _OVERVIEW_SHARE = 0.02
 """Of the time, at most, goes to rewriting the index and the CSV, which grow with the batch."""
+_EARLIER = {
+    "results.jsonl": "results.earlier.jsonl",
+    "results.csv": "results.earlier.csv",
+    "index.html": "index.earlier.html",
+}
+"""Where an earlier run's results wait until a run has reached every proposal."""
 
 
 def outputs_in(folder: Path) -> list[Path]:
     """What earlier runs wrote there, which must not be read as proposals."""
-    ours = [folder / name for name in ("results.jsonl", "results.csv", "index.html")]
+    ours = [folder / name for name in (*_EARLIER, *_EARLIER.values())]
     return [*ours, *folder.glob("results.edited-*.csv"), *folder.glob("reports/*-" + "[0-9a-f]" * 10 + ".html")]
 
 
@@ -45,6 +51,9 @@ class BatchFolder:
         self._lock, self._next_overview = threading.RLock(), 0.0
         try:
             (self.path / "reports").mkdir(parents=True, exist_ok=True)
+            for name, earlier in _EARLIER.items():
+                if (self.path / name).exists() and not (self.path / earlier).exists():
+                    self._replace(earlier, (self.path / name).read_bytes())
             (self.path / "results.jsonl").write_bytes(b"")
         except OSError as error:
             raise InputError(
@@ -76,6 +85,14 @@ class BatchFolder:
             self._replace("results.csv", sheet := results_csv(rows))
             self._replace(".results.sha256", hashlib.sha256(sheet).hexdigest().encode())
             self._next_overview = time.monotonic() + (time.monotonic() - began) / _OVERVIEW_SHARE
+
+    def earlier(self) -> list[Path]:
+        return [path for name in _EARLIER.values() if (path := self.path / name).exists()]
+
+    def drop_earlier(self) -> None:
+        with self._writing():
+            for path in self.earlier():
+                path.unlink()
 
     def _keep_edited_sheet(self) -> None:
         """People type their verdicts into results.csv, so one that we did not write is never overwritten."""

@@ -78,6 +78,8 @@ class Batch:
                 for proposal in unfinished.values():
                     self._folder.add(proposal, None, "Not reached: the batch stopped first. Run it again.")
                 self._folder.write_overview()
+        if self._folder:
+            self._folder.drop_earlier()
         return self.totals
 
     async def _decide(self, proposal: Proposal, background: str | None) -> BatchResult:

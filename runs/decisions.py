@@ -1,11 +1,15 @@
-"""People's verdicts, read back from a batch's results.csv."""
+"""People's verdicts, as they type them and as read back from a batch's results.csv."""
 
 import os
 from dataclasses import dataclass
+from functools import cache
 
 from ..debate.errors import InputError
 from ..debate.human import read_verdict
+from ..debate.record import Job, Outcome, Verdict
+from ..documents.rows import normalise_header
 from ..documents.tables import read_table
+from ..reports.words import Words
 from .store import Store
 
 
@@ -14,6 +18,17 @@ class SheetDecision:
     debate_id: str
     verdict: str
     note: str | None
+
+
+@cache
+def _report_wordings() -> dict[str, str]:
+    answers = (Words(language)["answer"] for language in ("vi", "th"))
+    return {normalise_header(words): code for table in answers for code, words in table.items()}
+
+
+def read_typed_verdict(text: str, job: Job = "review") -> Verdict | Outcome:
+    """A code as people type it, or a verdict as a Vietnamese or Thai report words it."""
+    return read_verdict(_report_wordings().get(normalise_header(text), text), job)
 
 
 def new_decisions(store: Store, path: str | os.PathLike[str]) -> list[SheetDecision]:
@@ -29,8 +44,10 @@ def new_decisions(store: Store, path: str | os.PathLike[str]) -> list[SheetDecis
                 raise InputError(problem)
             if not typed:
                 continue
+            if not debate_id:
+                raise InputError("it has no debate_id, so it was never decided. Clear its verdict, or debate it first.")
             record = store.get(debate_id)
-            decision = SheetDecision(record["id"], read_verdict(typed, record["subject"]["job"]), note or None)
+            decision = SheetDecision(record["id"], read_typed_verdict(typed, record["subject"]["job"]), note or None)
             if decisions.get(decision.debate_id, decision).verdict != decision.verdict:
                 raise InputError(f"another row gives debate {debate_id} a different verdict. Make them agree.")
             recorded = [(one["verdict"], one["note"]) for one in record["human_decisions"]]

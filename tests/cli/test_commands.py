@@ -1,8 +1,10 @@
 import json
+import re
 import signal
 import subprocess
 import sys
 import threading
+from importlib.metadata import version
 
 import pytest
 from loopback import HANG_UP, error
@@ -65,6 +67,7 @@ def test_a_motion_with_background(cli, proposal, server):
         (["review", "plan.md", "--model", "local:./nothing.gguf"], "nothing.gguf"),
         (["review", "plan.md", "--revises", "d123"], "No debate"),
         (["batch", "plan.md"], "--out"),
+        (["eval", "convergence", "plan.md", "--embedder", "off"], "embedder is off"),
         (["show", "d123"], "counterpoint list"),
         (["decide", "d123"], "an ID and a VERDICT"),
     ],
@@ -80,7 +83,13 @@ def test_bad_input_is_one_message_and_exit_2(cli, proposal, server, tmp_path, ar
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("max_round = 2", "Did you mean"), ("model = ", "line 1"), ("[providers.x]\nkey = 'k'", "Unknown setting")],
+    [
+        ("max_round = 2", "Did you mean"),
+        ("model = ", "line 1"),
+        ("[providers.x]\nkey = 'k'", "Unknown setting"),
+        ("[[participants]]\nname = 'a'\nlense = 'b'", "Did you mean 'lens'?\n"),
+        ("[[participants]]\nname = 'a'\nzzz = 'b'", "lens, persona.\n"),
+    ],
 )
 def test_a_mistake_in_the_file_names_the_file(cli, proposal, configure, text, message):
     configure(text + "\n")
@@ -127,6 +136,25 @@ def test_pause_list_decide_show_revise_and_delete(cli, proposal, server):
         assert [one["resolved"] for one in revised["revision"]["resolutions"]] == [True]
     cli("delete", debate)
     assert debate not in cli("list").stdout
+
+
+def test_a_paused_debate_asks_for_a_person_everywhere(cli, proposal, server, tmp_path):
+    server.script = ScriptedModel()
+    assert "Needs a person: no" in cli("review", proposal).stdout
+    assert "Needs a person: yes" in cli("review", proposal, "--human-review", "always", "--html", "r.html").stdout
+    assert "A person must look" in (tmp_path / "r.html").read_text("utf-8")
+    cli("batch", proposal, "--out", "out", "--human-review", "always")
+    assert 'data-groups="all APPROVED waiting"' in (tmp_path / "out/index.html").read_text("utf-8")
+
+
+def test_a_batch_numbers_each_result_once(cli, proposal, tmp_path):
+    (tmp_path / "many.csv").write_text("id,proposal\n" + "".join(f'{n},"{PROPOSAL} {n}"\n' for n in range(8)))
+    for _ in ("debated", "from the store"):
+        assert re.findall(r"\[(\d)/8\]", cli("batch", "many.csv", "--out", "out").stderr) == list("12345678")
+
+
+def test_version(cli):
+    assert cli("--version").stdout.strip() == version("counterpoint")
 
 
 def test_a_panel_criteria_and_figures_from_the_file(cli, proposal, server, configure):

@@ -64,3 +64,9 @@ def test_a_flaw_is_cited_by_any_passage_that_overlaps_it(cited, score):
         {"flaw_text": "it costs $5, every day"},
     )
     assert flaw_cited(inputs, {"cited": cited}, reference)["score"] is score
+
+
+def test_the_scripted_model_plays_a_single_call_as_its_critic_opens():
+    model = ScriptedModel(turns={"critic": [{"points": [point("It is flawed.", "rework")]}]})
+    answer = Target("single", models=model, context={"criteria": ["Under $10,000"]}).run({"proposal": PROPOSAL})
+    assert (answer["verdict"], answer["calls"]) == ("NEEDS_REVISION", 1)

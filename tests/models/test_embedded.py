@@ -90,7 +90,7 @@ def test_the_converted_model_answers_and_reuses_its_prefix(smallest):
 
 
 def test_tokens_are_those_of_the_original_tokenizer(smallest):
-    original = Tokenizer.from_file(hf_hub_download(SMALLEST, "tokenizer.json", local_files_only=True))
+    original = Tokenizer.from_file(hf_hub_download(SMALLEST, "tokenizer.json"))
     for text in ("It's  $1,250.50\n\n  😀<|im_end|>", "ปัญญาประดิษฐ์มีส่วนร่วม ๑๒๓ บาท", "Chiến dịch tiếp thị 1.200 đồng"):
         tokens = smallest.post("/tokenize", json={"content": text, "add_special": True}).json()["tokens"]
         assert tokens == original.encode(text).ids

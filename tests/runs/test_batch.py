@@ -73,6 +73,19 @@ def test_a_bad_key_stops_the_batch_at_once(server, tmp_path):
     assert ["error" in row for row in results(tmp_path).values()] == [True] * 20
 
 
+def test_a_rerun_that_stops_early_keeps_the_finished_results(server, tmp_path):
+    batch(texts(3), out=tmp_path, context=FAST)
+    finished = {name: (tmp_path / name).read_bytes() for name in ("results.jsonl", "results.csv", "index.html")}
+    server.intercept = lambda received: error(401, "Incorrect API key")
+    for _ in range(2):
+        with pytest.raises(AccessError):
+            batch(texts(3), out=tmp_path, context=FAST | {"model": "other"})
+    assert {name: (tmp_path / name.replace(".", ".earlier.")).read_bytes() for name in finished} == finished
+
+    assert batch(texts(3), out=tmp_path, context=FAST).from_store == 3
+    assert list(tmp_path.glob("*.earlier.*")) == []
+
+
 def test_the_cost_cap_holds_for_the_whole_batch():
     cap = 2 * estimate({"proposal": texts(1)[0]}, context=FAST).cost[1]
     errors = []
@@ -88,6 +101,11 @@ def test_awkward_ids_neither_collide_nor_leave_the_folder(tmp_path):
     reports = [path for path in tmp_path.rglob("*.html") if path.name != "index.html"]
     assert [path.parent for path in reports] == [tmp_path / "deep" / "out" / "reports"] * len(ids)
     assert set(results(tmp_path / "deep" / "out")) == set(ids)
+
+
+def test_a_verdict_on_a_row_that_was_never_decided_says_so(tmp_path, cli):
+    (tmp_path / "results.csv").write_text("source_id,human_verdict,debate_id\na,approved,\n")
+    assert "never decided" in cli("decide", "--from", tmp_path / "results.csv").stderr
 
 
 def test_verdicts_typed_into_the_sheet_survive_a_rerun_and_are_read_back(tmp_path, cli):
@@ -107,7 +125,7 @@ def test_verdicts_typed_into_the_sheet_survive_a_rerun_and_are_read_back(tmp_pat
     refused = cli("decide", "--from", tmp_path / "results.csv")
     assert (refused.exit_code, "'maybe' is not a verdict" in refused.stderr) == (2, True)
 
-    save_as_excel_does(" Approved ", "")
+    save_as_excel_does(" อนุมัติ ", "")
     batch(texts(2), out=tmp_path, context=FAST)
     [record] = json.loads(cli("decide", "--from", tmp_path / "results.edited-1.csv", "--json").stdout)
     assert [(one["verdict"], one["note"]) for one in record["human_decisions"]] == [("APPROVED", "ยอมรับความเสี่ยงได้")]
