@@ -78,6 +78,8 @@ def read_numbers(text: str, language: str | None = None) -> list[Number]:
 
 def scan_numbers(text: str, language: str | None = None) -> list[Number]:
     """Find the numbers in NFC text where a dash is a minus, not a range."""
+    if not re.search(r"\d", text):  # Far quicker than the full pattern, and true of most sentences.
+        return []
     matches = [match for match in _NUMBER.finditer(text) if len(match["digits"]) <= _MAX_DIGITS]
     mark = _DECIMAL_MARKS.get(language or "") or _decimal_mark_in_use(matches)
     numbers: list[Number] = []

@@ -146,7 +146,8 @@ class Settings(Checked, frozen=True):
 
     def given(self) -> dict[str, Any]:
         """Only what was really chosen."""
-        return {name: value for name, value in self if name in self.model_fields_set and value is not None}
+        chosen = self.model_fields_set
+        return {name: value for name, value in vars(self).items() if name in chosen and value is not None}
 
     def over(self, lower: Self) -> Self:
         """These settings, with the gaps filled from ones of lower precedence."""

@@ -39,7 +39,7 @@ def visible_text(message: BaseMessage) -> str:
 def check_finished(message: BaseMessage) -> None:
     details: dict[str, Any] = message.response_metadata
     reason = str(details.get("finish_reason") or details.get("stop_reason") or details.get("done_reason")).lower()
-    blocks = [block for block in message.content if isinstance(block, dict)]
+    blocks = [] if isinstance(message.content, str) else [b for b in message.content if isinstance(b, dict)]
     refusal = message.additional_kwargs.get("refusal") or next((b["refusal"] for b in blocks if "refusal" in b), None)
     if refusal:
         raise Fault("refused", f"the model refused: {refusal}", REWORD)

@@ -14,10 +14,11 @@ from ..debate.state import Debate
 
 # Line breaks that JSON allows, and the openings of chat templates' control tokens.
 _STRUCTURAL = re.compile(r"[\x85\u2028\u2029]|<(?=[|｜/]|\w+>)|\[(?=/?INST\])")
+_JSON = json.JSONEncoder(ensure_ascii=False)
 
 
 def quoted(text: str) -> str:
-    return _STRUCTURAL.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
+    return _STRUCTURAL.sub(lambda match: f"\\u{ord(match[0]):04x}", _JSON.encode(text))
 
 
 def section(title: str, lines: Iterable[str]) -> str:
