@@ -17,7 +17,7 @@ def batch(
     source: Annotated[Path, Argument(metavar="FILE_OR_FOLDER", help="A folder, CSV, TSV, XLSX, JSON or JSON Lines.")],
     *,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where results and reports go.")] = None,
-    concurrency: opt.Concurrency = 8,
+    concurrency: opt.Concurrency = None,
     max_cost: Annotated[float | None, Option(help="US dollars for the whole batch.")] = None,
     settings: opt.Given,
     background: opt.Background = None,

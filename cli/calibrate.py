@@ -20,7 +20,7 @@ def calibrate(
     remove: Annotated[bool, Option("--remove", help="Remove the calibration of these settings.")] = False,
     as_json: opt.AsJson = False,
     match: labelled.Match = None,
-    concurrency: opt.Concurrency = 8,
+    concurrency: opt.Concurrency = None,
     settings: opt.Given,
     background: opt.Background = None,
     verdict_column: labelled.VerdictColumn = None,

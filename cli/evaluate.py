@@ -33,7 +33,7 @@ def decisions(
     html: opt.Html = None,
     upload: Annotated[bool, Option(help="For a LangSmith dataset: store the experiments there.")] = True,
     match: labelled.Match = None,
-    concurrency: opt.Concurrency = 8,
+    concurrency: opt.Concurrency = None,
     settings: opt.Given,
     background: opt.Background = None,
     verdict_column: labelled.VerdictColumn = None,

@@ -19,7 +19,7 @@ Encoding = Annotated[str | None, Option(help="The text's encoding, such as cp125
 Column = Annotated[str | None, Option(help="The column that holds the proposal.")]
 IdColumn = Annotated[str | None, Option(help="The column that holds the id.")]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
-Concurrency = Annotated[int, Option(min=1, help="Debates at a time.")]
+Concurrency = Annotated[int | None, Option(min=1, help="Debates at a time. Default: 8, or 1 on a one-slot model.")]
 FailOn = Annotated[str | None, Option(metavar="VERDICT", help="Exit with 1 on this verdict or a graver one.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Write the report as one HTML file.")]
 Markdown = Annotated[Path | None, Option(metavar="FILE", help="Write the report as Markdown.")]

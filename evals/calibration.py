@@ -89,7 +89,7 @@ def calibrate(
     context: Context = None,
     models: Models = None,
     match: str | None = None,
-    concurrency: int = 8,
+    concurrency: int | None = None,
     save: bool = True,
     on_answer: OnAnswer | None = None,
     on_event: OnEvent | None = None,

@@ -93,6 +93,8 @@ def read_cases(
     if shown:
         hidden = [header for header in headers if header not in shown and not _is_read(header, proposals)]
         proposals = read_proposals(path, exclude=[labels, *hidden], **options)
+    if broken := next((one.error for one in proposals if one.error and not one.fields.get(labels)), None):
+        raise InputError(broken)
     return [
         Case(
             id=one.source_id,

@@ -49,8 +49,10 @@ def _offline_client() -> Client:
 
 
 async def run_experiment(
-    target: Target, dataset: Dataset, metadata: Json, concurrency: int, on_answer: OnAnswer | None
+    target: Target, dataset: Dataset, metadata: Json, concurrency: int | None, on_answer: OnAnswer | None
 ) -> Experiment:
+    if concurrency is None:
+        concurrency = await in_thread(target._concurrency)  # pyright: ignore[reportPrivateUsage]
     if concurrency < 1:
         raise InputError("An evaluation needs a concurrency of 1 or more.")
     cases = {example.id: case for example, case in zip(dataset.examples, dataset.cases, strict=True)}

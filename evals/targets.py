@@ -19,7 +19,7 @@ from ..models.calibrations import load_calibration
 from ..models.loop import in_thread, wait_for
 from ..nodes.step import all_of
 from ..runs import Store
-from ..runs.runner import Context, LocalRunner, OnEvent, as_settings
+from ..runs.runner import Context, LocalRunner, OnEvent, as_settings, seating_for
 from .single_call import SingleCall
 
 System = Literal["debate", "single", "vote", "full", "title"]
@@ -78,6 +78,9 @@ class Target:
             self._settings = as_settings(self._settings.given() | {"stop_early": False})
         self._alone = None if system in ("debate", "full") else SingleCall(context, models)
         self._samples = votes if system == "vote" else 1
+
+    def _concurrency(self) -> int:
+        return seating_for(self._settings, self._models).concurrency
 
     def run(self, inputs: dict[str, Any]) -> dict[str, Any]:
         """`inputs` has a `proposal`, and perhaps a `background`."""

@@ -23,6 +23,7 @@ Choice = str | BaseChatModel
 
 _REPLY_WORDS: dict[Role, int] = {"arbitrator": 1100, "summarizer": 400, "synthesizer": 500}
 _DEBATERS_TEMPERATURE = 0.4
+DEBATES_AT_A_TIME = 8
 LIMITS = {"human_review", "max_cost", "max_tokens", "deadline"}
 """Settings that bound a run, without shaping how it decides."""
 
@@ -79,6 +80,15 @@ class Seating:
     def choices(self) -> dict[str, Choice]:
         """For everybody who is not a function."""
         return {n: self.choice(n) for n in self.roles if n not in self.debaters or not self.debaters[n].function}
+
+    @property
+    def concurrency(self) -> int:
+        """How many debates to hold at a time. In a single slot, they would only evict each other's cached prompts."""
+        has_one_slot = (
+            isinstance(choice, str) and (is_embedded(choice) or self.config.locate(choice)[0].concurrency == 1)
+            for choice in self.choices().values()
+        )
+        return 1 if all(has_one_slot) else DEBATES_AT_A_TIME
 
     def endpoint(self, choice: Choice) -> Endpoint:
         if isinstance(choice, str):

@@ -54,7 +54,10 @@ class Batch:
         self._reserved: dict[str, float] = {}
         self._released, self._delivering = asyncio.Event(), asyncio.Lock()
 
-    async def run(self, proposals: Sequence[Proposal], concurrency: int, background: str | None = None) -> BatchTotals:
+    async def run(
+        self, proposals: Sequence[Proposal], concurrency: int | None, background: str | None = None
+    ) -> BatchTotals:
+        concurrency = self._runner.concurrency if concurrency is None else concurrency
         if concurrency < 1 or (self._max_cost is not None and not self._max_cost > 0):
             raise InputError("A batch needs a concurrency of 1 or more, and a cost cap above 0.")
         waiting, unfinished = iter(proposals), {proposal.source_id: proposal for proposal in proposals}
@@ -145,7 +148,7 @@ def batch(
     context: Context = None,
     models: Models = None,
     background: str | None = None,
-    concurrency: int = 8,
+    concurrency: int | None = None,
     max_cost: float | None = None,
     fresh: bool = False,
     home: str | os.PathLike[str] | None = None,

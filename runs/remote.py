@@ -18,6 +18,7 @@ from ..debate.errors import AccessError, CounterpointError, InputError, ModelErr
 from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..graph.served import ESTIMATE_TAG, SETUP_KEY, first_debate_id
+from ..models.seating import DEBATES_AT_A_TIME
 from ..nodes.planning import Estimate
 from ..nodes.wiring import log
 from .runner import Context, OnEvent, as_settings
@@ -64,7 +65,7 @@ class RemoteRunner:
 
     def __init__(self, url: str, context: Context = None, fresh: bool = False) -> None:
         self._server, self._fresh = Server(url), fresh
-        self._client = self._server.client
+        self._client, self.concurrency = self._server.client, DEBATES_AT_A_TIME
         self._context = as_settings(context).model_dump(mode="json", exclude_unset=True, exclude_none=True)
         self._setup, self._asking = "", asyncio.Lock()
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)

@@ -37,6 +37,9 @@ OnEvent = Callable[[dict[str, Any]], object]
 class Runner(Protocol):
     """Holds debates under one set of settings, here or on a server."""
 
+    concurrency: int
+    """How many debates to hold at a time, unless the user says."""
+
     async def run(self, given: Mapping[str, Any], on_event: OnEvent | None = None) -> Json: ...
     async def most_cost(self, given: Mapping[str, Any]) -> float | None:
         """The most that running it could cost: 0 if it has been held already, None if a price is unknown."""
@@ -59,7 +62,7 @@ class LocalRunner:
     def __init__(self, store: Store, context: Context = None, models: Models = None, fresh: bool = False) -> None:
         self._store, self._settings, self._fresh = store, as_settings(context), fresh
         self._seating = seating_for(self._settings, models)
-        self._setup = self._seating.setup(DIGEST)
+        self._setup, self.concurrency = self._seating.setup(DIGEST), self._seating.concurrency
         self._graph = wire(Wiring(self._seating.own_models, store._recovery), store._recovery)
 
     def _identify(self, given: DebateInput) -> tuple[str, str]:

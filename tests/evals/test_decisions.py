@@ -151,6 +151,15 @@ def test_bad_input_is_refused_before_any_call(cli, model, table, label, flags, m
     assert message in result.stderr
 
 
+def test_a_broken_line_is_named_as_such_and_not_as_a_missing_verdict(cli, table):
+    file = table(("APPROVED", "me"), ("REJECTED", "me"))
+    file.write_text(file.read_text()[:-1] + ",}")
+    result = cli("eval", "decisions", file)
+    assert result.exit_code == 2
+    assert "line 2" in result.stderr
+    assert "no verdict" not in result.stderr
+
+
 def test_eval_convergence_prints_each_case(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(convergence, "embedder", lambda name: SimpleNamespace(name=name, embed=lambda _: numpy.eye(2)))
     monkeypatch.setattr(convergence, "find_repeats", lambda *_: [Match(0, 0.5)])

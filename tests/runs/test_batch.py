@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import threading
 
 import pytest
@@ -9,6 +10,7 @@ from scripts import PROPOSAL, settled
 from counterpoint.documents import Proposal
 from counterpoint.graph import AccessError
 from counterpoint.runs import batch, estimate
+from counterpoint.runs.runner import seating_for
 
 FAST = {"model": "gpt-4.1", "preset": "fast", "retries": 0}
 
@@ -63,6 +65,23 @@ def test_concurrency_is_used_and_bounded(server):
     server.intercept = watch
     assert batch(texts(6), context=FAST, concurrency=3).decided == 6
     assert max(most) == 3
+
+
+@pytest.mark.parametrize(
+    ("context", "at_a_time"),
+    [({}, 1), ({"model": "ollama:x"}, 1), ({"model": "vllm:x"}, 8), ({"roles": {"critic": {"model": "vllm:x"}}}, 8)],
+)
+def test_the_default_concurrency_follows_the_models(context, at_a_time):
+    assert seating_for(context, None).concurrency == at_a_time
+
+
+def test_debates_in_one_slot_do_not_interleave(server, tmp_path, monkeypatch):
+    config = tmp_path / "counterpoint.toml"
+    config.write_text(f"[providers.mine]\nbase_url = '{os.environ['OPENAI_BASE_URL']}'\nconcurrency = 1")
+    monkeypatch.setenv("COUNTERPOINT_CONFIG", str(config))
+    assert batch(texts(4), context=FAST | {"model": "mine:x"}).decided == 4
+    versions = [received.prompt.partition("Version ")[2][:1] for received in server.received]
+    assert versions == sorted(versions)
 
 
 def test_a_bad_key_stops_the_batch_at_once(server, tmp_path):
