@@ -17,6 +17,7 @@ from ..prompts.texts import DIGEST
 from ..runs.runner import Context, OnEvent, seating_for
 from .cases import Case, match_for
 from .datasets import Dataset, open_dataset
+from .evaluators import APPROVALS
 from .experiment import OnAnswer, Result, run_experiment
 from .intervals import Difference
 from .metrics import Measured, compare, measure
@@ -148,6 +149,11 @@ def _notes(dataset: Dataset, systems: dict[str, Measured], vote_is_missing: bool
             if own.failed
         ),
         *(f"{name}, {count} of {len(cases)}: {warning}" for (name, warning), count in sorted(warned.items())),
+        *(
+            f"{name}: it approved nothing, which alone explains its lack of false approvals."
+            for name, own in systems.items()
+            if own.false_approvals and not any(result.verdict in APPROVALS for result in own.cases)
+        ),
         match_for(cases, None) == "approval"
         and "The labels only approve or reject, so read agreement on approval rather than on the four verdicts.",
         repeated and f"Repeated proposals: {repeated}. They count as separate cases, so the intervals are too narrow.",

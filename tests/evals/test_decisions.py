@@ -103,6 +103,11 @@ def test_one_judge_measures_no_order_flips_and_the_library_prints_nothing(dictat
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_system_that_approves_nothing_gets_no_credit_for_it(model, table):
+    report = evaluate_decisions(read_cases(table(("NEEDS_REVISION", "debate=rework"), ("APPROVED", "debate=rework"))))
+    assert report.notes == ["debate: it approved nothing, which alone explains its lack of false approvals."]
+
+
 def test_a_bad_key_stops_the_run(cli, model, table):
     model.intercept = lambda _: error(401, "Incorrect API key")
     result = cli("eval", "decisions", table(*[("APPROVED", "me")] * 20), "--concurrency", 2)
