@@ -22,7 +22,8 @@ from ..debate.errors import ModelError
 Vectors = NDArray[np.float32]
 
 _WORKER = Path(__file__).with_name("embedder_worker.py")
-_CACHED_TEXTS = 20_000
+_CACHED_TEXTS = 1_000  # Points, which are of no use once their debate has ended.
+_CACHED_PASSAGES = 20_000  # Every round searches a long document again.
 _TEXTS_PER_REQUEST = 16  # Few, so that a check takes its turn amid a long document's passages.
 _WORKER_ENVIRONMENT = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -40,7 +41,8 @@ class Embedder:
         self._loaded = False
         self._failure: str | None = None
         self._process: subprocess.Popen[bytes] | None = None
-        self._cache: OrderedDict[str, Vectors] = OrderedDict()
+        self._texts: OrderedDict[str, Vectors] = OrderedDict()
+        self._passages: OrderedDict[str, Vectors] = OrderedDict()
         self._cache_lock = threading.Lock()
         # One thread talks to the worker, first come first served. None asks it to load the model.
         self._requests: SimpleQueue[tuple[list[str], Future[Vectors]] | None] = SimpleQueue()
@@ -53,14 +55,15 @@ class Embedder:
         """Whether the model is loaded, so that `embed` will not wait for it."""
         return self._loaded
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str], *, passages: bool = False) -> Vectors:
         """One row of unit length for each text. Blocks, and may be called from any thread.
 
-        A text longer than the model's window is read in pieces, which are averaged.
+        A text longer than the model's window is read in pieces, which are averaged. `passages` are cached apart.
         Raises `ModelError` if the model cannot be had.
         """
+        cache, most = (self._passages, _CACHED_PASSAGES) if passages else (self._texts, _CACHED_TEXTS)
         with self._cache_lock:
-            rows = {text: self._cache[text] for text in texts if text in self._cache}
+            rows = {text: cache[text] for text in texts if text in cache}
         missing = sorted(set(texts) - rows.keys(), key=lambda text: (len(text), text))  # Like lengths pad least.
         for start in range(0, len(missing), _TEXTS_PER_REQUEST):
             batch = missing[start : start + _TEXTS_PER_REQUEST]
@@ -69,10 +72,10 @@ class Embedder:
             rows.update((text, row.copy()) for text, row in zip(batch, reply.result(), strict=True))
         with self._cache_lock:
             for text, row in rows.items():
-                self._cache[text] = row
-                self._cache.move_to_end(text)
-            while len(self._cache) > _CACHED_TEXTS:
-                self._cache.popitem(last=False)
+                cache[text] = row
+                cache.move_to_end(text)
+            while len(cache) > most:
+                cache.popitem(last=False)
         return np.stack([rows[text] for text in texts]) if texts else np.empty((0, 0), np.float32)
 
     def retry(self) -> None:

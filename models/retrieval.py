@@ -33,7 +33,7 @@ def _top(similarities: Vectors) -> list[list[int]]:
 
 @lru_cache(maxsize=2)
 def _meaning_index(embedder: Embedder, passages: tuple[str, ...]) -> Vectors:
-    return embedder.embed(passages)
+    return embedder.embed(passages, passages=True)
 
 
 @lru_cache(maxsize=2)

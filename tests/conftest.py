@@ -37,7 +37,7 @@ class WordCounts:
 
     ready = True
 
-    def embed(self, texts):
+    def embed(self, texts, passages=False):
         rows = np.full((len(texts), 64), 1e-6, np.float32)
         for row, text in zip(rows, texts, strict=True):
             for word in text.lower().split():

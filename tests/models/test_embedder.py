@@ -95,6 +95,16 @@ def test_the_cache_is_bounded_and_outlives_a_crash(folder, monkeypatch):
     assert len(embedder(str(folder)).embed(["second"])) == 1
 
 
+def test_other_debates_points_do_not_push_out_a_documents_passages(folder, monkeypatch):
+    monkeypatch.setattr(module, "_CACHED_TEXTS", 2)
+    model, passages = embedder(str(folder)), ["one", "two", "three"]
+    rows = model.embed(passages, passages=True)
+    model.embed(["first", "second", "third"])
+    with pytest.raises(ModelError, match="process ended"):
+        model.embed(["crash"])
+    assert np.array_equal(model.embed(passages, passages=True), rows)
+
+
 def test_a_users_own_modules_are_not_imported(folder, monkeypatch):
     for name in ("graph", "json", "queue", "numpy"):
         (folder / f"{name}.py").write_text("raise SystemExit(1)")

@@ -41,7 +41,7 @@ class TrigramEmbedder:
     def retry(self):
         pass
 
-    def embed(self, texts):
+    def embed(self, texts, passages=False):
         rows = np.full((len(texts), 512), 1e-3, np.float32)
         for row, text in zip(rows, texts, strict=True):
             for start in range(len(text)):
