@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,6 +54,8 @@ class Batch:
         self._on_result, self._on_event = on_result, on_event
         self._reserved: dict[str, float] = {}
         self._released, self._delivering = asyncio.Event(), asyncio.Lock()
+        # One thread, because the allocator keeps room for the growing index for each thread that has written it.
+        self._writer = ThreadPoolExecutor(1, "counterpoint-results")
 
     async def run(
         self, proposals: Sequence[Proposal], concurrency: int | None, background: str | None = None
@@ -77,6 +80,7 @@ class Batch:
             for worker in workers:
                 worker.cancel()
             await asyncio.gather(*workers, return_exceptions=True)
+            self._writer.shutdown()
             if self._folder:
                 for proposal in unfinished.values():
                     self._folder.add(proposal, None, "Not reached: the batch stopped first. Run it again.")
@@ -135,7 +139,8 @@ class Batch:
             self.totals.failed += 1
             self.totals.model_failures += isinstance(result.error, ModelError)
         if self._folder:
-            await in_thread(self._folder.add, proposal, result.record, str(result.error))
+            writing = self._writer.submit(self._folder.add, proposal, result.record, str(result.error))
+            await asyncio.shield(asyncio.wrap_future(writing))  # A batch that stops still writes what has finished.
         if self._on_result:
             async with self._delivering:
                 await in_thread(self._on_result, result)
