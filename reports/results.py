@@ -4,10 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Self
-
-from pydantic import BaseModel
 
 from ..debate.record import ReasonCode, Record
 from .text import one_line
@@ -23,7 +22,8 @@ COLUMNS = (
 _FORMULA = re.compile(r"""(^|;)(?="*[=+\-@＝＋－＠])""")
 
 
-class Row(BaseModel):
+@dataclass(slots=True)
+class Row:
     """One proposal of a batch: only what the index and the CSV show, with long texts shortened."""
 
     source_id: str
@@ -34,7 +34,7 @@ class Row(BaseModel):
     confidence: int | None = None
     calibrated: bool = False
     needs_human: bool = False
-    needs_human_reasons: list[ReasonCode] = []
+    needs_human_reasons: tuple[ReasonCode, ...] = ()
     decided: str | None = None
     """The verdict that a person has already given."""
     summary: str = ""
@@ -62,7 +62,7 @@ class Row(BaseModel):
             confidence=decision.confidence,
             calibrated=decision.calibrated,
             needs_human=needs_person(record),
-            needs_human_reasons=[reason.code for reason in decision.needs_human_reasons],
+            needs_human_reasons=tuple(reason.code for reason in decision.needs_human_reasons),
             decided=record.human_decisions[-1].verdict if record.human_decisions else None,
             summary=one_line(decision.summary, 320),
             warnings=len(record.warnings),
@@ -87,14 +87,15 @@ def results_csv(rows: Iterable[Row]) -> bytes:
     writer = csv.writer(file)
     writer.writerow(COLUMNS)
     for row in rows:
-        cells = dict(row) | {"needs_human_reasons": " ".join(row.needs_human_reasons)}
+        cells = {column: getattr(row, column, None) for column in COLUMNS}
+        cells["needs_human_reasons"] = " ".join(row.needs_human_reasons)
         if row.error is not None:
             cells |= {"needs_human": None, "warnings": None}
         else:
             cells["cost"] = "unknown" if row.cost is None else f"{row.cost:.6f}"
             # With three decimals, a spreadsheet set to Vietnamese would read 1.234 as a thousand and more.
             cells["seconds"] = round(row.seconds or 0, 1)
-        writer.writerow(_cell(cells.get(column)) for column in COLUMNS)
+        writer.writerow(_cell(cells[column]) for column in COLUMNS)
     return file.getvalue().encode("utf-8-sig")
 
 

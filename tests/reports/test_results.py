@@ -48,7 +48,7 @@ def test_a_row_stays_small(records):
     record = records("thai_motion")
     record.decision.summary *= 100
     record.subject.title *= 100
-    assert len(Row.of("row 1", record, "reports/row-1.html", False).model_dump_json().encode()) < 2048
+    assert len(repr(Row.of("row 1", record, "reports/row-1.html", False)).encode()) < 2048
 
 
 def test_the_index_puts_people_first_and_counts_only_new_spending(rows):
