@@ -1,20 +1,20 @@
-"""The day's triage: a batch's proposals on one page."""
+"""The day's triage: a batch's proposals on one page, made in pieces because it grows with the batch."""
 
 import base64
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import get_args
 from urllib.parse import quote
 
 from ..debate.record import Outcome, Verdict
-from .rendering import render
+from .rendering import render, render_pieces
 from .results import Row
 
 _GRAVEST_FIRST = ["FAILED", *reversed(get_args(Outcome)), *reversed(get_args(Verdict))]
 
 
-def index_html(rows: Iterable[Row]) -> str:
+def index_pieces(rows: Iterable[Row]) -> Iterator[str]:
     """Those waiting for a person come first, then failures, then the gravest. Headings follow most rows' language."""
     rows = sorted(rows, key=lambda row: (not _waits(row), _rank(row), row.confidence or 0))
     decided = [row for row in rows if row.error is None]
@@ -22,7 +22,7 @@ def index_html(rows: Iterable[Row]) -> str:
     costs = [row.cost for row in decided if not row.cached]
     counts = Counter(map(_answer, rows))
     script = render("index.js", None).encode()
-    return render(
+    return render_pieces(
         "index.html",
         languages[0][0] if languages else None,
         rows=rows,

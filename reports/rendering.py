@@ -1,6 +1,7 @@
 """Jinja, set up so that whatever a template prints is text."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +18,14 @@ _NOTIFIES = re.compile(r"@(?=\w)|#(?=\d)")
 
 
 def render(template: str, language: str | None, **values: Any) -> str:
+    return "".join(render_pieces(template, language, **values))
+
+
+def render_pieces(template: str, language: str | None, **values: Any) -> Iterator[str]:
     """Fill a template of reports/templates. It gets `words`, and `say` for short."""
     words = Words(language)
     page = _environment(markdown=template.endswith(".md")).get_template(template)
-    return page.render(words=words, say=words["say"], language=language or "en", **values)
+    return page.generate(words=words, say=words["say"], language=language or "en", **values)
 
 
 @cache

@@ -8,7 +8,7 @@ import re
 import threading
 import time
 import unicodedata
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from ..debate.record import Record
 from ..debate.state import Json
 from ..documents import Proposal
 from ..reports.html import to_html
-from ..reports.index import index_html
+from ..reports.index import index_pieces
 from ..reports.results import Row, results_csv
 
 _OVERVIEW_SHARE = 0.02
@@ -80,7 +80,7 @@ class BatchFolder:
     def write_overview(self) -> None:
         with self._lock, self._writing():
             began, rows = time.monotonic(), [row for row in self._rows.values() if row]
-            self._replace("index.html", index_html(rows).encode())
+            self._replace("index.html", (piece.encode() for piece in index_pieces(rows)))
             self._keep_edited_sheet()
             self._replace("results.csv", sheet := results_csv(rows))
             self._replace(".results.sha256", hashlib.sha256(sheet).hexdigest().encode())
@@ -103,9 +103,10 @@ class BatchFolder:
             names = (self.path / f"results.edited-{number}.csv" for number in itertools.count(1))
             self.set_aside.append(sheet.rename(next(name for name in names if not name.exists())))
 
-    def _replace(self, name: str, content: bytes) -> None:
+    def _replace(self, name: str, content: bytes | Iterable[bytes]) -> None:
         partial = self.path / f".partial-{os.getpid()}"
-        partial.write_bytes(content)
+        with partial.open("wb") as file:
+            file.writelines([content] if isinstance(content, bytes) else content)
         partial.replace(self.path / name)
 
     @contextmanager

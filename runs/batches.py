@@ -54,7 +54,7 @@ class Batch:
         self._on_result, self._on_event = on_result, on_event
         self._reserved: dict[str, float] = {}
         self._released, self._delivering = asyncio.Event(), asyncio.Lock()
-        # One thread, because the allocator keeps room for the growing index for each thread that has written it.
+        # One thread, because the allocator keeps room for the growing results for each thread that has written them.
         self._writer = ThreadPoolExecutor(1, "counterpoint-results")
 
     async def run(

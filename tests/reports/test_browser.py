@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from counterpoint.reports import to_html
-from counterpoint.reports.index import index_html
+from counterpoint.reports.index import index_pieces
 from counterpoint.reports.results import Row
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -84,7 +84,7 @@ def test_a_marked_passage_leads_to_its_objection_and_back(show, records):
 def test_hostile_text_stays_text(show, records, hostile_text):
     record = records("hostile")
     rows = [Row.of(hostile_text, record, hostile_text, False), Row.failed(hostile_text, hostile_text, hostile_text)]
-    for html, scripts in ((to_html(record), 0), (index_html(rows), 1)):
+    for html, scripts in ((to_html(record), 0), ("".join(index_pieces(rows)), 1)):
         page = show(html, PHONE)
         assert page.locator("script, img, [onerror]").count() == scripts
         assert "<script>alert(1)</script>" in page.inner_text("main")
@@ -104,7 +104,7 @@ def test_dark_mode_is_dark_but_paper_is_not_and_shows_folded_text(show, records)
 
 
 def test_the_index_sorts(show, rows):
-    page = show(index_html(rows))
+    page = show("".join(index_pieces(rows)))
     page.click("th:has-text('Cost')")
     cheapest_first = ["hostile", "thai_motion", "vietnamese", "long_and_sound", "review", "revision", "panel"]
     assert sources(page) == [*cheapest_first, "scan"]
@@ -115,7 +115,7 @@ def test_the_index_sorts(show, rows):
 
 
 def test_the_index_filters_on_a_phone(show, rows):
-    page = show(index_html(rows), PHONE)
+    page = show("".join(index_pieces(rows)), PHONE)
     assert overflowing(page) == []
     for group, expected in {"NEEDS_REVISION": ["review"], "waiting": ["panel"], "FAILED": ["scan"]}.items():
         page.click(f"[data-filter={group}]")

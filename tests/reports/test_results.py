@@ -5,7 +5,7 @@ from pathlib import PureWindowsPath
 import pytest
 from bs4 import BeautifulSoup
 
-from counterpoint.reports.index import index_html
+from counterpoint.reports.index import index_pieces
 from counterpoint.reports.results import Row, results_csv
 
 
@@ -14,7 +14,7 @@ def read(rows):
 
 
 def index_of(rows):
-    return BeautifulSoup(index_html(rows), "html.parser")
+    return BeautifulSoup("".join(index_pieces(rows)), "html.parser")
 
 
 def test_the_csv_is_ready_for_excel_and_for_a_persons_verdict(rows, records):
