@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import re
-import threading
 import time
 import unicodedata
 from collections.abc import Generator, Iterable, Sequence
@@ -44,11 +43,13 @@ def report_name(source_id: str) -> str:
 
 
 class BatchFolder:
+    """For one thread at a time."""
+
     def __init__(self, path: str | os.PathLike[str], proposals: Sequence[Proposal]) -> None:
         self.path = Path(path)
         self.set_aside: list[Path] = []
         self._rows: dict[str, Row | None] = dict.fromkeys(proposal.source_id for proposal in proposals)
-        self._lock, self._next_overview = threading.RLock(), 0.0
+        self._next_overview = 0.0
         try:
             (self.path / "reports").mkdir(parents=True, exist_ok=True)
             for name, earlier in _EARLIER.items():
@@ -62,7 +63,7 @@ class BatchFolder:
 
     def add(self, proposal: Proposal, record: Json | None, error: str) -> None:
         source_id = proposal.source_id
-        with self._lock, self._writing():
+        with self._writing():
             if record:
                 parsed, report = Record.model_validate(record), report_name(source_id)
                 self._replace(report, to_html(parsed).encode())
@@ -78,7 +79,7 @@ class BatchFolder:
                 self.write_overview()
 
     def write_overview(self) -> None:
-        with self._lock, self._writing():
+        with self._writing():
             began, rows = time.monotonic(), [row for row in self._rows.values() if row]
             self._replace("index.html", (piece.encode() for piece in index_pieces(rows)))
             self._keep_edited_sheet()
