@@ -10,6 +10,7 @@ from typing import Literal
 
 from ..debate.errors import InputError
 from ..debate.limits import MAX_INPUT_BYTES
+from .lines import tidy
 
 AnyPath = str | PathLike[str]
 Kind = Literal["text", "html", "docx", "pdf", "csv", "xlsx", "json"]
@@ -46,6 +47,11 @@ def read_bytes(path: AnyPath) -> bytes:
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the size limit of {MAX_FILE_BYTES // 10**6} MB. Split it or shorten it.")
     return data
+
+
+def shown_name(name: object) -> str:
+    """A file's name as valid NFC text. macOS decomposes accents, and old archives leave bytes that are not UTF-8."""
+    return tidy(str(name).encode(errors="backslashreplace").decode())
 
 
 def kind_of(data: bytes, name: str) -> Kind:

@@ -37,13 +37,13 @@ def is_only_pictures(text: str) -> bool:
     return all(re.fullmatch(r"(\[Picture, not read.*\])?", line.strip("|#- ")) for line in text.splitlines())
 
 
-def join_within_limit(parts: Iterable[str], name: str, separator: str = "\n") -> str:
+def join_within_limit(parts: Iterable[str], name: str, separator: str = "\n", limit: int = MAX_INPUT_BYTES) -> str:
     """Join the parts of one proposal, stopping as soon as they pass the size limit."""
     kept: list[str] = []
     size = -len(separator)
     for part in parts:
         size += len(part.encode(errors="replace")) + len(separator)
-        if size > MAX_INPUT_BYTES:
-            raise InputError(f"{name} has text over the size limit of {MAX_INPUT_BYTES:,} bytes. Split or shorten it.")
+        if size > limit:
+            raise InputError(f"{name} has text over the size limit of {limit:,} bytes. Split or shorten it.")
         kept.append(part)
     return separator.join(kept)

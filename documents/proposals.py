@@ -1,20 +1,21 @@
 """Proposals from a document, a table or a folder."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..debate.errors import InputError
+from ..debate.notices import DocumentText, Notice
 from .columns import KNOWN_HEADERS, PROPOSAL_NAMES, Columns, find_columns
 from .document import document_text
-from .files import SAVE_AS, SUFFIXES, TABLE_KINDS, AnyPath, kind_of, read_bytes
-from .lines import join_within_limit, one_line, tidy
+from .evidence import join_files
+from .files import TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
+from .folders import Entry, stray_notices, walk
+from .lines import join_within_limit, one_line
 from .rows import Row, Table, normalise_header
 from .tables import load_table
 
-_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
 _TOTALS = {"total", "totals", "grand_total", "tổng", "tổng_cộng", "รวม", "รวมทั้งหมด", "รวมทั้งสิ้น"}
 _MAX_TITLE_CHARS = 100
 
@@ -28,11 +29,19 @@ class Proposal:
     title: str
     """The title column, or else the start of the first line."""
     text: str
-    """What the debate reads. Empty when there is an error."""
+    """What the debate reads: a `DocumentText`, with its notices. Empty when there is an error."""
     error: str | None = None
     """Why it could not be read, and the fix."""
     fields: dict[str, str] = field(default_factory=dict[str, str])
     """Every cell of its row, by normalised header, including those kept out of `text`."""
+
+
+class Proposals(list[Proposal]):
+    """A batch's proposals. `notices` are about the batch as a whole; each proposal's own are on its `text`."""
+
+    def __init__(self, proposals: Iterable[Proposal] = (), notices: Iterable[Notice] = ()) -> None:
+        super().__init__(proposals)
+        self.notices = list(notices)
 
 
 @dataclass(frozen=True)
@@ -45,12 +54,12 @@ class _Options:
     other_columns: bool = True
 
 
-def read_document(path: AnyPath, *, encoding: str | None = None) -> str:
+def read_document(path: AnyPath, *, encoding: str | None = None) -> DocumentText:
     """One proposal's text: a line for each paragraph, bullet, heading or table row, and "\\f" between PDF pages."""
     return read_document_bytes(read_bytes(path), str(path), encoding=encoding)
 
 
-def read_document_bytes(data: bytes, name: str = "The input", *, encoding: str | None = None) -> str:
+def read_document_bytes(data: bytes, name: str = "The input", *, encoding: str | None = None) -> DocumentText:
     """`read_document` for bytes, such as standard input. PDF, DOCX, XLSX and HTML are known by their content."""
     kind = kind_of(data, name)
     if kind not in TABLE_KINDS:
@@ -63,7 +72,7 @@ def read_document_bytes(data: bytes, name: str = "The input", *, encoding: str |
         raise InputError(f"{name} is a table of {len(proposals)} proposals. Use `counterpoint batch` to review them.")
     if proposals[0].error:
         raise InputError(proposals[0].error)
-    return proposals[0].text
+    return DocumentText(proposals[0].text)
 
 
 def read_proposals(
@@ -76,53 +85,50 @@ def read_proposals(
     exclude: Sequence[str] = (),
     other_columns: bool = True,
     skip: Collection[AnyPath] = (),
-) -> list[Proposal]:
+    subfolders: bool = False,
+) -> Proposals:
     """Every proposal in a folder, a table or one document. A bad row, or a bad file in a folder, has `error` set.
 
     A row's `text` is its title, its proposal, and its other columns as "Budget: ..." lines. `exclude` keeps the named
     columns out of it, and `other_columns=False` all but the title and the proposal. `skip` lists files and folders
-    to pass over, such as a batch's own output.
+    to pass over, such as a batch's own output. With `subfolders`, the files of each subfolder are one proposal.
     """
     exclude = [exclude] if isinstance(exclude, str) else exclude
     options = _Options(column, id_column, sheet, encoding, exclude, other_columns)
     root = Path(path)
     if not root.is_dir():
-        return _with_unique_ids(_from_file(root, _shown(root.name), options, prefix=""))
-    proposals = list(_from_folder(root, root, options, {Path(each).resolve() for each in skip}))
+        return _with_unique_ids(Proposals(_from_file(root, shown_name(root.name), options, prefix="")))
+    proposals = _from_folder(root, options, skip, subfolders)
     if not proposals:
         raise InputError(f"{path} has no files to review. Check the path; hidden files are passed over.")
     return _with_unique_ids(proposals)
 
 
-def _from_folder(folder: Path, root: Path, options: _Options, seen: set[Path]) -> Iterator[Proposal]:
-    seen.add(folder.resolve())  # a link may lead back to it
-    try:
-        entries = sorted(folder.iterdir(), key=lambda entry: _natural_order(entry.name))
-    except OSError as error:
-        name = _shown(folder.relative_to(root).as_posix())
-        yield Proposal(name, name, "", f"{_shown(folder)} cannot be read: {error.strerror}. Check its permissions.")
-        return
-    for entry in entries:
-        if entry.name.startswith((".", "~$")) or entry.name.lower() in _SYSTEM_FILES:
-            continue
-        name = _shown(entry.relative_to(root).as_posix())
+def _from_folder(root: Path, options: _Options, skip: Collection[AnyPath], subfolders: bool) -> Proposals:
+    groups: dict[str, list[Entry]] = {}
+    for entry in walk(root, skip):
+        groups.setdefault(entry.name.partition("/")[0] if subfolders else entry.name, []).append(entry)
+    proposals, strays = Proposals(), list[Entry]()
+    for name, entries in groups.items():
+        first = entries[0]
         try:
-            if entry.exists() and entry.resolve() in seen:
-                continue
-            if entry.is_dir():
-                yield from _from_folder(entry, root, options, seen)
-            elif not entry.is_file():
-                raise InputError(f"{name} is a broken link, or not a regular file. Remove or replace it.")
-            elif entry.suffix.lower() not in {*SUFFIXES, ""}:
-                raise InputError(f"{name} is not in a format that can be read. {SAVE_AS}")
+            if name != first.name:
+                inside = [entry._replace(name=entry.name.partition("/")[2]) for entry in entries]
+                proposals.append(Proposal(name, name, join_files(inside, name, options.encoding)))
+            elif first.is_stray:
+                strays.append(first)
+            elif first.problem:
+                raise InputError(first.problem)
             else:
-                yield from _from_file(entry, name, options, prefix=f"{name}#")
-        except (InputError, OSError) as error:
-            yield Proposal(name, _shown(entry.name), "", _shown(error))
+                proposals += _from_file(first.path, name, options, prefix=f"{name}#")
+        except InputError as error:
+            proposals.append(Proposal(name, Path(name).name, DocumentText(""), shown_name(error)))
+    proposals.notices += stray_notices(strays)
+    return proposals
 
 
 def _from_file(path: Path, source_id: str, options: _Options, prefix: str) -> list[Proposal]:
-    data, name = read_bytes(path), _shown(path)
+    data, name = read_bytes(path), shown_name(path)
     kind = kind_of(data, name)
     if kind not in TABLE_KINDS:
         is_named_table = kind == "text" and bool(options.column) and not prefix
@@ -173,12 +179,12 @@ def _from_row(row: Row, number: int, table: Table, columns: Columns, name: str) 
             raise InputError(f"{place}: it has a NUL character. Remove it.")
         if not body.strip():
             raise InputError(f'{place}: "{table.labels[columns.proposal]}" is empty. Fill it in, or remove the row.')
-        return Proposal(source_id, title, join_within_limit(lines, place), None, row.cells)
+        return Proposal(source_id, title, DocumentText(join_within_limit(lines, place)), None, row.cells)
     except InputError as error:
-        return Proposal(source_id, title, "", str(error), row.cells)
+        return Proposal(source_id, title, DocumentText(""), str(error), row.cells)
 
 
-def _with_unique_ids(proposals: list[Proposal]) -> list[Proposal]:
+def _with_unique_ids(proposals: Proposals) -> Proposals:
     """The second "a" becomes "a (2)", unless some proposal is already called that."""
     taken = {proposal.source_id for proposal in proposals}
     counts = Counter[str]()
@@ -195,12 +201,3 @@ def _with_unique_ids(proposals: list[Proposal]) -> list[Proposal]:
 def _title_of(text: str) -> str:
     title = one_line(text.lstrip().partition("\n")[0].lstrip("# "))
     return title if len(title) <= _MAX_TITLE_CHARS else f"{title[: _MAX_TITLE_CHARS - 1]}…"
-
-
-def _shown(name: object) -> str:
-    """A file's name as valid NFC text. macOS decomposes accents, and old archives leave bytes that are not UTF-8."""
-    return tidy(str(name).encode(errors="backslashreplace").decode())
-
-
-def _natural_order(name: str) -> list[str]:
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(12), _shown(name).casefold()), name]

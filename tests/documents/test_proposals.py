@@ -189,10 +189,10 @@ def test_a_folder_accounts_for_every_visible_file(save, tmp_path):
         ("2.md", "Plan", False),
         ("10.md", "Plan", False),
         ("broken.pdf", "broken.pdf", True),
-        ("logo.png", "logo.png", True),
         ("sub/week.csv#007", "Cards", False),
         ("sub/week.csv#a/b", "ไทย", False),
     ]
+    assert [notice.text for notice in proposals.notices] == ["Files that are not documents were passed over: logo.png."]
 
 
 def test_an_empty_folder_is_refused(tmp_path):
