@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from .numbers import Number, read_numbers
+from .figures.numbers import Number, read_numbers
 
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 """A sentence-transformers model, by its name on the Hugging Face Hub or its folder."""

@@ -18,7 +18,8 @@ def test_a_false_claim_is_shown_with_its_inputs():
     assert (figure.value, figure.claimed_value, figure.holds) == (12000, 70000, False)
     assert [(i.status, i.passage) for i in figure.inputs] == [("stated", 3), ("stated", 3), ("assumed", None)]
     assert figure.describe() == (
-        "50000 * 0.02 * 12 = 12,000; the claimed 70,000 does not hold; stated: 50000, 0.02; assumed: 12"
+        "50000 * 0.02 * 12 = 12,000; the proposal's figure of 70,000 (as the speaker reports it) does not hold; "
+        "stated: 50000, 0.02; assumed: 12"
     )
 
 
@@ -61,7 +62,6 @@ def test_arithmetic_as_models_write_it(expression, value):
         ("69500", "3.5 * 20000", True),
         ("68000", "3.5 * 20000", False),
         ("11000 - 18000", "-$7,000", True),
-        ("11000 - 18000", "$7,000", False),
         ("0.3", "0", False),
         ("2 * 3 = 7", None, False),
     ],
@@ -128,3 +128,96 @@ def test_any_text_gives_a_figure_that_can_be_stored(expression, claimed, passage
     figure = check(expression, claimed, {1: passage}, language)
     assert (figure.value is not None) or figure.problem
     assert Figure.model_validate_json(json.dumps(figure.model_dump(), allow_nan=False)) == figure
+
+
+@pytest.mark.parametrize(
+    ("expression", "claimed"),
+    [
+        ("$120,000 / $5,000 per month", "24 years"),
+        ("$120,000 / $5,000 per month", "2 years"),
+        ("120 triệu / 5 triệu/tháng", "2 năm"),
+        ("120,000 บาท / 5,000 บาทต่อเดือน", "24 ปี"),
+        ("120000 / 5000", "2 years"),
+        ("$200 * 2", "€400"),
+        ("12 * 50", "600 triệu"),
+        ("30 / 50", "60"),
+        ("11000 - 18000", "$7,000"),
+        ("19000", "about 20,000"),
+        ("0 - 2", "10-12 months"),
+        ("11", "10 - 12 tháng"),
+        ("11", "๑๐–๑๒ เดือน"),
+        ("11000", "$10,000 - $12,000"),
+        ("800 - 5000", "$(4,200)"),
+        ("5000 - 800", "(4.200 đồng)"),
+    ],
+)
+def test_a_claim_with_a_second_reading_is_unverified(expression, claimed):
+    figure = check(expression, claimed, {})
+    assert figure.holds is None
+    assert figure.value is not None
+    assert figure.problem.startswith("the claim")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *["$200 + 10%", "200 triệu - 10 phần trăm", "200 บาท + ร้อยละ 10", "200 + (5% + 5%)", "$1 + 10%"],
+        *["10-12 months", "$500 * 10 - 12 months", "2-3 triệu", "10 – 12", "1-2%", "10%-12%", "10 - 12 วัน"],
+        *["$(4,200) + 100", "100 + ($4,200)", "(4,200 บาท)", "2 + 3 million", "1/2 triệu"],
+        *["$5,000 per month * 2 years", "$100 + €50", "5 triệu/tháng * 2 năm", "100 USD + 500đ", "(12 + 48) / 2"],
+    ],
+)
+def test_an_expression_with_a_second_reading_has_no_value(expression):
+    figure = check(expression, "60%", {})
+    assert (figure.value, figure.holds) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("expression", "claimed", "holds"),
+    [
+        ("$120,000 / $5,000 per month", "24 months", True),
+        ("$120,000 / $5,000 per month", "6 months", False),
+        ("120,000 บาท / 5,000 บาทต่อเดือน", "24 เดือน", True),
+        ("$200 * (1 + 10%)", "$220", True),
+        ("$200 + 10% * $200", "$200", False),
+        ("150 / 50", "300%", True),
+        ("21% + 7%", "28%", True),
+        ("30 / 50 × 100", "60%", True),
+        ("100 x 30 / 50", "60%", True),
+        ("30 / 50 * 100%", "60%", True),
+        ("30 / 50 × 100", "70%", False),
+        ("50000-20000", "30000", True),
+    ],
+)
+def test_what_has_one_reading_is_still_judged(expression, claimed, holds):
+    assert check(expression, claimed, {}).holds is holds
+
+
+def test_the_cited_passages_give_the_unit_that_an_expression_leaves_out():
+    passages = {1: "It costs $120,000 and saves $5,000 a month."}
+    verdicts = [check("120000 / 5000", claimed, passages).holds for claimed in ("24 months", "9 months", "24 years")]
+    assert verdicts == [True, False, None]
+
+
+def test_numbers_are_linked_to_the_nearest_passage_of_the_whole_text():
+    text = {1: "We have 300 shops.", 2: "## 4. Costs", 7: "Each pays $45 a month.", 8: "All 300 bring $170,000."}
+    figure = check_figure("300 * 45 * 12 * 4 / 4", "$170,000", {7: text[7]}, "en", whole_text=text)
+    assert [(i.text, i.status, i.passage) for i in figure.inputs] == [
+        ("300", "stated", 8),
+        ("45", "stated", 7),
+        ("4", "assumed", None),
+    ]
+    assert "the proposal's figure of 170,000 (passage 8) does not hold" in figure.describe()
+
+
+@pytest.mark.parametrize(
+    ("expression", "assumed"),
+    [("45 * 12 / 1,000 * (1 - 45 / 100)", []), ("45 * $12", ["$12"]), ("1000 * 45 + 12", ["1000", "12"])],
+)
+def test_a_conversion_is_no_assumption(expression, assumed):
+    inputs = check(expression, passages={1: "Each pays $45 a month."}).inputs
+    assert [i.text for i in inputs if i.status == "assumed"] == assumed
+
+
+def test_a_description_shows_percentages_and_whose_figure_it_is():
+    assert check("30 / 50 × 100 = 70%").describe().startswith("30 / 50 × 100 = 60%; the speaker's own figure of 70%")

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from counterpoint.debate.numbers import read_numbers
+from counterpoint.debate.figures.numbers import read_numbers
 
 
 def read(text, language=None):

@@ -24,6 +24,10 @@ class Number:
     end: int
     """Where it ends."""
 
+    @property
+    def is_percent(self) -> bool:
+        return self.scale == Decimal("0.01")
+
 
 _POWERS = {
     word: power
