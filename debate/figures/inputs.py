@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import lru_cache
 
 from ..errors import InputError
 from .arithmetic import Arithmetic
 from .figure import FigureInput, show_number
 from .numbers import Number, read_numbers
 
+_CACHED_PASSAGES = 20_000  # Every calculation of a debate searches the same text.
 _WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _SPELLED = re.compile(rf"(?<!ty-)\b({'|'.join(_WORDS)})\b(?! (?:hundred|thousand|[mb]illion))")
 _SECTION_NUMBER = re.compile(r"^(?:#+ \d[\d.]*|\d{1,2}[.)]) ")
@@ -33,10 +35,7 @@ class StatedNumbers:
         self._places: dict[Decimal, tuple[bool, int]] = {}
         texts = {**whole_text, **cited}
         for passage in sorted(texts, key=lambda number: min((abs(number - own) for own in cited), default=0)):
-            text = _SECTION_NUMBER.sub("", texts[passage])
-            found = [number.values for number in read_numbers(text, language)]
-            found += [(Decimal(_WORDS.index(word) + 1),) for word in _SPELLED.findall(text.lower())]
-            for values in found:
+            for values in _readings_in(texts[passage], language):
                 place = (len(values) > 1, passage)
                 for value in map(abs, values):
                     self._places[value] = min(self._places.get(value, place), place, key=lambda known: known[0])
@@ -78,6 +77,14 @@ class StatedNumbers:
             return number.values[0]
         stated = [value for value in number.values if self.passage_of(value) is not None]
         return stated[0] if len(stated) == 1 else None
+
+
+@lru_cache(maxsize=_CACHED_PASSAGES)
+def _readings_in(text: str, language: str | None) -> list[tuple[Decimal, ...]]:
+    """What each number of a passage may mean."""
+    text = _SECTION_NUMBER.sub("", text)
+    spelled = [(Decimal(_WORDS.index(word) + 1),) for word in _SPELLED.findall(text.lower())]
+    return [number.values for number in read_numbers(text, language)] + spelled
 
 
 def _converts(arithmetic: Arithmetic, index: int, value: Decimal, periods: set[str]) -> bool:

@@ -42,7 +42,7 @@ def test_a_decision_puts_warnings_first_and_each_ruling_beside_its_passage(recor
     assert "/100 (uncalibrated)" in text
     ruling = text[text.index("O1 rework") : text.index("O2 condition")]
     assert "> [9] - We expect 1,500 orders" in ruling
-    assert "= 45,000; the claimed 120,000 does not hold" in ruling
+    assert "= 45,000; the proposal's figure of 120,000" in ruling
     assert "Ruling: On its own figures the campaign loses $15,000. The case rests on the larger number.\n" in ruling
     assert "Dissent (arbitrator 3: note): Ask to see the consent wording. [11]" in text
     assert "cost unknown" in text
