@@ -18,7 +18,7 @@ from scripts import move, point, turn
 from servers import TOKENS, TOKENS_SETTING, server_environment
 
 from counterpoint.graph import ScriptedModel
-from counterpoint.runs.remote import RemoteRunner
+from counterpoint.server.remote_runner import RemoteRunner
 from serve.cluster import Cluster, running
 
 PROPOSAL = "\n\n".join(

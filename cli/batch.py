@@ -41,9 +41,9 @@ def batch(
     from ..documents import read_document, read_proposals
     from ..runs.batch_folder import BatchFolder, outputs_in
     from ..runs.batches import Batch
-    from ..runs.remote import RemoteRunner
     from ..runs.runner import LocalRunner
     from ..runs.store import Store
+    from ..server.remote_runner import RemoteRunner
     from .batch_progress import BatchProgress
     from .output import logging_to, money, print_json, print_line, say
 

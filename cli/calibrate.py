@@ -31,9 +31,9 @@ def calibrate(
     encoding: opt.Encoding = None,
 ) -> None:
     """Fit confidence to your team's decisions, and find which need no person."""
+    from ..config.calibrations import calibration_file, remove_calibration
     from ..evals import calibrate as fit_to
     from ..evals.decisions import describe_setup
-    from ..models.calibrations import calibration_file, remove_calibration
     from ..reports.evaluation import calibration_to_text
     from .output import print_json, print_line, say
 

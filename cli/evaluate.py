@@ -88,11 +88,13 @@ def convergence(
 ) -> None:
     """Measure how well a stalled debate is told from a live one."""
     from ..evals.convergence import evaluate_convergence, render_convergence
-    from ..runs.runner import seating_for
+    from ..runs.runner import roster_for
     from .output import print_json, print_line
 
-    terms = seating_for({"embedder": embedder} if embedder else {}, None).terms
-    report = evaluate_convergence(file, terms.embedder, terms.repeat_threshold if threshold is None else threshold)
+    resolved = roster_for({"embedder": embedder} if embedder else {}, None).settings
+    report = evaluate_convergence(
+        file, resolved.embedder, resolved.repeat_threshold if threshold is None else threshold
+    )
     print_json(report) if as_json else print_line(render_convergence(report))
 
 

@@ -89,7 +89,7 @@ def print_estimate(inputs: list[dict[str, Any]], settings: opt.Given, as_json: b
     if server is not None:
         from ..models.loop import wait_for
         from ..nodes.step import all_of
-        from ..runs.remote import RemoteRunner
+        from ..server.remote_runner import RemoteRunner
 
         estimates = wait_for(all_of(map(RemoteRunner(server, settings).estimate, inputs)))
     else:
@@ -131,7 +131,7 @@ def _hold(
     try:
         with logging_to(log, log_text), debate_progress() as on_event:
             if server is not None:
-                from ..runs.remote import RemoteRunner
+                from ..server.remote_runner import RemoteRunner
 
                 record = asyncio.run(RemoteRunner(server, settings, fresh).run(given, on_event))
             else:

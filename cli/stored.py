@@ -8,14 +8,14 @@ from . import options as opt
 
 if TYPE_CHECKING:
     from ..runs import Store
-    from ..runs.remote_store import RemoteStore
+    from ..server.remote_store import RemoteStore
 
 DebateId = Annotated[str, Argument(metavar="ID", help="A debate's id, or the start of it.")]
 
 
 def open_store(server: str | None) -> "Store | RemoteStore":
     if server is not None:
-        from ..runs.remote_store import RemoteStore
+        from ..server.remote_store import RemoteStore
 
         return RemoteStore(server)
     from ..runs import Store

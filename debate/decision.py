@@ -95,7 +95,11 @@ def _reasons(debate: Debate, ruled: list[Point], criteria: list[Criterion], spli
         if point.status == "conceded" and point.gravity < min(GRAVITY[point.remedy or "note"], GRAVITY["condition"])
     ]
     checks: list[tuple[ReasonCode, str, bool | list[Point]]] = [
-        ("embedded_model", "The embedded model is too small to rely on.", any(seat.embedded for seat in debate.seats)),
+        (
+            "embedded_model",
+            "The embedded model is too small to rely on.",
+            any(speaker.embedded for speaker in debate.seats),
+        ),
         ("degraded", "The run was degraded: see the warnings.", bool(set(debate.warnings) - {TRIAL_WARNING})),
         ("judges_split", "The judges split on the verdict.", split),
         ("lone_finding", "A grave finding comes from one judge alone.", lone),

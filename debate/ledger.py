@@ -31,6 +31,8 @@ class Quote(BaseModel):
     """The passage's number."""
     text: str
     """Its text, supplied by code and never by a model."""
+    header: str | None = None
+    """The header row, if the passage is a row of a table."""
 
 
 class Move(BaseModel):
@@ -42,6 +44,8 @@ class Move(BaseModel):
     """Why. For an `offer`, the condition itself."""
     passages: list[int] = []
     """The passages that it cites."""
+    remedy: Remedy | None = None
+    """In a `rebut`, the milder remedy that the advocate would grant. In a `maintain`, the one now asked for."""
     by: str
     """The participant's name."""
     side: Side
@@ -61,6 +65,8 @@ class Opinion(BaseModel):
     """The judge's reason."""
     passages: list[int] = []
     """The passages that the reason cites."""
+    action: str | None = None
+    """For a condition, what must be done."""
 
 
 class Ruling(Opinion):

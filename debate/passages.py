@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-Source = Literal["proposal", "motion", "background", "reply"]
+Source = Literal["proposal", "motion", "background", "reply", "library", "precedent"]
 
 MAX_PASSAGE_CHARS = 500
 
@@ -15,15 +15,44 @@ _LINE_END = re.compile(r"(?<![^\n]{49}[^\n.!?:|])\n|\n(?![ \t]*[a-zà-ÿđơư\u
 _CUT_AFTER = (re.compile(r"[.!?]\s|[。！？]"), re.compile(r"\s"), re.compile(r"(?=[เแโใไ，、])"))
 
 
+class Precedent(BaseModel):
+    """What a person decided about an earlier proposal."""
+
+    id: str
+    """Its debate's id, or its row's."""
+    proposal: str
+    """Its text. A long one is shortened when it becomes a passage."""
+    verdict: str
+    """The person's verdict."""
+    note: str | None = None
+    """Their reason."""
+    date: str | None = None
+    """When they decided, as ISO 8601."""
+
+
 class Passage(BaseModel):
     number: int
-    """Counted from 1, through the proposal and then its background."""
+    """Counted from 1, through the proposal, its background, past decisions, and then what searches found."""
     source: Source
     """The input that it comes from."""
     text: str
     """The author's words, unchanged."""
     page: int | None = None
     """The page, if the document has several."""
+    file: str | None = None
+    """The file that it is in, for a library's passage or a text made of several. For a past decision, its id."""
+    heading: str | None = None
+    """The heading that a library's passage stands under."""
+    row: int | None = None
+    """Its row, in a library's table."""
+    header: str | None = None
+    """For a row of a table in the proposal, the table's header row."""
+    before: str | None = None
+    """The text just before a library's passage. It is kept only if the passage was cited."""
+    after: str | None = None
+    """The text just after it."""
+    precedent: Precedent | None = None
+    """The past decision that `text` describes."""
 
 
 def split_passages(texts: Mapping[Source, str]) -> list[Passage]:

@@ -24,6 +24,9 @@ ReasonCode = Literal[
     "conceded_dismissed",
     "criterion_not_stated",
     "below_threshold",
+    "close_call",
+    "unread",
+    "calibration_outdated",
 ]
 
 
@@ -68,19 +71,23 @@ class Decision(BaseModel):
     deciding_points: list[str]
     """The ids of the points whose ruling set the verdict; for a motion, the upheld ones."""
     confidence: int
-    """0-100, computed from what was observed."""
+    """0-100: the judges' odds on the verdict's side of approve-or-not; for a motion, on its outcome."""
+    odds: dict[str, float] | None = None
+    """Of 100 careful decision-makers, how many would reach each verdict or outcome. None if no judge gave odds."""
     calibrated: bool = False
     """Whether `confidence` was fitted to a team's own decisions. Otherwise it only ranks debates."""
     needs_human: bool
     """A person should look before anyone acts on this."""
     needs_human_reasons: list[Reason]
     """Why."""
+    headline: str = ""
+    """The decision and its cause, in one sentence. Empty if the judge wrote none."""
     summary: str
     """The conclusion, in the debate's language."""
     strengths: list[str]
     """The advocates' claims, word for word, that were left standing."""
     conditions: list[str]
-    """What must be met first: agreed conditions word for word, and the reasons for `condition` rulings."""
+    """What must be met first: one action for each `condition` ruling."""
     agreements: list[str]
     """Where the sides agree."""
     disagreements: list[str]
@@ -191,6 +198,23 @@ class Revision(BaseModel):
     """What became of each of its standing objections and conditions."""
 
 
+class Search(BaseModel):
+    speaker: str
+    """Who asked."""
+    round: int
+    """In which round."""
+    step: int
+    """The speaking step of the turn that it came before."""
+    number: int
+    """Counted from 1 within that turn. Queries that were asked together share it."""
+    query: str
+    """What was looked for."""
+    passages: list[int]
+    """The numbers of the passages found."""
+    failed: bool = False
+    """A source could not be searched, so something may be missing."""
+
+
 class Memory(BaseModel):
     summary: str | None = None
     """What the debaters saw in place of the oldest rounds, when those no longer fitted."""
@@ -239,11 +263,13 @@ class Record(BaseModel):
     revision: Revision | None
     """Set when this debate revises an earlier one."""
     passages: list[Passage]
-    """The text, as numbered for citing."""
+    """The text, the past decisions that were shown and what searches found, as numbered for citing."""
     points: list[Point]
     """The whole ledger."""
     transcript: list[Turn]
     """Every turn."""
+    searches: list[Search] = []
+    """Every search of the library and the sources."""
     rounds: int
     """Rounds held, the openings included."""
     stop_reason: StopReason

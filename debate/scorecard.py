@@ -63,7 +63,8 @@ def answer_of(debate: Debate, judgements: Mapping[str, Judgement]) -> Verdict | 
 def scorecard_of(debate: Debate, ruled: Sequence[Point]) -> Scorecard:
     judgements, influence = list(debate.judgements.values()), influence_of(ruled)
     votes = {
-        seat.name: sum(one.mover == seat.name for one in influence) for seat in debate.seated("advocate", "critic")
+        speaker.name: sum(one.mover == speaker.name for one in influence)
+        for speaker in debate.in_role("advocate", "critic")
     }
     leaders = [name for name, count in votes.items() if count == max(votes.values())]
     objections = [point for point in ruled if point.kind == "objection" and point.remedy != "note"]

@@ -5,16 +5,31 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from .errors import InputError
 from .ledger import Side
-from .novelty import DEFAULT_EMBEDDER, DEFAULT_THRESHOLD
 from .usage import Role
+
+DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
+DEFAULT_THRESHOLD = 0.3
 
 Preset = Literal["fast", "balanced", "thorough"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def _path_as_text(path: object) -> object:
+    return str(path) if hasattr(path, "__fspath__") else path
+
+
+def _as_list(paths: object) -> object:
+    return [paths] if isinstance(_path_as_text(paths), str) else paths
+
+
+AnyPath = Annotated[Text, BeforeValidator(_path_as_text)]
+Paths = Annotated[list[AnyPath], BeforeValidator(_as_list)]
+"""Settings of these types are the operator's. They are left out of the state and of a server's form."""
 
 
 class Checked(BaseModel, frozen=True):
@@ -111,6 +126,16 @@ class Settings(Checked, frozen=True):
     """Tokens for the whole debate. It ends early to stay within this."""
     deadline: float | None = Field(default=None, gt=0)
     """Seconds for the whole debate. It ends early to stay within this."""
+    close_call: int = Field(default=85, ge=0, le=100)
+    """With lower odds than this on the verdict's side of approve-or-not, a person is asked."""
+    library: SkipJsonSchema[Paths] = Field(default=[], exclude=True)
+    """Folders and files of the company's own documents, which the debaters search."""
+    search_steps: int = Field(default=3, ge=0, le=10)
+    """How many times a debater may search before it speaks, in each turn."""
+    precedents: SkipJsonSchema[AnyPath | None] = Field(default=None, exclude=True)
+    """A table of past decisions, or "store" for what people decided here. The nearest go to the provider."""
+    background: SkipJsonSchema[Paths] = Field(default=[], exclude=True)
+    """Files that every debate is given whole, before any background in its input."""
     embedder: Text = DEFAULT_EMBEDDER
     """The sentence-transformers model that recognises repeats, or "off"."""
     repeat_threshold: float = Field(default=DEFAULT_THRESHOLD, ge=0, le=1)

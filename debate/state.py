@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from .ledger import Point, Side, Turn
 from .passages import Passage
-from .record import Member, Memory, Novelty, Revision, StopReason, Subject
+from .record import Member, Memory, Novelty, Revision, Search, StopReason, Subject
 from .replies import Conclusion, Judgement
 from .settings import Settings
 from .usage import Call, Price, Role
@@ -36,6 +36,7 @@ class State(TypedDict, total=False):
     revision: Json | None
     points: list[Json]
     transcript: Annotated[list[Json], operator.add]
+    searches: list[Json]
     rounds: int
     step: int
     speaking: list[str]
@@ -52,7 +53,7 @@ class State(TypedDict, total=False):
     waiting: bool
 
 
-class Terms(Settings, frozen=True):
+class ResolvedSettings(Settings, frozen=True):
     """Settings with every gap filled."""
 
     max_rounds: int = 3
@@ -60,7 +61,7 @@ class Terms(Settings, frozen=True):
     turn_words: int = 200
 
 
-class Seat(Member):
+class Speaker(Member):
     """A participant, with all that is needed to size and price its calls."""
 
     label: str
@@ -81,12 +82,13 @@ class Debate(BaseModel):
     id: str
     setup: str
     subject: Subject
-    settings: Terms
-    seats: list[Seat]
+    settings: ResolvedSettings
+    seats: list[Speaker]
     passages: list[Passage]
     revision: Revision | None = None
     points: list[Point] = []
     transcript: list[Turn] = []
+    searches: list[Search] = []
     rounds: int = 1
     """The round under way, and at the end the last one held."""
     step: int = 1
@@ -119,13 +121,13 @@ class Debate(BaseModel):
     @property
     def may_need_embedder(self) -> bool:
         """To stop a round early, or to group a panel's objections."""
-        return self.has_embedder and (self.settings.max_rounds > 2 or len(self.seated("critic")) > 1)
+        return self.has_embedder and (self.settings.max_rounds > 2 or len(self.in_role("critic")) > 1)
 
-    def seat(self, name: str) -> Seat:
-        return next(seat for seat in self.seats if seat.name == name)
+    def named(self, name: str) -> Speaker:
+        return next(speaker for speaker in self.seats if speaker.name == name)
 
-    def seated(self, *roles: Role) -> list[Seat]:
-        return [seat for seat in self.seats if seat.role in roles]
+    def in_role(self, *roles: Role) -> list[Speaker]:
+        return [speaker for speaker in self.seats if speaker.role in roles]
 
     def to_rule_on(self) -> list[Point]:
         return [point for point in self.points if self.is_motion or point.kind == "objection"]

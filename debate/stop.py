@@ -3,9 +3,18 @@
 from dataclasses import dataclass
 
 from .ledger import Point
-from .novelty import Match
 from .record import Novelty, Pair
 from .state import Debate
+
+
+@dataclass(frozen=True)
+class Match:
+    """How a text stands to the earlier ones."""
+
+    earlier: int
+    """The index of the nearest earlier text."""
+    score: float
+    """From 0 to 1; higher is more surely a repeat. It is one when this reaches the threshold."""
 
 
 @dataclass(frozen=True)

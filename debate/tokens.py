@@ -5,7 +5,7 @@ import re
 import string
 from collections.abc import Sequence
 
-from .state import Seat
+from .state import Speaker
 from .usage import Call
 
 _NON_ASCII = bytes(range(128, 256))
@@ -42,24 +42,24 @@ def may_be_cut(reported: int, window: int | None) -> bool:
     return any(reported in (1 << power, (1 << power) + 2) for power in range(11, 21))
 
 
-def correction(seat: Seat, calls: Sequence[Call]) -> float:
-    """Real tokens per estimated token, from what this debate's calls to the seat's model reported."""
-    seen = [c for c in calls if c.model == seat.model and c.outcome == "ok" and not c.estimated]
+def correction(speaker: Speaker, calls: Sequence[Call]) -> float:
+    """Real tokens per estimated token, from what this debate's calls to the speaker's model reported."""
+    seen = [c for c in calls if c.model == speaker.model and c.outcome == "ok" and not c.estimated]
     # The largest prompts have the mix of languages that the next large one will have.
     largest = max((call.sized_at for call in seen), default=0)
     ratios = [call.prompt_tokens / call.sized_at for call in seen if call.sized_at >= 0.7 * largest]
     return max(1.08 * max(ratios), 0.5) if ratios else 1
 
 
-def window_of(seat: Seat, calls: Sequence[Call]) -> int:
-    learned = [c.window for c in calls if c.window and (c.model == seat.model or c.participant == seat.name)]
-    return min([seat.window, *learned])
+def window_of(speaker: Speaker, calls: Sequence[Call]) -> int:
+    learned = [c.window for c in calls if c.window and (c.model == speaker.model or c.participant == speaker.name)]
+    return min([speaker.window, *learned])
 
 
-def reply_room(seat: Seat, calls: Sequence[Call]) -> int:
-    return min(seat.reply_tokens, window_of(seat, calls) // 3)
+def reply_room(speaker: Speaker, calls: Sequence[Call]) -> int:
+    return min(speaker.reply_tokens, window_of(speaker, calls) // 3)
 
 
-def prompt_room(seat: Seat, calls: Sequence[Call]) -> int:
-    """The largest prompt that the seat may send, in estimated tokens."""
-    return int((window_of(seat, calls) - reply_room(seat, calls) - RETRY_ROOM) / correction(seat, calls))
+def prompt_room(speaker: Speaker, calls: Sequence[Call]) -> int:
+    """The largest prompt that the speaker may send, in estimated tokens."""
+    return int((window_of(speaker, calls) - reply_room(speaker, calls) - RETRY_ROOM) / correction(speaker, calls))

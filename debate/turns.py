@@ -9,7 +9,7 @@ from .language import detect_language
 from .ledger import Claim, Move, MoveName, Point, Quote, Side, Turn, legal_moves
 from .passages import Passage
 from .replies import InvalidReply, NewPoint, TurnReply, check_passages
-from .state import Debate, Seat
+from .state import Debate, Speaker
 
 
 class History(BaseModel):
@@ -29,21 +29,21 @@ class History(BaseModel):
     """The moves open to this participant, by point id."""
 
 
-def side_of(seat: Seat) -> Side:
-    return "advocate" if seat.role == "advocate" else "critic"
+def side_of(speaker: Speaker) -> Side:
+    return "advocate" if speaker.role == "advocate" else "critic"
 
 
-def open_moves(debate: Debate, seat: Seat) -> dict[str, list[MoveName]]:
+def open_moves(debate: Debate, speaker: Speaker) -> dict[str, list[MoveName]]:
     """Legal moves by point id, the most pressing first. Openings are independent, so they have none."""
     if debate.rounds == 1:
         return {}
-    moves = {point.id: legal_moves(point, seat.name, side_of(seat)) for point in debate.points}
+    moves = {point.id: legal_moves(point, speaker.name, side_of(speaker)) for point in debate.points}
     pressing = sorted(debate.points, key=lambda p: (moves[p.id] == ["concede"], p.kind != "objection", -p.gravity))
     return {point.id: moves[point.id] for point in pressing if moves[point.id]}
 
 
-def check_turn(debate: Debate, seat: Seat, reply: TurnReply) -> TurnReply:
-    legal, moved = open_moves(debate, seat), [move.point for move in reply.moves]
+def check_turn(debate: Debate, speaker: Speaker, reply: TurnReply) -> TurnReply:
+    legal, moved = open_moves(debate, speaker), [move.point for move in reply.moves]
     for move in reply.moves:
         if move.point not in legal:
             raise InvalidReply(f"you have no move on {move.point!r}; you may move on {list(legal)[:30]} only")
@@ -51,27 +51,27 @@ def check_turn(debate: Debate, seat: Seat, reply: TurnReply) -> TurnReply:
             raise InvalidReply(f"you may not {move.move} {move.point}; you may {' or '.join(legal[move.point])}")
         if moved.count(move.point) > 1:
             raise InvalidReply(f"you moved on {move.point} twice; make one move on a point")
-    if seat.role == "critic" and not debate.is_motion and any(point.remedy is None for point in reply.points):
+    if speaker.role == "critic" and not debate.is_motion and any(point.remedy is None for point in reply.points):
         raise InvalidReply("every objection needs a remedy: note, condition, rework or fatal")
     check_passages((number for item in (*reply.moves, *reply.points) for number in item.passages), debate.texts)
     return reply
 
 
-def make_turn(debate: Debate, seat: Seat, replies: Sequence[TurnReply]) -> Turn:
+def make_turn(debate: Debate, speaker: Speaker, replies: Sequence[TurnReply]) -> Turn:
     """Several replies make one turn when a long text was read in parts."""
-    side, team = side_of(seat), debate.seated(seat.role)
+    side, team = side_of(speaker), debate.in_role(speaker.role)
     # Each member of a panel numbers its own points, so ids do not depend on who finishes first.
-    prefix = ("S" if side == "advocate" else "O") + (f"{team.index(seat) + 1}." if len(team) > 1 else "")
-    raised = sum(point.author == seat.name and point.round > 0 for point in debate.points)
+    prefix = ("S" if side == "advocate" else "O") + (f"{team.index(speaker) + 1}." if len(team) > 1 else "")
+    raised = sum(point.author == speaker.name and point.round > 0 for point in debate.points)
     points = [point for reply in replies for point in reply.points]
     with_remedy = side == "critic" and not debate.is_motion
     return Turn(
-        speaker=seat.name,
+        speaker=speaker.name,
         side=side,
         round=debate.rounds,
         step=debate.step,
         moves=[
-            Move(**dict(move), by=seat.name, side=side, round=debate.rounds, step=debate.step)
+            Move(**dict(move), by=speaker.name, side=side, round=debate.rounds, step=debate.step)
             for reply in replies
             for move in reply.moves
         ],

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints, ValidationError
 
 from ..debate.errors import InputError
-from ..debate.novelty import DEFAULT_EMBEDDER, DEFAULT_THRESHOLD
+from ..debate.settings import DEFAULT_EMBEDDER, DEFAULT_THRESHOLD
 from ..documents.encoding import read_text
-from ..models.embedder import Embedder, embedder
-from ..models.repeats import find_repeats
+from ..similarity.embedder import Embedder, embedder
+from ..similarity.repeats import find_repeats
 
 _Texts = Annotated[list[Annotated[str, StringConstraints(pattern=r"\S")]], Field(min_length=1)]
 

@@ -12,9 +12,9 @@ from ..debate.errors import InputError
 from ..debate.rulings import VERDICTS
 from ..graph.builder import Models
 from ..models.loop import in_thread, wait_for
-from ..models.seating import name_of
+from ..models.roster import name_of
 from ..prompts.texts import DIGEST
-from ..runs.runner import Context, OnEvent, seating_for
+from ..runs.runner import Context, OnEvent, roster_for
 from .cases import Case, match_for
 from .datasets import Dataset, open_dataset
 from .evaluators import APPROVALS
@@ -52,8 +52,8 @@ class Evaluation(BaseModel):
 
 
 def describe_setup(context: Context, models: Models) -> dict[str, Any]:
-    seating = seating_for(context, models)
-    return {"setup": seating.setup(DIGEST), "models": sorted(set(map(name_of, seating.choices().values())))}
+    roster = roster_for(context, models)
+    return {"setup": roster.setup(DIGEST), "models": sorted(set(map(name_of, roster.choices().values())))}
 
 
 async def aevaluate_decisions(

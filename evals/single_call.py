@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from ..config.folders import data_folder
 from ..debate.budget import Allowance
 from ..debate.errors import StoreError
 from ..debate.ledger import GRAVITY
@@ -20,22 +21,21 @@ from ..debate.record import Verdict
 from ..debate.replies import CriterionReply, InvalidReply, NewPoint, check_each_once, check_passages
 from ..debate.request import Request
 from ..debate.rulings import VERDICTS
-from ..debate.state import Debate, Seat
+from ..debate.state import Debate, Speaker
 from ..debate.subject import DebateInput
 from ..debate.usage import Call
 from ..graph.builder import Models
 from ..models.caller import Caller
-from ..models.home import data_folder
 from ..models.loop import in_thread
 from ..nodes.intake import prepare
 from ..nodes.step import ask_in_pieces
 from ..prompts.debaters import MAX_POINTS
-from ..prompts.document import HEADINGS_ROOM, pack, show, size_of, standing_matter
+from ..prompts.document import HEADINGS_ROOM, pack, shared_context, show, size_of
 from ..prompts.lines import section
-from ..prompts.schemas import Shapes
+from ..prompts.schemas import ReplySchemas
 from ..prompts.texts import DIGEST, brief, rules, text
 from ..runs.database import explained
-from ..runs.runner import Context, seating_for
+from ..runs.runner import Context, roster_for
 
 SAMPLING_TEMPERATURE = 0.7
 
@@ -70,9 +70,9 @@ class Review(BaseModel):
         return VERDICTS[max(gravest - GRAVITY["note"], 0)]
 
 
-def _request(debate: Debate, seat: Seat, part: Sequence[Passage]) -> Request[list[NewPoint]]:
+def _request(debate: Debate, speaker: Speaker, part: Sequence[Passage]) -> Request[list[NewPoint]]:
     criteria, is_whole = debate.settings.criteria, len(part) == len(debate.passages)
-    shapes = Shapes(seat, [passage.number for passage in part], debate.settings.turn_words)
+    shapes = ReplySchemas(speaker, [passage.number for passage in part], debate.settings.turn_words)
     judges = shapes.judgement([], motion=False, criteria=len(criteria), writes=False)
     fields = {name: judges["properties"][name] for name in _Reply.model_fields if name in judges["properties"]}
     fields["findings"] = shapes.many(fields["findings"]["items"], shapes.items)
@@ -102,10 +102,10 @@ def _request(debate: Debate, seat: Seat, part: Sequence[Passage]) -> Request[lis
     return Request(
         name="review" if is_whole else f"passages {part[0].number}-{part[-1].number}",
         system=rules(debate),
-        user=show(part, "" if is_whole else " (part)") + standing_matter(debate) + section("Your task", task),
+        user=show(part, "" if is_whole else " (part)") + shared_context(debate) + section("Your task", task),
         schema=judges | {"properties": fields, "required": list(fields)},
         read=read,
-        narrow=seat.narrow,
+        narrow=speaker.narrow,
     )
 
 
@@ -113,8 +113,8 @@ class SingleCall:
     """Asks the first judge's model, with the debate's rubric and retries. Every review is stored, and made once."""
 
     def __init__(self, context: Context = None, models: Models = None, home: Path | None = None) -> None:
-        self._seating = seating_for(context, models)
-        self._setup = self._seating.setup(DIGEST)
+        self._roster = roster_for(context, models)
+        self._setup = self._roster.setup(DIGEST)
         self._folder = (home or data_folder()) / "single-calls"
         self._making = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
@@ -125,7 +125,7 @@ class SingleCall:
         """
         spent = [] if spent is None else spent
         checked = DebateInput(**given)
-        subject = checked.subject(self._seating.terms.language)
+        subject = checked.subject(self._roster.settings.language)
         described = [self._setup, _ALONE, _FINDINGS, subject.model_dump(), sample]
         key = hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:32]
         file = self._folder / f"{key}.json"
@@ -142,27 +142,27 @@ class SingleCall:
             return review
 
     def _caller(self, given: DebateInput, key: str, sample: int) -> Caller:
-        seating, terms = self._seating, self._seating.terms
-        debate = prepare(given, seating, f"single-{key[:12]}", connect=True)
-        seat = debate.seated("arbitrator")[0]
+        roster, settings = self._roster, self._roster.settings
+        debate = prepare(given, roster, f"single-{key[:12]}", connect=True)
+        speaker = debate.in_role("arbitrator")[0]
         if sample:
-            seat.temperature = max(seat.temperature, SAMPLING_TEMPERATURE)
-        choices = [seating.choice(seat.name), *filter(None, [seating.fallback])]
-        models = [(seating.endpoint(choice), seating.price(choice)) for choice in choices]
-        ends = time.monotonic() + (terms.deadline or math.inf)
-        allowance = Allowance(terms.max_tokens or math.inf, terms.max_cost or math.inf, ends)
-        return Caller(debate, seat, models, allowance, None, lambda *_, **__: None)
+            speaker.temperature = max(speaker.temperature, SAMPLING_TEMPERATURE)
+        choices = [roster.choice(speaker.name), *filter(None, [roster.fallback])]
+        models = [(roster.endpoint(choice), roster.price(choice)) for choice in choices]
+        ends = time.monotonic() + (settings.deadline or math.inf)
+        allowance = Allowance(settings.max_tokens or math.inf, settings.max_cost or math.inf, ends)
+        return Caller(debate, speaker, models, allowance, None, lambda *_, **__: None)
 
     async def _ask(self, caller: Caller) -> Review:
-        debate, seat, started = caller.debate, caller.seat, time.monotonic()
+        debate, speaker, started = caller.debate, caller.speaker, time.monotonic()
 
         def split(passages: Sequence[Passage]) -> list[list[Passage]]:
-            if _request(debate, seat, passages).size <= caller.room:
+            if _request(debate, speaker, passages).size <= caller.room:
                 return [list(passages)]
-            return pack(passages, size_of, caller.room - _request(debate, seat, passages[:1]).size - HEADINGS_ROOM)
+            return pack(passages, size_of, caller.room - _request(debate, speaker, passages[:1]).size - HEADINGS_ROOM)
 
         async def request(part: Sequence[Passage]) -> Request[list[NewPoint]]:
-            return _request(debate, seat, part)
+            return _request(debate, speaker, part)
 
         parts = await ask_in_pieces(caller, debate.passages, split, request)
         in_parts = [f"The text is too long for the model's window, so it was read in {len(parts)} parts."]

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 from langsmith.run_helpers import get_tracing_context, tracing_context  # pyright: ignore[reportUnknownVariableType]
 from pydantic import BaseModel
 
+from ..config.calibrations import load_calibration
 from ..debate.calibration import calibrated, uncalibrated
 from ..debate.errors import AccessError, InputError, ModelError
 from ..debate.record import Record, Verdict
@@ -15,11 +16,10 @@ from ..debate.rulings import VERDICTS
 from ..debate.subject import DebateInput, passages_of
 from ..debate.usage import Call, add_up
 from ..graph.builder import Models
-from ..models.calibrations import load_calibration
 from ..models.loop import in_thread, wait_for
 from ..nodes.step import all_of
 from ..runs import Store
-from ..runs.runner import Context, LocalRunner, OnEvent, as_settings, seating_for
+from ..runs.runner import Context, LocalRunner, OnEvent, as_settings, roster_for
 from .single_call import SingleCall
 
 System = Literal["debate", "single", "vote", "full", "title"]
@@ -80,7 +80,7 @@ class Target:
         self._samples = votes if system == "vote" else 1
 
     def _concurrency(self) -> int:
-        return seating_for(self._settings, self._models).concurrency
+        return roster_for(self._settings, self._models).concurrency
 
     def run(self, inputs: dict[str, Any]) -> dict[str, Any]:
         """`inputs` has a `proposal`, and perhaps a `background`."""

@@ -10,8 +10,8 @@ from ..prompts.summaries import needs_summary
 
 def to_speakers(state: State) -> list[Send]:
     """Everybody whose turn it is, in parallel."""
-    seats = [seat for seat in state.get("seats", []) if seat["role"] in state.get("speaking", [])]
-    return [Send(seat["role"], {**state, "speaker": seat["name"]}) for seat in seats]
+    seats = [speaker for speaker in state.get("seats", []) if speaker["role"] in state.get("speaking", [])]
+    return [Send(speaker["role"], {**state, "speaker": speaker["name"]}) for speaker in seats]
 
 
 def after_convergence(state: State) -> list[Send] | Literal["arbitrator", "summarize"]:

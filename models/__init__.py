@@ -1,1 +1,1 @@
-"""Chat models, the embedded model, the embedder and usage."""
+"""Calling chat models: who speaks through which, retries, and what each call costs."""

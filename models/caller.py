@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 from ..debate.budget import Allowance, OverLimit
 from ..debate.errors import AccessError, ModelError
 from ..debate.request import Request
-from ..debate.state import Debate, Seat
+from ..debate.state import Debate, Speaker
 from ..debate.tokens import RETRY_ROOM, correction, prompt_room, reply_room, window_of
 from ..debate.usage import Call, Price
 from .answers import read_answer
@@ -45,7 +45,7 @@ class Caller:
     """Makes one participant's calls in one step, and accounts for them."""
 
     debate: Debate
-    seat: Seat
+    speaker: Speaker
     models: Sequence[tuple[Endpoint, Price | None]]
     """Its own model, then the fallback."""
     allowance: Allowance
@@ -56,15 +56,15 @@ class Caller:
 
     @property
     def room(self) -> int:
-        return prompt_room(self.seat, self._all_calls)
+        return prompt_room(self.speaker, self._all_calls)
 
     @property
     def window(self) -> int:
-        return window_of(self.seat, self._all_calls)
+        return window_of(self.speaker, self._all_calls)
 
     @property
     def reply_room(self) -> int:
-        return reply_room(self.seat, self._all_calls)
+        return reply_room(self.speaker, self._all_calls)
 
     @property
     def _all_calls(self) -> list[Call]:
@@ -73,7 +73,7 @@ class Caller:
     async def ask(self, request: Request[T]) -> T:
         for model, reply in await self._journalled(request):
             with suppress(Fault):  # a reply kept by another version may no longer be valid
-                return self._disclosed(read_answer(request, reply), model, model != self.seat.model)
+                return self._disclosed(read_answer(request, reply), model, model != self.speaker.model)
         errors: list[ModelError] = []
         for endpoint, price in self.models:
             work = self._insist(request, Asking(endpoint, price, self._first_limit(request, endpoint)))
@@ -89,7 +89,7 @@ class Caller:
         raise kind(" Then the fallback failed too. ".join(map(str, errors)))
 
     def _name(self, request: Request[Any]) -> str:
-        return f"{self.seat.name}, step {self.debate.step}, {request.name}"
+        return f"{self.speaker.name}, step {self.debate.step}, {request.name}"
 
     async def _journalled(self, request: Request[Any]) -> list[tuple[str, str]]:
         """Accounts for an earlier run's attempts at the request, and returns their replies, each with its model."""
@@ -110,12 +110,12 @@ class Caller:
     def _disclosed(self, answer: T, model: str, fell_back: bool) -> T:
         if fell_back:
             self.warnings.append(
-                f"{self.seat.model} failed for {self.seat.name}; the fallback {model} answered instead."
+                f"{self.speaker.model} failed for {self.speaker.name}; the fallback {model} answered instead."
             )
         return answer
 
     def _prompt_tokens(self, request: Request[Any]) -> int:
-        return round(request.size * correction(self.seat, self._all_calls))
+        return round(request.size * correction(self.speaker, self._all_calls))
 
     def _grown(self, limit: int, wanted: int, prompt_tokens: int) -> int:
         return max(limit, min(wanted, self.window - prompt_tokens - RETRY_ROOM))
@@ -131,8 +131,8 @@ class Caller:
     def _attempt(self, request: Request[T], asking: Asking) -> Attempt[T]:
         name, endpoint = self._name(request), asking.endpoint
         call = Call(
-            participant=self.seat.name,
-            role=self.seat.role,
+            participant=self.speaker.name,
+            role=self.speaker.role,
             round=self.debate.rounds,
             request=name,
             attempt=1 + sum(made.request == name for made in self.calls),
@@ -147,7 +147,7 @@ class Caller:
             endpoint.dialect,
             call,
             debate_id=self.debate.id,
-            temperature=self.seat.temperature,
+            temperature=self.speaker.temperature,
             prompt_tokens=self._prompt_tokens(request),
             window=self.window,
             allowance=self.allowance,
@@ -181,7 +181,7 @@ class Caller:
         asking.cut_offs += fault.kind == "cut_off"
         hopeless = fault.kind in ("access", "refused", "unsupported") or (fault.wait or 0) > LONGEST_WAIT
         if hopeless or asking.failures > self.debate.settings.retries or asking.cut_offs > _MOST_CUT_OFFS:
-            raise _failure(self.seat, asking, fault)
+            raise _failure(self.speaker, asking, fault)
         wait = 0.0
         if fault.kind == "invalid":
             asking.note = f"Your last reply was not accepted: {fault.cause[:300]}. Reply again, in full."
@@ -217,8 +217,8 @@ def _rephrased(attempt: Attempt[Any], fault: Fault) -> bool:
     return False
 
 
-def _failure(seat: Seat, asking: Asking, fault: Fault) -> ModelError:
-    who = seat.role if seat.role == seat.name else f"{seat.role} {seat.name!r}"
+def _failure(speaker: Speaker, asking: Asking, fault: Fault) -> ModelError:
+    who = speaker.role if speaker.role == speaker.name else f"{speaker.role} {speaker.name!r}"
     tries = f" after {asking.failures} attempts" if asking.failures > 1 else ""
     fix = fault.fix or "Choose a model that follows a JSON schema better."
     if (fault.wait or 0) > LONGEST_WAIT:

@@ -14,13 +14,13 @@ from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import SecretStr
 
+from ..config.load import Config, is_embedded
+from ..config.providers import BUILT_IN, Provider
 from ..debate.errors import AccessError
-from . import embedded
 from .client import async_client, sync_client
-from .config import Config, is_embedded
 from .dialect import Dialect
-from .endpoint import Endpoint, Gate
-from .providers import BUILT_IN, Provider
+from .endpoint import Endpoint, RateLimiter
+from .local import engine
 from .windows import served_window
 
 ASSUMED_WINDOW = 128_000
@@ -31,18 +31,18 @@ _EMBEDDED_WINDOW = 8192
 _WINDOW_SECONDS, _WINDOW_WORTH_KEEPING = 120, 4000
 
 _endpoints: dict[tuple[object, ...], Endpoint] = {}
-_gates: dict[tuple[object, ...], Gate] = {}
+_gates: dict[tuple[object, ...], RateLimiter] = {}
 _building = threading.Lock()
 
 
 def embedded_source(model: str) -> str:
-    return model.partition(":")[2] or embedded.DEFAULT_MODEL
+    return model.partition(":")[2] or engine.DEFAULT_MODEL
 
 
 def endpoint_for(config: Config, model: str, window: int | None, notify: Callable[[str], None]) -> Endpoint:
     """Blocks, while the embedded model starts or a server is asked for its window."""
     if is_embedded(model):
-        server = embedded.serve(embedded_source(model), window, notify)
+        server = engine.serve(embedded_source(model), window, notify)
         provider = Provider(base_url=server.base_url, context_window=server.window, concurrency=1, timeout=900)
         name, key = model, server.api_key
     else:
@@ -51,7 +51,7 @@ def endpoint_for(config: Config, model: str, window: int | None, notify: Callabl
     place = (os.getpid(), provider.model_dump_json(), key)
     with _building:
         if (*place, model) not in _endpoints:
-            gate = _gates.setdefault(place, Gate(provider))
+            gate = _gates.setdefault(place, RateLimiter(provider))
             _endpoints[*place, model] = _connect(model, name, provider, key, gate, [*config.secrets(), key])
         endpoint = _endpoints[*place, model]
     with endpoint.measuring:
@@ -78,7 +78,7 @@ def _key_for(provider: Provider, model: str) -> str:
     return key
 
 
-def _connect(model: str, name: str, provider: Provider, key: str, gate: Gate, secrets: list[str]) -> Endpoint:
+def _connect(model: str, name: str, provider: Provider, key: str, gate: RateLimiter, secrets: list[str]) -> Endpoint:
     chat = ChatOpenAI(
         model=name,
         base_url=provider.base_url,
@@ -147,5 +147,5 @@ def _adopt(endpoint: Endpoint, chat: BaseChatOpenAI) -> Endpoint:
     endpoint.provider = BUILT_IN["openai"] if address.address == BUILT_IN["openai"].address else address
     first = _first_dialect(copy, endpoint.provider)
     endpoint.dialect = replace(first, optional=first.optional.union(endpoint.parameters), longest_reply=chat.max_tokens)
-    endpoint.gate = Gate(endpoint.provider) if replaceable else None
+    endpoint.gate = RateLimiter(endpoint.provider) if replaceable else None
     return endpoint

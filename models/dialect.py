@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Self, get_args
 
-from .providers import ReplyMode
+from ..config.providers import ReplyMode
 
 _MODES: tuple[ReplyMode, ...] = get_args(ReplyMode)
 _ABOUT_LIMIT = re.compile(r"max_?(completion_?|output_?|new_)?tokens", re.IGNORECASE)

@@ -13,18 +13,18 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
+from ..config.providers import Provider
 from ..debate.request import Request
 from .client import redact
 from .dialect import Dialect
-from .embedded import compact_grammar
 from .faults import Fault, fault_of
+from .local.engine import compact_grammar
 from .loop import in_thread, on_shared_loop
-from .providers import Provider
 
 _LONGEST_CAUSE = 500
 
 
-class Gate:
+class RateLimiter:
     """A provider's slots and rate limit, shared by every debate in the process. It lives on the shared loop."""
 
     def __init__(self, provider: Provider) -> None:
@@ -54,7 +54,7 @@ class Endpoint:
     provider: Provider
     window: int
     dialect: Dialect
-    gate: Gate | None = None
+    gate: RateLimiter | None = None
     """None for a model with a client of the caller's own, which runs on the caller's loop."""
     secrets: Sequence[str] = field(default=(), repr=False)
     parameters: Mapping[str, Any] = field(default_factory=dict[str, Any])

@@ -4,9 +4,9 @@ from ..debate.ledger import apply_turns
 from ..debate.record import Novelty, Pair, StopReason
 from ..debate.state import Debate, Json
 from ..debate.stop import Remark, could_stall, has_consensus, has_stalled, mark_repeats, novelty_of, pair_up, remarks
-from ..models.embedder import Embedder, embedder
-from ..models.repeats import find_repeats
-from .planning import limit_reached
+from ..prompts.forecast import limit_reached
+from ..similarity.embedder import Embedder, embedder
+from ..similarity.repeats import find_repeats
 from .step import Step
 from .wiring import NodeRun
 

@@ -1,4 +1,4 @@
-"""Checks the input, numbers the passages, and fixes the terms of the debate."""
+"""Checks the input, numbers the passages, and fixes the settings of the debate."""
 
 import secrets
 import time
@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from langgraph.config import get_config
 from langgraph.types import Overwrite
 
+from ..config.load import load_config
 from ..debate.decision import TRIAL_WARNING
 from ..debate.errors import InputError
 from ..debate.language import detect_language, language_name
@@ -14,14 +15,12 @@ from ..debate.record import FORMAT_VERSION, Revision
 from ..debate.state import Debate, Json
 from ..debate.subject import DebateInput, carry_over, passages_of
 from ..debate.tokens import prompt_room
-from ..models.admission import admit
-from ..models.config import load_config
-from ..models.embedder import embedder
 from ..models.loop import in_thread
-from ..models.seating import Seating, name_of
+from ..models.roster import Roster, name_of
 from ..prompts import debaters, judges
+from ..prompts.forecast import refuse_hopeless_limits
 from ..prompts.texts import DIGEST
-from .planning import refuse_hopeless_limits
+from ..similarity.embedder import embedder
 from .step import too_small
 from .wiring import NodeRun
 
@@ -34,24 +33,24 @@ def new_id() -> str:
     return "d" + secrets.token_hex(6)[1:]
 
 
-def prepare(given: DebateInput, seating: Seating, debate_id: str, connect: bool) -> Debate:
-    subject, earlier = given.subject(seating.terms.language), given.earlier()
+def prepare(given: DebateInput, roster: Roster, debate_id: str, connect: bool) -> Debate:
+    subject, earlier = given.subject(roster.settings.language), given.earlier()
     debate = Debate(
         id=debate_id,
-        setup=seating.setup(DIGEST),
+        setup=roster.setup(DIGEST),
         subject=subject,
-        settings=seating.terms,
-        seats=seating.seats(subject.language, connect),
+        settings=roster.settings,
+        seats=roster.seats(subject.language, connect),
         passages=passages_of(subject),
     )
     if earlier:
-        critics = sorted(debate.seated("critic"), key=lambda seat: not seat.model)
+        critics = sorted(debate.in_role("critic"), key=lambda speaker: not speaker.model)
         debate.revision, debate.points = Revision(of=earlier.id), carry_over(earlier, critics[0].name)
     debate.warnings = _embedded_warnings(debate)
     _refuse_small_windows(debate)
-    if seating.terms.max_cost:
-        for choice in filter(None, [*seating.choices().values(), seating.fallback]):
-            if not seating.price(choice):
+    if roster.settings.max_cost:
+        for choice in filter(None, [*roster.choices().values(), roster.fallback]):
+            if not roster.price(choice):
                 name = name_of(choice)
                 raise InputError(
                     f"`max_cost` cannot be kept: the price of {name} is unknown. Use `max_tokens`, or add "
@@ -62,7 +61,7 @@ def prepare(given: DebateInput, seating: Seating, debate_id: str, connect: bool)
 
 
 def _embedded_warnings(debate: Debate) -> list[str]:
-    if not any(seat.embedded and "SmolLM2" in (seat.model or "") for seat in debate.seats):
+    if not any(speaker.embedded and "SmolLM2" in (speaker.model or "") for speaker in debate.seats):
         return []
     foreign = {debate.subject.language, detect_language(debate.subject.text)} - {"en", None}
     return [TRIAL_WARNING] + [
@@ -72,14 +71,14 @@ def _embedded_warnings(debate: Debate) -> list[str]:
 
 
 def _refuse_small_windows(debate: Debate) -> None:
-    for seat in (seat for seat in debate.seated("advocate", "critic", "arbitrator") if seat.model):
-        room = prompt_room(seat, [])
-        if seat.role == "arbitrator":
-            free = judges.free_room(debate, seat, [], room)
+    for speaker in (speaker for speaker in debate.in_role("advocate", "critic", "arbitrator") if speaker.model):
+        room = prompt_room(speaker, [])
+        if speaker.role == "arbitrator":
+            free = judges.free_room(debate, speaker, [], room)
         else:
-            free = room - debaters.opening(debate, seat, debate.passages[:1], room).size
+            free = room - debaters.opening(debate, speaker, debate.passages[:1], room).size
         if free < _ROOM_TO_WORK:
-            raise InputError(too_small(seat, seat.window))
+            raise InputError(too_small(speaker, speaker.window))
 
 
 async def intake(given: DebateInput, run: NodeRun) -> Json:
@@ -91,10 +90,10 @@ async def intake(given: DebateInput, run: NodeRun) -> Json:
 
     def begin() -> Debate:
         config = load_config()
-        if configurable.get("served"):
+        if admit := configurable.get("__admit"):
             admit(config, run.context, given)  # the input and the settings may have come with different runs
-        seating = Seating(config, config.terms(run.context, bool(run.wiring.models)), run.wiring.models, notify)
-        debate = prepare(given, seating, str(debate_id), connect=True)
+        roster = Roster(config, config.resolve(run.context, bool(run.wiring.models)), run.wiring.models, notify)
+        debate = prepare(given, roster, str(debate_id), connect=True)
         if debate.may_need_embedder:
             embedder(debate.settings.embedder)  # loads while the openings run
         return debate
@@ -111,7 +110,7 @@ async def intake(given: DebateInput, run: NodeRun) -> Json:
         **{channel: Overwrite(state[channel]) for channel in _ADDED_TO},
         "format_version": FORMAT_VERSION,
         "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "participants": [seat.model_dump(include={"name", "role", "model", "lens"}) for seat in debate.seats],
+        "participants": [speaker.model_dump(include={"name", "role", "model", "lens"}) for speaker in debate.seats],
         "human_decisions": [],
         "from_store": False,
     }

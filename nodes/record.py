@@ -2,6 +2,7 @@
 
 import time
 
+from ..config.calibrations import load_calibration
 from ..debate.calibration import Calibration, calibrated
 from ..debate.decision import decide
 from ..debate.errors import StoreError
@@ -9,9 +10,8 @@ from ..debate.rulings import resolutions, rule
 from ..debate.scorecard import scorecard_of
 from ..debate.state import Json
 from ..debate.usage import usage_of
-from ..models.calibrations import load_calibration
-from ..models.embedder import embedder
 from ..models.loop import in_thread
+from ..similarity.embedder import embedder
 from .convergence import has_objections_to_group, has_words_to_compare, measure_novelty
 from .step import Step
 from .wiring import NodeRun, log

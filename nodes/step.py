@@ -8,19 +8,19 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_jsonable_python
 
+from ..config.load import load_config
 from ..debate.budget import Allowance
 from ..debate.errors import InputError, ModelError
 from ..debate.ledger import Point
 from ..debate.request import Request
-from ..debate.state import Debate, Json, Seat
+from ..debate.state import Debate, Json, Speaker
 from ..models.caller import Caller, Overflow
-from ..models.config import load_config
-from ..models.embedder import embedder
 from ..models.loop import in_thread
-from ..models.retrieval import nearest_passages
-from ..models.seating import Seating, name_of
+from ..models.roster import Roster, name_of
 from ..prompts.document import Nearby
-from .planning import seconds_to_spare
+from ..prompts.forecast import seconds_to_spare
+from ..similarity.embedder import embedder
+from ..similarity.retrieval import nearest_passages
 from .wiring import NodeRun
 
 T = TypeVar("T")
@@ -42,8 +42,8 @@ class Step:
     def emit(self, event: str, /, **fields: Any) -> None:
         self.run.emit(event, debate=self.debate.id, round=self.debate.rounds, **fields)
 
-    def report(self, seat: Seat, state: str, **details: Any) -> None:
-        self.emit("state", participant=seat.name, state=state, **details)
+    def report(self, speaker: Speaker, state: str, **details: Any) -> None:
+        self.emit("state", participant=speaker.name, state=state, **details)
 
     def warn(self, text: str) -> None:
         self.debate.warnings.append(text)
@@ -51,18 +51,20 @@ class Step:
     def seconds_to_spare(self) -> float:
         return seconds_to_spare(self.debate) - (time.monotonic() - self.run.started)
 
-    async def caller(self, seat: Seat, allowance: Allowance) -> Caller:
+    async def caller(self, speaker: Speaker, allowance: Allowance) -> Caller:
         def connect() -> Caller:
-            config, terms = load_config(), self.debate.settings
-            # A resumed debate keeps its terms, but patience may have been raised since it failed.
-            now = config.terms(self.run.context)
-            self.debate.settings = terms.model_copy(update={"timeout": now.timeout, "retries": now.retries})
-            seating = Seating(config, terms, self.run.wiring.models, lambda text: self.emit("notice", text=text))
-            choices = [seating.choice(seat.name), *filter(None, [seating.fallback])]
-            if name_of(choices[0]) != seat.model:
-                raise InputError(f"This debate began with {seat.model}. Resume it with the same `models`.")
-            models = [(seating.endpoint(choice), seating.price(choice)) for choice in choices]
-            return Caller(self.debate, seat, models, allowance, self.run.wiring.journal, partial(self.report, seat))
+            config, settings = load_config(), self.debate.settings
+            # A resumed debate keeps its settings, but patience may have been raised since it failed.
+            now = config.resolve(self.run.context)
+            self.debate.settings = settings.model_copy(update={"timeout": now.timeout, "retries": now.retries})
+            roster = Roster(config, settings, self.run.wiring.models, lambda text: self.emit("notice", text=text))
+            choices = [roster.choice(speaker.name), *filter(None, [roster.fallback])]
+            if name_of(choices[0]) != speaker.model:
+                raise InputError(f"This debate began with {speaker.model}. Resume it with the same `models`.")
+            models = [(roster.endpoint(choice), roster.price(choice)) for choice in choices]
+            return Caller(
+                self.debate, speaker, models, allowance, self.run.wiring.journal, partial(self.report, speaker)
+            )
 
         self._callers.append(caller := await in_thread(connect))
         return caller
@@ -137,7 +139,7 @@ async def ask_in_pieces(
             except Overflow:
                 return await ask_all(split(piece))
         if len(piece) <= 1:
-            raise ModelError(too_small(caller.seat, caller.window))
+            raise ModelError(too_small(caller.speaker, caller.window))
         smaller = split(piece)
         return await ask_all(smaller if len(smaller) > 1 else [piece[: len(piece) // 2], piece[len(piece) // 2 :]])
 
@@ -147,9 +149,9 @@ async def ask_in_pieces(
     return await ask_all(split(items))
 
 
-def too_small(seat: Seat, window: int) -> str:
+def too_small(speaker: Speaker, window: int) -> str:
     return (
-        f"A context window of {window:,} tokens ({seat.model}) is too small for the {seat.role}'s prompt and reply. "
+        f"A context window of {window:,} tokens ({speaker.model}) is too small for the {speaker.role}'s prompt and reply. "
         "Give the model 8,000 or more (for Ollama, set OLLAMA_CONTEXT_LENGTH on its server), and set "
         "`context_window` to match."
     )

@@ -8,20 +8,20 @@ from ..debate.request import Request
 from ..debate.rulings import rule
 from ..debate.scorecard import answer_of
 from ..debate.state import Json
+from ..prompts.forecast import allowance
 from ..prompts.judges import synthesis
-from .planning import allowance
 from .step import Step, ask_in_pieces
 from .wiring import NodeRun
 
 
 async def synthesizer(state: Json, run: NodeRun) -> Json:
     step = Step(state, run)
-    debate, seat = step.debate, step.debate.seat("synthesizer")
-    caller = await step.caller(seat, allowance(debate, seat, run.started))
+    debate, speaker = step.debate, step.debate.named("synthesizer")
+    caller = await step.caller(speaker, allowance(debate, speaker, run.started))
     ruled, answer = rule(debate, debate.judgements)[0], answer_of(debate, debate.judgements)
 
     async def prepare(_: object) -> Request[Conclusion]:
-        return synthesis(debate, seat, ruled, answer, caller.room)
+        return synthesis(debate, speaker, ruled, answer, caller.room)
 
     try:
         [conclusion] = await ask_in_pieces(caller, [], lambda nothing: [nothing], prepare)

@@ -6,30 +6,30 @@ from ..debate.ledger import MoveName, Point, Turn
 from ..debate.passages import Passage
 from ..debate.replies import TurnReply
 from ..debate.request import Request
-from ..debate.state import Debate, Seat
+from ..debate.state import Debate, Speaker
 from ..debate.tokens import estimate_tokens
 from ..debate.turns import check_turn, open_moves
-from .document import HEADINGS_ROOM, Nearby, excerpt, outline, pack, show, size_of, standing_matter, take
+from .document import HEADINGS_ROOM, Nearby, excerpt, outline, pack, shared_context, show, size_of, take
 from .lines import passage_line, quoted, section, thread_lines, turn_lines
-from .schemas import Shapes
+from .schemas import ReplySchemas
 from .texts import brief, rules, text
 
 MAX_POINTS = 4
 _SMALLEST_PART = 300
 
 
-def _task(debate: Debate, seat: Seat, legal: Mapping[str, Sequence[MoveName]], note: str = "") -> str:
-    lens, persona = seat.lens and f"Your lens: {seat.lens}", seat.persona and f"Speak as: {seat.persona}"
+def _task(debate: Debate, speaker: Speaker, legal: Mapping[str, Sequence[MoveName]], note: str = "") -> str:
+    lens, persona = speaker.lens and f"Your lens: {speaker.lens}", speaker.persona and f"Speak as: {speaker.persona}"
     meanings = "\n".join(text(move) for move in dict.fromkeys(move for moves in legal.values() for move in moves))
     lines = [
-        f"You are the {seat.label}, named {quoted(seat.name)}. This is round {debate.rounds}.",
-        brief(debate, seat.role),
+        f"You are the {speaker.label}, named {quoted(speaker.name)}. This is round {debate.rounds}.",
+        brief(debate, speaker.role),
         lens or "",
         persona or "",
         note,
-        text("carried") if debate.revision and seat.role == "critic" else "",
+        text("carried") if debate.revision and speaker.role == "critic" else "",
         text("opening", points=MAX_POINTS) if debate.rounds == 1 else text("later", moves=meanings),
-        text("no_remedy") if seat.role == "advocate" or debate.is_motion else "",
+        text("no_remedy") if speaker.role == "advocate" or debate.is_motion else "",
         text("calculation"),
         text("length", words=debate.settings.turn_words),
     ]
@@ -38,38 +38,38 @@ def _task(debate: Debate, seat: Seat, legal: Mapping[str, Sequence[MoveName]], n
 
 def _request(
     debate: Debate,
-    seat: Seat,
+    speaker: Speaker,
     before_task: str,
     legal: Mapping[str, Sequence[MoveName]],
     part: Sequence[Passage] = (),
     excerpted: bool = False,
 ) -> Request[TurnReply]:
     citable = [passage.number for passage in part or debate.passages]
-    shapes = Shapes(seat, citable, debate.settings.turn_words)
+    shapes = ReplySchemas(speaker, citable, debate.settings.turn_words)
     return Request(
         name=f"passages {part[0].number}-{part[-1].number}" if part else "turn",
         system=rules(debate),
-        user=before_task + _task(debate, seat, legal, text("part") if part else ""),
-        schema=shapes.turn(legal, needs_remedy=seat.role == "critic" and not debate.is_motion),
-        read=lambda reply: check_turn(debate, seat, TurnReply.model_validate(reply)),
-        narrow=seat.narrow,
+        user=before_task + _task(debate, speaker, legal, text("part") if part else ""),
+        schema=shapes.turn(legal, needs_remedy=speaker.role == "critic" and not debate.is_motion),
+        read=lambda reply: check_turn(debate, speaker, TurnReply.model_validate(reply)),
+        narrow=speaker.narrow,
         excerpted=excerpted,
     )
 
 
-def opening_parts(debate: Debate, seat: Seat, passages: Sequence[Passage], room: int) -> list[list[Passage]]:
+def opening_parts(debate: Debate, speaker: Speaker, passages: Sequence[Passage], room: int) -> list[list[Passage]]:
     """One part if the text fits. Otherwise as many as it takes to read every passage."""
-    if len(passages) == len(debate.passages) and opening(debate, seat, passages, room).size <= room:
+    if len(passages) == len(debate.passages) and opening(debate, speaker, passages, room).size <= room:
         return [list(passages)]
-    free = room - _request(debate, seat, standing_matter(debate), {}, passages[:1]).size - HEADINGS_ROOM
+    free = room - _request(debate, speaker, shared_context(debate), {}, passages[:1]).size - HEADINGS_ROOM
     return pack(passages, size_of, max(free - room // 12, _SMALLEST_PART))
 
 
-def opening(debate: Debate, seat: Seat, part: Sequence[Passage], room: int) -> Request[TurnReply]:
+def opening(debate: Debate, speaker: Speaker, part: Sequence[Passage], room: int) -> Request[TurnReply]:
     if len(part) == len(debate.passages):
-        return _request(debate, seat, show(part) + standing_matter(debate), {})
+        return _request(debate, speaker, show(part) + shared_context(debate), {})
     overview = section("Outline of the whole text", map(passage_line, outline(debate, room // 12)))
-    return _request(debate, seat, overview + standing_matter(debate) + show(part, " (part)"), {}, part)
+    return _request(debate, speaker, overview + shared_context(debate) + show(part, " (part)"), {}, part)
 
 
 def unfolded_turns(debate: Debate) -> list[Turn]:
@@ -94,27 +94,29 @@ def _menu(debate: Debate, legal: Mapping[str, Sequence[MoveName]], turns: Sequen
 
 
 def _later(
-    debate: Debate, seat: Seat, text_: str, turns: Sequence[Turn], menu: Mapping[str, str], cut: bool
+    debate: Debate, speaker: Speaker, text_: str, turns: Sequence[Turn], menu: Mapping[str, str], cut: bool
 ) -> Request[TurnReply]:
-    legal = {point_id: moves for point_id, moves in open_moves(debate, seat).items() if point_id in menu}
+    legal = {point_id: moves for point_id, moves in open_moves(debate, speaker).items() if point_id in menu}
     listed = section("Your possible moves", menu.values() or ["(none)"])
     return _request(
-        debate, seat, text_ + standing_matter(debate) + history(debate, turns) + listed, legal, excerpted=cut
+        debate, speaker, text_ + shared_context(debate) + history(debate, turns) + listed, legal, excerpted=cut
     )
 
 
-def whole_turn(debate: Debate, seat: Seat) -> Request[TurnReply]:
+def whole_turn(debate: Debate, speaker: Speaker) -> Request[TurnReply]:
     """A later turn with nothing left out, whether it fits or not."""
     turns = unfolded_turns(debate)
-    return _later(debate, seat, show(debate.passages), turns, _menu(debate, open_moves(debate, seat), turns), False)
+    return _later(
+        debate, speaker, show(debate.passages), turns, _menu(debate, open_moves(debate, speaker), turns), False
+    )
 
 
-def later_turn(debate: Debate, seat: Seat, room: int, nearby: Nearby) -> Request[TurnReply]:
+def later_turn(debate: Debate, speaker: Speaker, room: int, nearby: Nearby) -> Request[TurnReply]:
     """What does not fit gives way: the oldest turns, the least grave points, and the passages that they do not need."""
-    if (whole := whole_turn(debate, seat)).size <= room:
+    if (whole := whole_turn(debate, speaker)).size <= room:
         return whole
-    legal, document = open_moves(debate, seat), show(debate.passages)
-    bare = _request(debate, seat, standing_matter(debate) + history(debate, []), legal)
+    legal, document = open_moves(debate, speaker), show(debate.passages)
+    bare = _request(debate, speaker, shared_context(debate) + history(debate, []), legal)
     free = room - bare.size - HEADINGS_ROOM
     spoken = free - min(estimate_tokens(document), 0.4 * free)
 
@@ -124,6 +126,6 @@ def later_turn(debate: Debate, seat: Seat, room: int, nearby: Nearby) -> Request
     menu = dict(take(_menu(debate, legal, turns).items(), lambda item: estimate_tokens(item[1]) + 1, spoken - used))
     left = free - used - sum(estimate_tokens(line) + 1 for line in menu.values())
     if estimate_tokens(document) <= left + 1:
-        return _later(debate, seat, document, turns, menu, False)
+        return _later(debate, speaker, document, turns, menu, False)
     points = {point.id: point for point in debate.points}
-    return _later(debate, seat, excerpt(debate, [points[key] for key in menu], nearby, left), turns, menu, True)
+    return _later(debate, speaker, excerpt(debate, [points[key] for key in menu], nearby, left), turns, menu, True)

@@ -52,7 +52,7 @@ def show(passages: Sequence[Passage], note: str = "") -> str:
     return "".join(section(_TITLES[source] + note, map(passage_line, group)) for source, group in by_source)
 
 
-def standing_matter(debate: Debate, with_carried: bool = True) -> str:
+def shared_context(debate: Debate, with_carried: bool = True) -> str:
     """What every role sees after the text."""
     criteria = (f"{number}. {quoted(criterion)}" for number, criterion in enumerate(debate.settings.criteria, 1))
     carried = (claim_line(point) for point in debate.points if point.carried_from and with_carried)

@@ -46,7 +46,7 @@ def move_line(move: Move) -> str:
 
 def turn_lines(debate: Debate, turn: Turn) -> str:
     said = [*map(move_line, turn.moves), *map(claim_line, turn.points)] or ["(nothing to add)"]
-    return "\n".join([f"Round {turn.round}, {debate.seat(turn.speaker).label}:", *said])
+    return "\n".join([f"Round {turn.round}, {debate.named(turn.speaker).label}:", *said])
 
 
 def thread_lines(point: Point, latest_moves: int | None = None) -> str:

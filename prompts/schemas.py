@@ -10,7 +10,7 @@ from typing import Any, get_args
 from ..debate.ledger import MoveName, Point, Remedy
 from ..debate.record import CriterionStatus
 from ..debate.replies import SideScores
-from ..debate.state import Seat
+from ..debate.state import Speaker
 
 Schema = dict[str, Any]
 
@@ -32,14 +32,14 @@ def _optional(schema: Schema) -> Schema:
     return {"anyOf": [schema, _NULL]}
 
 
-class Shapes:
-    """The schemas for one seat. A narrowed one allows only `passages` to be cited, and about `words` words."""
+class ReplySchemas:
+    """The schemas for one speaker. A narrowed one allows only `passages` to be cited, and about `words` words."""
 
-    def __init__(self, seat: Seat, passages: Sequence[int] = (), words: int = 0) -> None:
-        self.passages, self.words, self.narrow = passages, words, seat.narrow
+    def __init__(self, speaker: Speaker, passages: Sequence[int] = (), words: int = 0) -> None:
+        self.passages, self.words, self.narrow = passages, words, speaker.narrow
         self.items = max(words // _WORDS_PER_ITEM, 2)
         # Ollama's grammar engine crashes on our patterns, and refuses `"items": false`.
-        self.full_grammar = seat.embedded
+        self.full_grammar = speaker.embedded
 
     def _exactly(self, items: Sequence[Schema]) -> Schema:
         closed: Schema = {"items": False} if self.full_grammar else {}

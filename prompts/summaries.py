@@ -6,12 +6,12 @@ from ..debate.language import tokens_per_word
 from ..debate.ledger import Turn
 from ..debate.replies import InvalidReply, Summary
 from ..debate.request import Request
-from ..debate.state import Debate, Seat
+from ..debate.state import Debate, Speaker
 from ..debate.tokens import estimate_tokens, prompt_room
 from .debaters import history, unfolded_turns, whole_turn
 from .document import show
 from .lines import section
-from .schemas import Shapes
+from .schemas import ReplySchemas
 from .texts import rules, text
 
 _ROUNDS_BEFORE_RETRY = 4
@@ -22,12 +22,12 @@ def foldable_turns(debate: Debate) -> list[Turn]:
     return [turn for turn in unfolded_turns(debate) if turn.round < debate.rounds - 1]
 
 
-def _debaters(debate: Debate) -> list[Seat]:
-    return [seat for seat in debate.seated("advocate", "critic") if seat.model]
+def _debaters(debate: Debate) -> list[Speaker]:
+    return [speaker for speaker in debate.in_role("advocate", "critic") if speaker.model]
 
 
 def summary_room(debate: Debate) -> int:
-    return min(min(prompt_room(seat, debate.calls) for seat in _debaters(debate)) // 8, 1500)
+    return min(min(prompt_room(speaker, debate.calls) for speaker in _debaters(debate)) // 8, 1500)
 
 
 def needs_summary(debate: Debate) -> bool:
@@ -39,8 +39,8 @@ def needs_summary(debate: Debate) -> bool:
     turns = unfolded_turns(debate)
     spoken, latest = (estimate_tokens(history(debate, some)) for some in (turns, turns[len(old) :]))
     document = estimate_tokens(show(debate.passages))
-    for seat in (seat for seat in _debaters(debate) if seat.role in debate.speaking):
-        room, size = prompt_room(seat, debate.calls), whole_turn(debate, seat).size
+    for speaker in (speaker for speaker in _debaters(debate) if speaker.role in debate.speaking):
+        room, size = prompt_room(speaker, debate.calls), whole_turn(debate, speaker).size
         free = room - (size - spoken - document)
         whole_text_would_fit_for_a_while = document + 3 * latest <= free
         if size > room and (whole_text_would_fit_for_a_while or spoken > 0.7 * (free - min(document, 0.4 * free))):
@@ -48,9 +48,9 @@ def needs_summary(debate: Debate) -> bool:
     return False
 
 
-def summary(debate: Debate, seat: Seat, turns: Sequence[Turn]) -> Request[Summary]:
+def summary(debate: Debate, speaker: Speaker, turns: Sequence[Turn]) -> Request[Summary]:
     room = summary_room(debate)
-    words = min(room, seat.reply_tokens) // (tokens_per_word(debate.subject.language) + 1)
+    words = min(room, speaker.reply_tokens) // (tokens_per_word(debate.subject.language) + 1)
 
     def read(reply: object) -> Summary:
         written = Summary.model_validate(reply)
@@ -59,6 +59,6 @@ def summary(debate: Debate, seat: Seat, turns: Sequence[Turn]) -> Request[Summar
         return written
 
     task = section("Your task", ["You are the summarizer.", text("summarize", words=words)])
-    schema = Shapes(seat, words=min(words, debate.settings.turn_words)).summary()
+    schema = ReplySchemas(speaker, words=min(words, debate.settings.turn_words)).summary()
     name = f"summary of steps {turns[0].step}-{turns[-1].step}" if turns else "summary"
-    return Request(name, rules(debate), history(debate, turns) + task, schema, read, seat.narrow)
+    return Request(name, rules(debate), history(debate, turns) + task, schema, read, speaker.narrow)

@@ -5,19 +5,19 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from ..config.folders import data_folder
 from ..debate.budget import Allowance
 from ..debate.errors import CounterpointError, InputError
 from ..debate.replies import Summary
 from ..debate.request import Request
-from ..debate.state import Terms
+from ..debate.state import ResolvedSettings
 from ..debate.subject import DebateInput
 from ..models.caller import Caller, Overflow
-from ..models.home import data_folder
 from ..models.loop import in_thread
-from ..models.seating import Seating, name_of
+from ..models.roster import Roster, name_of
 from ..nodes.intake import prepare
-from ..prompts.schemas import Shapes
-from .runner import Context, as_settings, seating_for
+from ..prompts.schemas import ReplySchemas
+from .runner import Context, as_settings, roster_for
 from .store import Store
 
 _PROPOSAL = DebateInput(proposal="A check.")
@@ -42,21 +42,21 @@ class Diagnosis(BaseModel):
 
 
 async def diagnose(context: Context) -> Diagnosis:
-    seating = seating_for(context, None)
-    layers = seating.config.layers(as_settings(context))
+    roster = roster_for(context, None)
+    layers = roster.config.layers(as_settings(context))
     settings = {
         name: Setting(
             value=to_jsonable_python(value),
             source=next((source for source, layer in layers.items() if name in layer.given()), "default"),
         )
-        for name, value in seating.terms
+        for name, value in roster.settings
     }
     users: dict[str, list[str]] = {}
-    for name, choice in {**seating.choices(), "fallback": seating.fallback}.items():
+    for name, choice in {**roster.choices(), "fallback": roster.fallback}.items():
         if choice:
             users.setdefault(name_of(choice), []).append(name)
-    models = [await _check_model(seating, model, names) for model, names in users.items()]
-    return Diagnosis(settings=settings, checks=[_check_store(), await in_thread(_check_terms, seating), *models])
+    models = [await _check_model(roster, model, names) for model, names in users.items()]
+    return Diagnosis(settings=settings, checks=[_check_store(), await in_thread(_check_terms, roster), *models])
 
 
 def _check_store() -> Check:
@@ -67,20 +67,20 @@ def _check_store() -> Check:
         return Check(name="store", ok=False, detail=str(error), exit_code=2)
 
 
-def _check_terms(seating: Seating) -> Check:
+def _check_terms(roster: Roster) -> Check:
     """Whatever would refuse even a one-line proposal, such as a limit on cost without a price."""
     try:
-        prepare(_PROPOSAL, seating, "doctor", connect=False)
+        prepare(_PROPOSAL, roster, "doctor", connect=False)
     except InputError as error:
         return Check(name="settings", ok=False, detail=str(error), exit_code=2)
     return Check(name="settings", ok=True, detail="they allow a debate")
 
 
-async def _check_model(seating: Seating, model: str, users: list[str]) -> Check:
+async def _check_model(roster: Roster, model: str, users: list[str]) -> Check:
     name = f"{model} ({', '.join(users)})"
     try:
-        caller = await in_thread(_caller_for, seating, model, users[0])
-        schema = Shapes(caller.seat).summary()
+        caller = await in_thread(_caller_for, roster, model, users[0])
+        schema = ReplySchemas(caller.speaker).summary()
         task = 'Set "summary" to "ready".\n\n'
         await caller.ask(Request("check", "Reply in JSON.", task, schema, Summary.model_validate))
     except Overflow:
@@ -90,33 +90,33 @@ async def _check_model(seating: Seating, model: str, users: list[str]) -> Check:
     return _findings(name, caller)
 
 
-def _caller_for(seating: Seating, model: str, user: str) -> Caller:
+def _caller_for(roster: Roster, model: str, user: str) -> Caller:
     """For this model alone, so that one that cannot be reached hides nothing about the others."""
-    shared = seating.terms.model_dump(include={"timeout", "context_window", "temperature"})
-    if user in seating.roles:
-        seat = next(seat for seat in seating.seats(None, connect=False) if seat.name == user)
-        own = [seating.terms.roles.get(seat.role), seating.debaters.get(user)]
-        shared["temperature"] = seat.temperature
+    shared = roster.settings.model_dump(include={"timeout", "context_window", "temperature"})
+    if user in roster.roles:
+        speaker = next(speaker for speaker in roster.seats(None, connect=False) if speaker.name == user)
+        own = [roster.settings.roles.get(speaker.role), roster.debaters.get(user)]
+        shared["temperature"] = speaker.temperature
         for settings in filter(None, own):
             shared["context_window"] = settings.context_window or shared["context_window"]
-    alone = Seating(seating.config, Terms(model=model, retries=0, judges=1, **shared), {})
+    alone = Roster(roster.config, ResolvedSettings(model=model, retries=0, judges=1, **shared), {})
     debate = prepare(_PROPOSAL, alone, "doctor", connect=True)
-    seat = debate.seat("critic").model_copy(update={"name": user, "role": seating.roles.get(user, "critic")})
-    return Caller(debate, seat, [(alone.endpoint(model), seat.price)], Allowance(), None, lambda *_, **__: None)
+    speaker = debate.named("critic").model_copy(update={"name": user, "role": roster.roles.get(user, "critic")})
+    return Caller(debate, speaker, [(alone.endpoint(model), speaker.price)], Allowance(), None, lambda *_, **__: None)
 
 
 def _findings(name: str, caller: Caller) -> Check:
-    seat, (endpoint, price) = caller.seat, caller.models[0]
-    if (served := endpoint.served_window) and seat.window > served:
+    speaker, (endpoint, price) = caller.speaker, caller.models[0]
+    if (served := endpoint.served_window) and speaker.window > served:
         detail = (
-            f"`context_window` is {seat.window:,}, but the server's is {served:,}. Lower the setting, or raise the "
+            f"`context_window` is {speaker.window:,}, but the server's is {served:,}. Lower the setting, or raise the "
             "server's (for Ollama, OLLAMA_CONTEXT_LENGTH)."
         )
         return Check(name=name, ok=False, detail=detail, exit_code=2)
-    where = "in this process" if seat.embedded else f"at {endpoint.provider.address}"
+    where = "in this process" if speaker.embedded else f"at {endpoint.provider.address}"
     found = [
         f"answered {where} in {caller.calls[-1].seconds:.1f} s by {endpoint.dialect.mode}",
-        f"window {'reported' if served == seat.window else 'taken'} as {seat.window:,} tokens",
+        f"window {'reported' if served == speaker.window else 'taken'} as {speaker.window:,} tokens",
         f"${price.input:g} in and ${price.output:g} out per million tokens" if price else "price unknown",
     ]
     if caller.calls[-1].estimated:

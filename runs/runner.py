@@ -13,19 +13,19 @@ from typing import Any, Protocol
 from filelock import Timeout
 from langchain_core.runnables import RunnableConfig
 
+from ..config.calibrations import recalibrated
+from ..config.load import load_config
 from ..debate.errors import CounterpointError, StoreError
 from ..debate.record import Record
 from ..debate.settings import Settings
 from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..graph.builder import Models, by_name, wire
-from ..models.calibrations import recalibrated
-from ..models.config import load_config
 from ..models.loop import in_thread, wait_for
-from ..models.seating import LIMITS, Seating
-from ..nodes import planning
+from ..models.roster import LIMITS, Roster
 from ..nodes.intake import new_id, prepare
 from ..nodes.wiring import Wiring
+from ..prompts import forecast
 from ..prompts.texts import DIGEST
 from .database import explained
 from .store import Entry, Store
@@ -49,9 +49,9 @@ def as_settings(context: Context) -> Settings:
     return context if isinstance(context, Settings) else Settings(**(context or {}))
 
 
-def seating_for(context: Context, models: Models) -> Seating:
+def roster_for(context: Context, models: Models) -> Roster:
     config = load_config()
-    return Seating(config, config.terms(as_settings(context), bool(models)), by_name(models))
+    return Roster(config, config.resolve(as_settings(context), bool(models)), by_name(models))
 
 
 def _digest(described: object) -> str:
@@ -61,18 +61,18 @@ def _digest(described: object) -> str:
 class LocalRunner:
     def __init__(self, store: Store, context: Context = None, models: Models = None, fresh: bool = False) -> None:
         self._store, self._settings, self._fresh = store, as_settings(context), fresh
-        self._seating = seating_for(self._settings, models)
-        self._setup, self.concurrency = self._seating.setup(DIGEST), self._seating.concurrency
-        self._graph = wire(Wiring(self._seating.own_models, store._recovery), store._recovery)
+        self._roster = roster_for(self._settings, models)
+        self._setup, self.concurrency = self._roster.setup(DIGEST), self._roster.concurrency
+        self._graph = wire(Wiring(self._roster.own_models, store._recovery), store._recovery)
 
     def _identify(self, given: DebateInput) -> tuple[str, str]:
         """The fingerprint, which any change to the text, settings, prompts or models changes; and the title."""
-        terms = self._seating.terms
-        subject = given.subject(terms.language)
+        settings = self._roster.settings
+        subject = given.subject(settings.language)
         described = [self._setup, subject.model_dump(), (given.revises or {}).get("id")]
-        if any(participant.function for participant in terms.participants or []):
+        if any(participant.function for participant in settings.participants or []):
             described.append(new_id())  # nobody can tell whether a function has changed
-        return f"{_digest(described)}-{_digest(terms.model_dump(include=LIMITS))[:8]}", subject.title
+        return f"{_digest(described)}-{_digest(settings.model_dump(include=LIMITS))[:8]}", subject.title
 
     def _latest(self, fingerprint: str) -> Entry | None:
         """The debate to answer from, or to resume. An unfinished one is taken up under new limits too."""
@@ -88,7 +88,7 @@ class LocalRunner:
             checked = DebateInput(**given)
             if (latest := self._latest(self._identify(checked)[0])) and latest.verdict:
                 return 0
-            cost = planning.estimate(prepare(checked, self._seating, "", connect=False)).cost
+            cost = forecast.estimate(prepare(checked, self._roster, "", connect=False)).cost
             return cost and cost[1]
 
         return await in_thread(most)
@@ -128,7 +128,7 @@ class LocalRunner:
         recovery = self._store._recovery
         config = RunnableConfig(configurable={"thread_id": debate_id, "debate_id": debate_id})
         state: Json = await in_thread(recovery.latest, debate_id)
-        limits = self._seating.terms.model_dump(include=LIMITS)
+        limits = self._roster.settings.model_dump(include=LIMITS)
         if state.get("seats") and any(state["settings"][name] != limit for name, limit in limits.items()):
             # Begin again under the new limits. The journal answers every call that was already made.
             await in_thread(recovery.rewind, debate_id)
@@ -195,6 +195,6 @@ def run(
     return wait_for(arun(given, context=context, models=models, fresh=fresh, home=home, on_event=on_event))
 
 
-def estimate(given: Mapping[str, Any], *, context: Context = None, models: Models = None) -> planning.Estimate:
+def estimate(given: Mapping[str, Any], *, context: Context = None, models: Models = None) -> forecast.Estimate:
     """The range of calls, tokens and cost, without calling a model."""
-    return planning.estimate(prepare(DebateInput(**given), seating_for(context, models), "", connect=False))
+    return forecast.estimate(prepare(DebateInput(**given), roster_for(context, models), "", connect=False))

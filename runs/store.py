@@ -11,11 +11,11 @@ from typing import Any, Literal, Self
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from ..config.folders import data_folder
 from ..debate.errors import InputError, StoreError
 from ..debate.human import human_decision
 from ..debate.record import FORMAT_VERSION, Record
 from ..debate.state import Json
-from ..models.home import data_folder
 from .database import connect, explained
 from .recovery import Recovery
 

@@ -16,5 +16,5 @@ def stored_trace(store: Store, debate_id: str) -> Trace:
         return trace_of(record.calls, record.transcript, record.participants, time.time())
     state = store._recovery.latest(entry.id)
     transcript = [Turn.model_validate(turn) for turn in state.get("transcript", [])]
-    members = [Member.model_validate(seat) for seat in state.get("seats", [])]
+    members = [Member.model_validate(speaker) for speaker in state.get("seats", [])]
     return trace_of(store._recovery.calls(entry.id), transcript, members, time.time())

@@ -8,11 +8,11 @@ import sys
 import time
 from pathlib import Path
 
+from counterpoint.config.folders import data_folder
+from counterpoint.config.load import load_config
 from counterpoint.debate.errors import InputError
 from counterpoint.debate.settings import Settings
-from counterpoint.models.admission import admit
-from counterpoint.models.config import load_config
-from counterpoint.models.home import data_folder
+from counterpoint.server.admission import admit
 
 from .auth import TOKENS_HELP, users_by_token
 from .cluster import running
@@ -52,10 +52,10 @@ def serve(options: argparse.Namespace) -> None:
     if not users_by_token():
         raise CannotServe(f"A server needs tokens. {TOKENS_HELP}")
     config = load_config()
-    terms = config.terms(admit(config, Settings(), None))
+    resolved = config.resolve(admit(config, Settings(), None))
     if options.check:
         return
-    if not terms.model:
+    if not resolved.model:
         print("No `model` is set, so each worker will load the small embedded one by default.", file=sys.stderr)
     folder, sizes = options.data.resolve(), {"workers": options.workers, "jobs": options.jobs}
     for number in _STOP_SIGNALS:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 from loopback import Loopback
 
-from counterpoint.debate.novelty import Match
+from counterpoint.debate.stop import Match
 from counterpoint.models import caller, catalog
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from counterpoint.config.load import load_config
 from counterpoint.graph import Settings
-from counterpoint.models.config import load_config
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,7 +27,7 @@ def test_python_examples_run(code, server, monkeypatch):
 @pytest.mark.parametrize("text", blocks("toml", PAGES))
 def test_settings_files_load(text, configure):
     configure(text)
-    assert load_config().terms(Settings())
+    assert load_config().resolve(Settings())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from counterpoint.debate.errors import InputError
-from counterpoint.debate.novelty import Match
+from counterpoint.debate.stop import Match
 from counterpoint.evals import convergence
 from counterpoint.evals.convergence import evaluate_convergence, render_convergence
 

@@ -7,7 +7,7 @@ import pytest
 from bs4 import BeautifulSoup
 from loopback import error
 
-from counterpoint.debate.novelty import Match
+from counterpoint.debate.stop import Match
 from counterpoint.evals import Case, convergence, evaluate_decisions, read_cases
 from counterpoint.graph import InputError
 from counterpoint.runs import run

@@ -7,7 +7,7 @@ from safetensors.numpy import save_file
 from tiny_llama import HEADS, WIDTH, write_tiny_llama
 
 from counterpoint.debate.errors import InputError
-from counterpoint.models.conversion import check, convert
+from counterpoint.models.local.conversion import check, convert
 
 
 def converted(folder):

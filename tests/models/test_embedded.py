@@ -11,8 +11,8 @@ from tiny_llama import WINDOW, write_tiny_llama
 from tokenizers import Tokenizer
 
 from counterpoint.debate.errors import InputError, ModelError
-from counterpoint.models.conversion import convert
-from counterpoint.models.embedded import _cores, compact_grammar, drop_calls, serve
+from counterpoint.models.local.conversion import convert
+from counterpoint.models.local.engine import _cores, compact_grammar, drop_calls, serve
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -117,7 +117,7 @@ def test_dropping_calls_frees_the_caller_and_the_slot(smallest):
 def test_ctrl_c_ends_the_process_while_a_call_is_open():
     script = f"""
 import http.client, json, signal, sys
-from counterpoint.models.embedded import serve
+from counterpoint.models.local.engine import serve
 signal.signal(signal.SIGINT, signal.default_int_handler)
 server = serve({SMALLEST!r}, None, lambda line: None)
 connection = http.client.HTTPConnection(server.base_url.split("/")[2])

@@ -10,7 +10,7 @@ from huggingface_hub import constants
 from tiny_llama import write_tiny_llama
 
 from counterpoint.debate.errors import InputError, ModelError
-from counterpoint.models.weights import identity, prepare
+from counterpoint.models.local.weights import identity, prepare
 
 COMMIT = "a" * 40
 SPLIT = ["Q8_0/m-Q8_0-00001-of-00002.gguf", "Q8_0/m-Q8_0-00002-of-00002.gguf"]

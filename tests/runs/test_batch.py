@@ -10,7 +10,7 @@ from scripts import PROPOSAL, settled
 from counterpoint.documents import Proposal
 from counterpoint.graph import AccessError
 from counterpoint.runs import batch, estimate
-from counterpoint.runs.runner import seating_for
+from counterpoint.runs.runner import roster_for
 
 FAST = {"model": "gpt-4.1", "preset": "fast", "retries": 0}
 
@@ -72,7 +72,7 @@ def test_concurrency_is_used_and_bounded(server):
     [({}, 1), ({"model": "ollama:x"}, 1), ({"model": "vllm:x"}, 8), ({"roles": {"critic": {"model": "vllm:x"}}}, 8)],
 )
 def test_the_default_concurrency_follows_the_models(context, at_a_time):
-    assert seating_for(context, None).concurrency == at_a_time
+    assert roster_for(context, None).concurrency == at_a_time
 
 
 def test_debates_in_one_slot_do_not_interleave(server, tmp_path, monkeypatch):

@@ -1,28 +1,28 @@
 import pytest
 from scripts import PROPOSAL, hold, settled
 
+from counterpoint.config.limits import Limits
+from counterpoint.config.load import load_config
 from counterpoint.debate.subject import DebateInput
 from counterpoint.graph import InputError, Settings
-from counterpoint.models.admission import admit
-from counterpoint.models.config import load_config
-from counterpoint.models.limits import Limits
+from counterpoint.server.admission import admit
 
 
 @pytest.fixture
 def admitted(configure, monkeypatch):
     monkeypatch.delenv("GEMINI_API_KEY", raising=False)
 
-    def terms(toml="", given=None, **settings):
+    def resolve(toml="", given=None, **settings):
         configure(toml)
         config = load_config()
-        return config.terms(admit(config, Settings(**settings), DebateInput(**given or {"proposal": PROPOSAL})))
+        return config.resolve(admit(config, Settings(**settings), DebateInput(**given or {"proposal": PROPOSAL})))
 
-    return terms
+    return resolve
 
 
-def everywhere(**seat):
-    """Each place where a seat's setting can be given."""
-    return [seat, {"roles": {"summarizer": seat}}, {"participants": [{"name": "x", **seat}]}]
+def everywhere(**speaker):
+    """Each place where a speaker's setting can be given."""
+    return [speaker, {"roles": {"summarizer": speaker}}, {"participants": [{"name": "x", **speaker}]}]
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ def test_a_killed_client_picks_up_its_batch(cli, spawn, url, model, tmp_path):
 
 def test_two_clients_at_once_share_one_run(url, model, proposal, ann):
     from counterpoint.models.loop import wait_for
-    from counterpoint.runs.remote import RemoteRunner
+    from counterpoint.server.remote_runner import RemoteRunner
 
     with ThreadPoolExecutor() as pool:
         work = [RemoteRunner(url).run({"proposal": proposal.read_text()}) for _ in range(2)]

@@ -13,22 +13,22 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, StateUpdate
 
+from ..config.load import load_config
 from ..debate.errors import InputError, ModelError
 from ..debate.record import HumanDecision
 from ..debate.settings import Settings
 from ..debate.state import Json
 from ..debate.subject import DebateInput
-from ..models.admission import admit
-from ..models.config import load_config
+from ..graph.builder import DebateGraph, build_graph
+from ..graph.checked import CheckedGraph
+from ..graph.context import Context
 from ..models.loop import in_thread
-from ..models.seating import Seating
-from ..nodes import planning
+from ..models.roster import Roster
 from ..nodes.intake import new_id, prepare
 from ..nodes.wiring import NodeRun, Wiring, as_node
+from ..prompts import forecast
 from ..prompts.texts import DIGEST
-from .builder import DebateGraph, build_graph
-from .checked import CheckedGraph
-from .context import Context
+from .admission import admit
 
 ESTIMATE_TAG = "estimate"
 """A run with this tag returns the range of calls, tokens and cost, and calls no model."""
@@ -71,7 +71,7 @@ class ServedGraph(CheckedGraph):
         given = config.get("configurable", {})
         is_first = self.checkpointer and not (await self.aget_state(config)).values.get("id")
         debate_id = first_debate_id(str(given["thread_id"])) if is_first else new_id()
-        return config | {"configurable": given | {"debate_id": debate_id, "served": True}}
+        return config | {"configurable": given | {"debate_id": debate_id, "__admit": admit}}
 
     async def abulk_update_state(
         self, config: RunnableConfig, supersteps: Sequence[Sequence[StateUpdate]]
@@ -105,14 +105,14 @@ def _admitted(given: Any, context: Any) -> Settings:
 async def _estimate(given: DebateInput, run: NodeRun) -> Json:
     def estimate() -> Json:
         config = load_config()
-        seating = Seating(config, config.terms(run.context), {})
-        return planning.estimate(prepare(given, seating, "", connect=False)).model_dump(mode="json")
+        roster = Roster(config, config.resolve(run.context), {})
+        return forecast.estimate(prepare(given, roster, "", connect=False)).model_dump(mode="json")
 
     return await in_thread(estimate)
 
 
 _estimator = (
-    StateGraph(DebateInput, Context, output_schema=planning.Estimate)
+    StateGraph(DebateInput, Context, output_schema=forecast.Estimate)
     .add_node("estimate", as_node("estimate", _estimate, Wiring()))
     .add_edge(START, "estimate")
     .compile()
@@ -122,8 +122,10 @@ _estimator = (
 def served_graph() -> DebateGraph:
     """Reads counterpoint.toml, so that a server with a faulty one does not start."""
     config = load_config()
-    terms = config.terms(admit(config, Settings(), None))
-    described = Seating(config, terms, {}).setup(DIGEST) + terms.model_dump_json() + config.limits.model_dump_json()
+    settings = config.resolve(admit(config, Settings(), None))
+    described = (
+        Roster(config, settings, {}).setup(DIGEST) + settings.model_dump_json() + config.limits.model_dump_json()
+    )
     graph = build_graph()
     setup = hashlib.sha256(described.encode()).hexdigest()[:16]
     ServedGraph.settings_schema = Context.model_json_schema() | {SETUP_KEY: setup}

@@ -5,12 +5,12 @@ import re
 from fnmatch import fnmatchcase
 from typing import Any
 
+from ..config.load import Config, is_embedded
+from ..config.providers import BUILT_IN
 from ..debate.errors import InputError
 from ..debate.settings import RoleSettings, Settings, with_both_sides
-from ..debate.state import Terms
+from ..debate.state import ResolvedSettings
 from ..debate.subject import DebateInput, carry_over
-from .config import Config, is_embedded
-from .providers import BUILT_IN
 
 _COUNTS = ("max_rounds", "judges", "retries", "turn_words", "timeout")
 _CAPS = ("max_tokens", "max_cost", "deadline")
@@ -19,14 +19,14 @@ _MODEL_NAME = re.compile(r"(?!.*(//|\.\.))\w[\w.:@+/-]{0,199}")
 
 def admit(config: Config, given: Settings, debate: DebateInput | None) -> Settings:
     """The settings to run with, or `InputError`. `debate` is None when a run resumes."""
-    own, asked = config.terms(Settings()), config.terms(given)
+    own, asked = config.resolve(Settings()), config.resolve(given)
     _check_size(config, given, debate)
     _check_sources(config, given, own)
-    panel, own_panel = (len(with_both_sides(terms.participants or [])) for terms in (asked, own))
+    panel, own_panel = (len(with_both_sides(resolved.participants or [])) for resolved in (asked, own))
     _at_most("participants", panel, _ceiling(config, "participants", own_panel))
-    own_reply = max(seat.max_tokens or 0 for seat in [RoleSettings(), *_seats(own)])
-    for seat in _seats(given):
-        _at_most("max_tokens of a reply", seat.max_tokens, _ceiling(config, "reply_tokens", own_reply))
+    own_reply = max(speaker.max_tokens or 0 for speaker in [RoleSettings(), *_seats(own)])
+    for speaker in _seats(given):
+        _at_most("max_tokens of a reply", speaker.max_tokens, _ceiling(config, "reply_tokens", own_reply))
     lowered: dict[str, Any] = {}
     for name in (*_COUNTS, *_CAPS):
         value, usual = getattr(asked, name), getattr(own, name)
@@ -58,7 +58,9 @@ def _seats(settings: Settings) -> list[RoleSettings]:
 
 
 def _models(settings: Settings) -> set[str]:
-    return set(filter(None, [settings.model, settings.fallback_model, *(seat.model for seat in _seats(settings))]))
+    return set(
+        filter(None, [settings.model, settings.fallback_model, *(speaker.model for speaker in _seats(settings))])
+    )
 
 
 def _check_size(config: Config, given: Settings, debate: DebateInput | None) -> None:
@@ -73,7 +75,7 @@ def _check_size(config: Config, given: Settings, debate: DebateInput | None) -> 
     _at_most("The input's size in bytes", size, config.limits.input_bytes)
 
 
-def _check_sources(config: Config, given: Settings, own: Terms) -> None:
+def _check_sources(config: Config, given: Settings, own: ResolvedSettings) -> None:
     """Whatever decides what the server loads or connects to."""
     if given.given().get("embedder", own.embedder) != own.embedder:
         raise InputError("On a server, the operator chooses the `embedder`. Leave it out.")

@@ -12,12 +12,12 @@ from ..debate.ledger import Turn
 from ..debate.record import Member
 from ..debate.state import Json
 from ..debate.usage import Call
-from ..graph.served import first_debate_id
 from ..models.loop import wait_for
 from ..nodes.step import all_of
 from ..reports.trace import Trace, trace_of
-from .server import ACTIVE, GRAPH, Server, record_of
-from .store import Entry, Status, current_user
+from ..runs.store import Entry, Status, current_user
+from .client import ACTIVE, GRAPH, Server, record_of
+from .graph import first_debate_id
 
 T = TypeVar("T")
 
@@ -67,7 +67,9 @@ class RemoteStore:
         values = self._ask(self._find(debate_id)).values
         calls = [Call.model_validate(call) for call in values.get("calls", [])]
         turns = [Turn.model_validate(turn) for turn in values.get("transcript", [])]
-        return trace_of(calls, turns, [Member.model_validate(seat) for seat in values.get("seats", [])], time.time())
+        return trace_of(
+            calls, turns, [Member.model_validate(speaker) for speaker in values.get("seats", [])], time.time()
+        )
 
     def decide(self, debate_id: str, verdict: str, *, note: str | None = None, by: str | None = None) -> Json:
         held = self._ask(self._find(debate_id))

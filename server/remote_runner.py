@@ -17,12 +17,12 @@ from langgraph_sdk.errors import ConflictError, NotFoundError
 from ..debate.errors import AccessError, CounterpointError, InputError, ModelError
 from ..debate.state import Json
 from ..debate.subject import DebateInput
-from ..graph.served import ESTIMATE_TAG, SETUP_KEY, first_debate_id
-from ..models.seating import DEBATES_AT_A_TIME
-from ..nodes.planning import Estimate
+from ..models.roster import DEBATES_AT_A_TIME
 from ..nodes.wiring import log
-from .runner import Context, OnEvent, as_settings
-from .server import ACTIVE, GRAPH, Server, is_passing, record_of
+from ..prompts.forecast import Estimate
+from ..runs.runner import Context, OnEvent, as_settings
+from .client import ACTIVE, GRAPH, Server, is_passing, record_of
+from .graph import ESTIMATE_TAG, SETUP_KEY, first_debate_id
 
 _ERRORS: dict[str, type[CounterpointError]] = {"InputError": InputError, "AccessError": AccessError}
 _RECONNECT_SECONDS = 60

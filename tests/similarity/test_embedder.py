@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from counterpoint.debate.errors import ModelError
-from counterpoint.debate.novelty import DEFAULT_EMBEDDER
-from counterpoint.models import embedder as module
-from counterpoint.models.embedder import embedder
+from counterpoint.debate.settings import DEFAULT_EMBEDDER
+from counterpoint.similarity import embedder as module
+from counterpoint.similarity.embedder import embedder
 
 # Stands in for the library, to load at once, or never: it says on a pipe that it has started, and holds it open.
 STAND_IN = """
@@ -117,7 +117,7 @@ def test_a_users_own_modules_are_not_imported(folder, monkeypatch):
 def test_a_loading_worker_ends_with_its_parent_in_silence(folder, killed):
     os.mkfifo(folder / "pipe")
     script = (
-        "import sys; from counterpoint.models.embedder import embedder; "
+        "import sys; from counterpoint.similarity.embedder import embedder; "
         "model = embedder(sys.argv[1]); input(); assert not model.ready and 'torch' not in sys.modules"
     )
     command = [sys.executable, "-X", "dev", "-c", script, str(folder)]

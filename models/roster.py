@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 from langchain_core.language_models import BaseChatModel
 
+from ..config.load import Config, is_embedded
 from ..debate.errors import InputError
 from ..debate.language import tokens_per_word
 from ..debate.settings import Participant, RoleSettings, with_both_sides
-from ..debate.state import Seat, Terms
+from ..debate.state import ResolvedSettings, Speaker
 from ..debate.usage import Price, Role
-from . import embedded
 from .caller import THINKING_ROOM
 from .catalog import embedded_source, endpoint_for, expected_window, own_endpoint, own_model_name, profile_window
-from .config import Config, is_embedded
 from .endpoint import Endpoint
+from .local import engine
 from .prices import price_of
 
 Choice = str | BaseChatModel
@@ -29,20 +29,20 @@ LIMITS = {"human_review", "max_cost", "max_tokens", "deadline"}
 
 
 @dataclass(frozen=True)
-class Seating:
+class Roster:
     config: Config
-    terms: Terms
+    settings: ResolvedSettings
     own_models: Mapping[str, BaseChatModel]
     """By participant or role, or as "default" or "fallback"."""
     notify: Callable[[str], None] = lambda _: None
 
     @property
     def debaters(self) -> dict[str, Participant]:
-        return {participant.name: participant for participant in with_both_sides(self.terms.participants or [])}
+        return {participant.name: participant for participant in with_both_sides(self.settings.participants or [])}
 
     @property
     def roles(self) -> dict[str, Role]:
-        judges = self.terms.judges
+        judges = self.settings.judges
         bench: dict[str, Role] = {
             f"arbitrator {n + 1}" if judges > 1 else "arbitrator": "arbitrator" for n in range(judges)
         }
@@ -55,7 +55,7 @@ class Seating:
             if name in self.debaters
             else {}
         )
-        return self.terms.roles.get(role, RoleSettings()).model_copy(update=own)
+        return self.settings.roles.get(role, RoleSettings()).model_copy(update=own)
 
     def _dedicated(self, name: str, role: Role) -> Choice | None:
         named = self.debaters[name].model if name in self.debaters else None
@@ -64,7 +64,7 @@ class Seating:
 
     def choice(self, name: str) -> Choice:
         role = self.roles[name]
-        chosen = self._dedicated(name, role) or self.own_models.get("default") or self.terms.model
+        chosen = self._dedicated(name, role) or self.own_models.get("default") or self.settings.model
         if not chosen and role in ("summarizer", "synthesizer"):
             return self.choice(next(name for name, role in self.roles.items() if role == "arbitrator"))
         return self._resolved(chosen or "local")
@@ -74,7 +74,7 @@ class Seating:
 
     @property
     def fallback(self) -> Choice | None:
-        chosen = self.own_models.get("fallback") or self.terms.fallback_model
+        chosen = self.own_models.get("fallback") or self.settings.fallback_model
         return self._resolved(chosen) if chosen else None
 
     def choices(self) -> dict[str, Choice]:
@@ -92,46 +92,46 @@ class Seating:
 
     def endpoint(self, choice: Choice) -> Endpoint:
         if isinstance(choice, str):
-            return endpoint_for(self.config, choice, self.terms.context_window, self.notify)
+            return endpoint_for(self.config, choice, self.settings.context_window, self.notify)
         return own_endpoint(self.config, choice)
 
     def price(self, choice: Choice) -> Price | None:
         return price_of(self.config, name_of(choice))
 
-    def seats(self, language: str | None, connect: bool) -> list[Seat]:
+    def seats(self, language: str | None, connect: bool) -> list[Speaker]:
         """With `connect`, models are started and servers are asked for their windows, which blocks."""
         self._check_own_models()
-        seats, choices = list[Seat](), self.choices()
+        seats, choices = list[Speaker](), self.choices()
         for name, role in self.roles.items():
             team = [other for other, its_role in self.roles.items() if its_role == role]
             label = role.title() + (f" {team.index(name) + 1}" if len(team) > 1 else "")
-            seat = Seat(name=name, role=role, label=label, model=None)
+            speaker = Speaker(name=name, role=role, label=label, model=None)
             if debater := self.debaters.get(name):
-                seat.lens, seat.persona = debater.lens, debater.persona
+                speaker.lens, speaker.persona = debater.lens, debater.persona
             if name in choices:
-                self._equip(seat, choices[name], language, connect)
-            seats.append(seat)
+                self._equip(speaker, choices[name], language, connect)
+            seats.append(speaker)
         return seats
 
-    def _equip(self, seat: Seat, choice: Choice, language: str | None, connect: bool) -> None:
-        own = self._own_settings(seat.name, seat.role)
-        seat.model, seat.price = name_of(choice), self.price(choice)
-        seat.own_model = self._dedicated(seat.name, seat.role) is not None
-        seat.embedded = isinstance(choice, str) and is_embedded(choice)
-        seat.narrow = seat.embedded or (isinstance(choice, str) and self.config.locate(choice)[0].narrow_schemas)
-        default = _DEBATERS_TEMPERATURE if seat.name in self.debaters else 0
-        seat.temperature = next(t for t in (own.temperature, self.terms.temperature, default) if t is not None)
+    def _equip(self, speaker: Speaker, choice: Choice, language: str | None, connect: bool) -> None:
+        own = self._own_settings(speaker.name, speaker.role)
+        speaker.model, speaker.price = name_of(choice), self.price(choice)
+        speaker.own_model = self._dedicated(speaker.name, speaker.role) is not None
+        speaker.embedded = isinstance(choice, str) and is_embedded(choice)
+        speaker.narrow = speaker.embedded or (isinstance(choice, str) and self.config.locate(choice)[0].narrow_schemas)
+        default = _DEBATERS_TEMPERATURE if speaker.name in self.debaters else 0
+        speaker.temperature = next(t for t in (own.temperature, self.settings.temperature, default) if t is not None)
         if connect:
             endpoint = self.endpoint(choice)
             window, thinks = endpoint.window, (endpoint.chat.profile or {}).get("reasoning_output")
         else:
             window = expected_window(self.config, choice) if isinstance(choice, str) else profile_window(choice)
             thinks = False
-        seat.window = own.context_window or self.terms.context_window or window
-        if seat.embedded and connect:
-            seat.window = min(seat.window, window)
-        words = _REPLY_WORDS.get(seat.role, 200 + int(1.25 * self.terms.turn_words))
-        seat.reply_tokens = own.max_tokens or words * tokens_per_word(language) + (THINKING_ROOM if thinks else 0)
+        speaker.window = own.context_window or self.settings.context_window or window
+        if speaker.embedded and connect:
+            speaker.window = min(speaker.window, window)
+        words = _REPLY_WORDS.get(speaker.role, 200 + int(1.25 * self.settings.turn_words))
+        speaker.reply_tokens = own.max_tokens or words * tokens_per_word(language) + (THINKING_ROOM if thinks else 0)
 
     def _check_own_models(self) -> None:
         for unknown in set(self.own_models) - {*self.roles, *self.roles.values(), "default", "fallback"}:
@@ -140,7 +140,7 @@ class Seating:
     def setup(self, prompts_digest: str) -> str:
         """Changes whenever something changes that shapes a decision."""
         models = {name: self._identity(choice) for name, choice in self.choices().items()}
-        shaping = self.terms.model_dump(mode="json", exclude=LIMITS | {"preset", "timeout", "retries"})
+        shaping = self.settings.model_dump(mode="json", exclude=LIMITS | {"preset", "timeout", "retries"})
         described = [shaping, models, self.fallback and self._identity(self.fallback), prompts_digest]
         return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -150,7 +150,7 @@ class Seating:
             fields = {name: value for name, value in choice if isinstance(value, str | int | float)}
             return f"{choice._get_llm_string()} {fields}"  # pyright: ignore[reportPrivateUsage]
         if is_embedded(choice):
-            return embedded.identity(embedded_source(choice))
+            return engine.identity(embedded_source(choice))
         provider, name = self.config.locate(choice)
         return f"{provider.address} {name} {provider.context_window}"
 

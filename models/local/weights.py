@@ -11,8 +11,8 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ..debate.errors import InputError, ModelError
-from .home import cache_folder
+from ...config.folders import cache_folder
+from ...debate.errors import InputError, ModelError
 
 Notify = Callable[[str], None]
 

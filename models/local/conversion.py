@@ -12,7 +12,7 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from ..debate.errors import InputError
+from ...debate.errors import InputError
 
 _Type = gguf.GGMLQuantizationType
 _STORED = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..debate.errors import InputError, ModelError
+from ...debate.errors import InputError, ModelError
 from .weights import identity, prepare
 
 __all__ = ["DEFAULT_MODEL", "Server", "compact_grammar", "drop_calls", "identity", "serve"]

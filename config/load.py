@@ -9,9 +9,9 @@ from typing import Any
 
 from ..debate.errors import InputError
 from ..debate.settings import PRESETS, Settings
-from ..debate.state import Terms
+from ..debate.state import ResolvedSettings
 from ..debate.usage import Price
-from .home import data_folder
+from .folders import data_folder
 from .limits import Limits
 from .providers import BUILT_IN, Provider, from_environment
 
@@ -52,11 +52,11 @@ class Config:
             "default": Settings(preset=preset, turn_words=_EMBEDDED_TURN_WORDS if embedded else None),
         }
 
-    def terms(self, given: Settings, has_model: bool = False) -> Terms:
+    def resolve(self, given: Settings, has_model: bool = False) -> ResolvedSettings:
         merged = Settings()
         for layer in self.layers(given, has_model).values():
             merged = merged.over(layer)
-        return Terms(**merged.given())
+        return ResolvedSettings(**merged.given())
 
     def secrets(self) -> list[str]:
         keys = (os.environ.get(provider.key_variable or "", "").strip() for provider in self.providers.values())

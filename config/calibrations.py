@@ -8,7 +8,7 @@ from ..debate.calibration import CALIBRATION_VERSION, Calibration, calibrated, u
 from ..debate.errors import StoreError
 from ..debate.record import Record
 from ..debate.state import Json
-from .home import data_folder
+from .folders import data_folder
 
 
 def calibration_file(setup: str) -> Path:

@@ -2,9 +2,9 @@
 
 import pytest
 
-from counterpoint.debate.novelty import DEFAULT_EMBEDDER, DEFAULT_THRESHOLD
-from counterpoint.models.embedder import embedder
-from counterpoint.models.repeats import find_repeats
+from counterpoint.debate.settings import DEFAULT_EMBEDDER, DEFAULT_THRESHOLD
+from counterpoint.similarity.embedder import embedder
+from counterpoint.similarity.repeats import find_repeats
 
 TOPIC = "Move the customer database to the cloud"
 EARLIER = [

@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from counterpoint.debate.novelty import changes_figure, clauses, own_words, reverses, tidy
+from counterpoint.similarity.wording import changes_figure, clauses, own_words, reverses, tidy
 
 
 @pytest.mark.parametrize(

@@ -2,26 +2,8 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 
-from .figures.numbers import Number, read_numbers
-
-DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
-"""A sentence-transformers model, by its name on the Hugging Face Hub or its folder."""
-
-DEFAULT_THRESHOLD = 0.3
-"""The lowest score of a repeat."""
-
-
-@dataclass(frozen=True)
-class Match:
-    """How a text stands to the earlier ones."""
-
-    earlier: int
-    """The index of the nearest earlier text."""
-
-    score: float
-    """From 0 to 1; higher is more surely a repeat. It is one when this reaches the threshold."""
+from ..debate.figures.numbers import Number, read_numbers
 
 
 def _whole(words: str) -> str:

@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from ..debate.budget import Allowance, Spend
 from ..debate.errors import InputError
 from ..debate.record import StopReason
-from ..debate.state import Debate, Seat
+from ..debate.state import Debate, Speaker
 from ..debate.tokens import correction, prompt_room, reply_room
 from ..debate.usage import Role
-from ..prompts import debaters, judges
+from . import debaters, judges
 
 SHORT_REPLY, LIKELY_REPLY, LONGEST_REPLY = 0.05, 0.5, 1.0
 """As shares of the reply limit."""
@@ -30,29 +30,32 @@ class Estimate(BaseModel):
     """US dollars. None when a price is unknown."""
 
 
-def _spend(debate: Debate, seat: Seat, sizes: Sequence[float], share: float) -> Spend:
+def _spend(debate: Debate, speaker: Speaker, sizes: Sequence[float], share: float) -> Spend:
     # Parallel pieces each hold their whole reply limit while they run.
     share = LONGEST_REPLY if len(sizes) > 1 and share == LIKELY_REPLY else share
-    prompt, reply = sum(sizes) * correction(seat, debate.calls), len(sizes) * share * reply_room(seat, debate.calls)
-    return Spend(len(sizes), prompt + reply, seat.price.of(prompt, reply) if seat.price else 0)
+    prompt, reply = (
+        sum(sizes) * correction(speaker, debate.calls),
+        len(sizes) * share * reply_room(speaker, debate.calls),
+    )
+    return Spend(len(sizes), prompt + reply, speaker.price.of(prompt, reply) if speaker.price else 0)
 
 
-def _expected(debate: Debate, seat: Seat, said: float, share: float, opening: bool = False) -> Spend:
-    """One step by one seat, after `said` more tokens have been spoken."""
-    if not seat.model:
+def _expected(debate: Debate, speaker: Speaker, said: float, share: float, opening: bool = False) -> Spend:
+    """One step by one speaker, after `said` more tokens have been spoken."""
+    if not speaker.model:
         return Spend()
-    room = prompt_room(seat, debate.calls)
+    room = prompt_room(speaker, debate.calls)
     if opening:
-        parts = debaters.opening_parts(debate, seat, debate.passages, room)
-        sizes = [debaters.opening(debate, seat, part, room).size for part in parts]
-    elif seat.role == "arbitrator":
-        batches = judges.batches(debate, seat, debate.to_rule_on(), room, reply_room(seat, debate.calls))
-        whole = judges.whole(debate, seat, debate.to_rule_on()).size + said
+        parts = debaters.opening_parts(debate, speaker, debate.passages, room)
+        sizes = [debaters.opening(debate, speaker, part, room).size for part in parts]
+    elif speaker.role == "arbitrator":
+        batches = judges.batches(debate, speaker, debate.to_rule_on(), room, reply_room(speaker, debate.calls))
+        whole = judges.whole(debate, speaker, debate.to_rule_on()).size + said
         # A point that must bring its passages along takes about three times its own room.
         sizes = [min(whole, room)] * (len(batches) + (int(3 * said / room) if whole > room else 0))
     else:
-        sizes = [min(debaters.whole_turn(debate, debate.seated("critic")[0]).size + said, room)]
-    return _spend(debate, seat, sizes, share)
+        sizes = [min(debaters.whole_turn(debate, debate.in_role("critic")[0]).size + said, room)]
+    return _spend(debate, speaker, sizes, share)
 
 
 def _steps(
@@ -60,15 +63,15 @@ def _steps(
 ) -> tuple[Spend, float]:
     """What these roles spend on one turn each, and how much will have been said after it."""
     total = Spend()
-    for seat in debate.seated(*roles):
-        total += (spend := _expected(debate, seat, said, share, opening))
-        said += spend.calls * share * min(reply_room(seat, debate.calls), 8 * debate.settings.turn_words)
+    for speaker in debate.in_role(*roles):
+        total += (spend := _expected(debate, speaker, said, share, opening))
+        said += spend.calls * share * min(reply_room(speaker, debate.calls), 8 * debate.settings.turn_words)
     return total, said
 
 
 def _arbitration(debate: Debate, said: float, share: float) -> Spend:
-    seats = debate.seated("arbitrator") + [seat for seat in debate.seated("synthesizer") if seat.own_model]
-    return sum((_expected(debate, seat, said, share) for seat in seats), Spend())
+    seats = debate.in_role("arbitrator") + [speaker for speaker in debate.in_role("synthesizer") if speaker.own_model]
+    return sum((_expected(debate, speaker, said, share) for speaker in seats), Spend())
 
 
 def _remaining(debate: Debate) -> Spend:
@@ -103,26 +106,26 @@ def limit_reached(debate: Debate) -> StopReason | None:
     return None
 
 
-def allowance(debate: Debate, seat: Seat, now: float) -> Allowance:
-    """The seat's share of what this step may use, in proportion to what it is likely to need."""
+def allowance(debate: Debate, speaker: Speaker, now: float) -> Allowance:
+    """The speaker's share of what this step may use, in proportion to what it is likely to need."""
     ends = now + seconds_to_spare(debate)
     if not _is_capped(debate):
         return Allowance(ends=ends)
-    roles: Sequence[Role] = debate.speaking if seat.role in _DEBATERS else [seat.role]
-    opening, free = debate.step == 1 and seat.role in _DEBATERS, _remaining(debate)
+    roles: Sequence[Role] = debate.speaking if speaker.role in _DEBATERS else [speaker.role]
+    opening, free = debate.step == 1 and speaker.role in _DEBATERS, _remaining(debate)
     if not debate.stop_reason:
         free -= _arbitration(debate, _steps(debate, debate.speaking, 0, LIKELY_REPLY, opening)[1], LIKELY_REPLY)
-    needs = {other.name: _expected(debate, other, 0, LIKELY_REPLY, opening) for other in debate.seated(*roles)}
-    own, total = needs[seat.name], sum(needs.values(), Spend())
+    needs = {other.name: _expected(debate, other, 0, LIKELY_REPLY, opening) for other in debate.in_role(*roles)}
+    own, total = needs[speaker.name], sum(needs.values(), Spend())
     return Allowance(
         free.tokens * own.tokens / total.tokens, free.cost * own.cost / total.cost if own.cost else math.inf, ends
     )
 
 
 def refuse_hopeless_limits(debate: Debate) -> None:
-    terms = debate.settings
-    if terms.deadline and terms.deadline < _SHORTEST_DEADLINE:
-        raise InputError(f"A deadline of {terms.deadline:g} s is too short for any decision. Allow 30 s or more.")
+    settings = debate.settings
+    if settings.deadline and settings.deadline < _SHORTEST_DEADLINE:
+        raise InputError(f"A deadline of {settings.deadline:g} s is too short for any decision. Allow 30 s or more.")
     if _is_capped(debate):
         openings, said = _steps(debate, _DEBATERS, 0, LIKELY_REPLY, opening=True)
         least = openings + _arbitration(debate, said, LIKELY_REPLY)
@@ -138,10 +141,10 @@ def estimate(debate: Debate) -> Estimate:
     openings, said = _steps(debate, _DEBATERS, 0, SHORT_REPLY, opening=True)
     least = openings + _arbitration(debate, said, SHORT_REPLY)
     most, said = _steps(debate, _DEBATERS, 0, LONGEST_REPLY, opening=True)
-    summarizer, synthesizer = debate.seat("summarizer"), debate.seat("synthesizer")
+    summarizer, synthesizer = debate.named("summarizer"), debate.named("synthesizer")
     for held in range(1, debate.settings.max_rounds):
         if held > 1 and any(
-            _expected(debate, s, said, 0).tokens >= prompt_room(s, []) for s in debate.seated(*_DEBATERS) if s.model
+            _expected(debate, s, said, 0).tokens >= prompt_room(s, []) for s in debate.in_role(*_DEBATERS) if s.model
         ):
             most += _expected(debate, summarizer, said, LONGEST_REPLY)
         turns, said = _steps(debate, _DEBATERS, said, LONGEST_REPLY)
@@ -151,10 +154,10 @@ def estimate(debate: Debate) -> Estimate:
     if ruling.calls > 1 and not synthesizer.own_model:
         most += _expected(debate, synthesizer, said, LONGEST_REPLY)
     # Prompts are sized on the high side, so the real least is lower.
-    low, terms = 0.4, debate.settings
-    priced = all(seat.price for seat in debate.seats if seat.model)
+    low, settings = 0.4, debate.settings
+    priced = all(speaker.price for speaker in debate.seats if speaker.model)
     return Estimate(
         calls=(least.calls, most.calls),
-        tokens=(int(low * least.tokens), int(min(most.tokens, terms.max_tokens or math.inf))),
-        cost=(round(low * least.cost, 5), round(min(most.cost, terms.max_cost or math.inf), 5)) if priced else None,
+        tokens=(int(low * least.tokens), int(min(most.tokens, settings.max_tokens or math.inf))),
+        cost=(round(low * least.cost, 5), round(min(most.cost, settings.max_cost or math.inf), 5)) if priced else None,
     )

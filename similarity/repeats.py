@@ -12,8 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..debate.novelty import Match, changes_figure, clauses, own_words, reverses, tidy
+from ..debate.stop import Match
 from .embedder import Embedder, Vectors
+from .wording import changes_figure, clauses, own_words, reverses, tidy
 
 # The similarity among these is the zero of the scale, which differs widely from model to model.
 _UNRELATED = (

@@ -1,0 +1,1 @@
+"""What the operator sets up: counterpoint.toml, providers, limits, folders and calibrations."""

@@ -1,0 +1,1 @@
+"""How alike two texts are: the embedder, repeats and nearest passages."""
