@@ -1,5 +1,6 @@
 """One thing to ask of a model."""
 
+import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,6 +28,11 @@ class Request(Generic[T]):
     @cached_property
     def schema_text(self) -> str:
         return json.dumps(self.schema, separators=(",", ":"))
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the prompt and schema. A journalled reply may answer only a request with the same digest."""
+        return hashlib.sha256(json.dumps([self.system, self.user, self.schema]).encode()).hexdigest()[:16]
 
     @cached_property
     def size(self) -> int:

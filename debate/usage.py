@@ -32,6 +32,8 @@ class Call(BaseModel):
     """The round that it belongs to, or follows."""
     request: str
     """Names the request within its debate. Retries share it."""
+    digest: str | None = None
+    """Identifies the prompt and schema that were sent."""
     attempt: int
     """Counted from 1 for each request."""
     model: str

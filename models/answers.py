@@ -67,10 +67,10 @@ def read_answer(request: Request[T], text: str) -> T:
 def decode(text: str) -> Any:
     """The one JSON object in the text, which may stand in a fence or after a sentence."""
     found: list[Any] = []
-    end = 0
+    decoder, end = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats), 0
     while start := _OBJECT_START.search(text, end):
         try:
-            value, end = _DECODER.raw_decode(text, start.start())
+            value, end = decoder.raw_decode(text, start.start())
             # A lone surrogate is legal JSON, but can be neither stored nor printed.
             found.append(json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
         except (ValueError, RecursionError):
@@ -80,3 +80,13 @@ def decode(text: str) -> Any:
     if any(other != found[0] for other in found):
         raise Fault("invalid", "the reply holds several JSON objects; give one")
     return found[0]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A JSON object's fields. Python would keep the last of a repeated key, and so choose between two rulings."""
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            raise Fault("invalid", f"the key {json.dumps(key)} is repeated; give each key once")
+        fields[key] = value
+    return fields

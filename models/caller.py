@@ -99,7 +99,8 @@ class Caller:
                 # What overflowed then may fit now: a larger window is a likely fix.
                 self.calls.append(call.model_copy(update={"window": None}))
                 self.allowance.spend(call)
-        return [(call.model, reply) for call, reply in earlier if reply is not None]
+        # Under other limits a request of the same name may hold another transcript, which the old reply never saw.
+        return [(call.model, reply) for call, reply in earlier if reply is not None and call.digest == request.digest]
 
     async def _keep(self, call: Call, reply: str | None) -> None:
         if not any(made is call for made in self.calls):
@@ -135,6 +136,7 @@ class Caller:
             role=self.speaker.role,
             round=self.debate.rounds,
             request=name,
+            digest=request.digest,
             attempt=1 + sum(made.request == name for made in self.calls),
             model=endpoint.name,
             started=0,

@@ -202,6 +202,8 @@ def test_an_answer_may_quote_a_thinking_tag(server, hold):
         (says('{"moves": [], "points": [{"claim": "Cut'), "broken"),
         (says(DRAFT + " or {}"), "several"),
         (says("{ }"), "points"),
+        (says('{"points": [{"claim": "Late.", "remedy": "fatal", "remedy": "note"}]}'), '"remedy" is repeated'),
+        (says('{"points": [{"claim": "Late.", "remedy": "fatal"}], "points": []}'), '"points" is repeated'),
         (says('{"points": [{"claim": "Late.", "remedy": "note", "passages": [99]}]}'), "no passage 99"),
         (says('{"points": [], "moves": [{"point": "S77", "move": "rebut", "reason": "No."}]}'), "S77"),
     ],
