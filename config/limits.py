@@ -9,7 +9,7 @@ class Limits(Checked, frozen=True):
     """A limit that is left out gives way to the operator's own setting of the same name."""
 
     models: list[Text] | None = None
-    """Patterns such as "gpt-4.1*". By default, any model of a provider that the operator has set up."""
+    """Patterns such as "gpt-6*". By default, any model of a provider that the operator has set up."""
     input_bytes: int = Field(default=200_000, ge=1)
     """All of a caller's text: the input, and prompts, criteria, lenses and personas."""
     max_rounds: int = Field(default=5, ge=1)

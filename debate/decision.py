@@ -11,7 +11,7 @@ from .state import Debate
 
 TRIAL_WARNING = (
     "The embedded model is for trying Counterpoint out: it is too small to judge a proposal. Choose a capable model "
-    "with --model NAME (or `model` in the context), such as gpt-4.1 or ollama:qwen3:8b."
+    "with --model NAME (or `model` in the context), such as gpt-6.2-sol or ollama:qwen3:8b."
 )
 
 _ENDINGS: dict[StopReason, float] = {"consensus": 1, "stalled": 0.9, "max_rounds": 0.85, "budget": 0.7, "deadline": 0.7}
