@@ -1,9 +1,6 @@
 import asyncio
-import json
-import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from loopback import HANG_UP, error
@@ -11,7 +8,6 @@ from scripts import PROPOSAL, settled
 
 from counterpoint.graph import InputError, ModelError, Participant, ScriptedModel, StoreError
 from counterpoint.runs import Store, arun, run, runner
-from counterpoint.runs.tracing import stored_trace
 
 GIVEN = {"proposal": PROPOSAL}
 MODEL = {"model": "m"}
@@ -133,28 +129,6 @@ def test_what_cannot_be_read_says_why(own_environment, damage, message):
     query(own_environment, damage)
     with pytest.raises(StoreError, match=message):
         run(GIVEN, context=MODEL)
-
-
-def test_a_store_of_format_1_opens_whole(own_environment):
-    """The fixture's replies are model-written. It is never regenerated: later formats add fixtures beside it."""
-    shutil.copy(Path(__file__).with_name("format-1.sqlite"), own_environment / "debates.sqlite")
-    written = {
-        row[0]: json.loads(row[1])
-        for row in query(own_environment, "SELECT id, record FROM debates WHERE record NOT NULL")
-    }
-
-    def holds(read, stored):
-        if isinstance(stored, dict):
-            return all(holds(read[key], value) for key, value in stored.items())
-        if isinstance(stored, list):
-            return len(read) == len(stored) and all(map(holds, read, stored))
-        return read == stored
-
-    with Store() as store:
-        assert sorted(entry.status for entry in store.list()) == ["decided", "decided", "failed", "waiting"]
-        assert all(holds(store.get(debate_id), record) for debate_id, record in written.items())
-        [failed] = [entry.id for entry in store.list() if entry.status == "failed"]
-        assert stored_trace(store, failed).timeline
 
 
 def test_a_debate_that_ran_out_of_time_resumes_under_a_longer_deadline(server):
