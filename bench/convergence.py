@@ -27,11 +27,12 @@ def seconds_to_run(script: str) -> float:
 
 def main(name: str) -> None:
     idle = seconds_to_run("import time; time.sleep(1)")
-    loading = seconds_to_run(f"import time; embedder({name!r}); time.sleep(1)")
+    loading = seconds_to_run(f"import time; embedder({name!r}).warm(); time.sleep(1)")
     print(f"A process that ends during the load takes {loading / idle:.2f} times as long as one with no embedder")
 
     start, longest = time.perf_counter(), 0.0
     model = embedder(name)
+    model.warm()
     while not model.ready and time.perf_counter() - start < 120:
         before = time.perf_counter()
         time.sleep(0.005)

@@ -1,159 +1,146 @@
-"""Sentence vectors from a model in a process of its own, since importing torch would hold up this one for seconds."""
+"""Sentence vectors, from a sentence-transformers model or from any LangChain `Embeddings`."""
 
-import atexit
-import base64
-import contextlib
-import json
 import os
-import subprocess
-import sys
 import threading
+import zlib
 from collections import OrderedDict
-from collections.abc import Sequence
-from concurrent.futures import Future
-from pathlib import Path
-from queue import SimpleQueue
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..debate.errors import ModelError
+from .embedder_process import WorkerProcess
 
 Vectors = NDArray[np.float32]
 
-_WORKER = Path(__file__).with_name("embedder_worker.py")
 _CACHED_TEXTS = 1_000  # Points, which are of no use once their debate has ended.
 _CACHED_PASSAGES = 20_000  # Every round searches a long document again.
 _TEXTS_PER_REQUEST = 16  # Few, so that a check takes its turn amid a long document's passages.
-_WORKER_ENVIRONMENT = {
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "DISABLE_SAFETENSORS_CONVERSION": "1",  # Or transformers asks the Hub to convert older models.
-    "TOKENIZERS_PARALLELISM": "false",
-    "OMP_WAIT_POLICY": "PASSIVE",  # Spinning threads would take the cores from the embedded chat model.
-}
 
 
-class Embedder:
-    """One sentence-transformers model. Get it from `embedder`."""
+class Embedder(Protocol):
+    """Anything that turns texts into vectors."""
+
+    @property
+    def name(self) -> str:
+        """The model. Vectors that were stored under another name are not reused."""
+        ...
+
+    def embed(self, texts: Sequence[str], *, passages: bool = False) -> Vectors:
+        """One row of unit length for each text. `passages` are texts to search in, as opposed to points and queries.
+
+        Blocks, and may be called from any thread. Raises `ModelError` if the model cannot be had.
+        """
+        ...
+
+
+class Embeddings(Protocol):
+    """The part of LangChain's `Embeddings` that is used."""
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]: ...
+
+    def embed_query(self, text: str) -> list[float]: ...
+
+
+class _RecentVectors:
+    """The vectors of the texts that were used last."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._rows: OrderedDict[str, Vectors] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, texts: Sequence[str], compute: Callable[[list[str]], Vectors]) -> Vectors:
+        with self._lock:
+            rows = {text: self._rows[text] for text in texts if text in self._rows}
+        if missing := sorted(set(texts) - rows.keys(), key=lambda text: (len(text), text)):  # Like lengths pad least.
+            rows.update((text, row.copy()) for text, row in zip(missing, compute(missing), strict=True))
+        with self._lock:
+            for text, row in rows.items():
+                self._rows[text] = row
+                self._rows.move_to_end(text)
+            while len(self._rows) > self._size:
+                self._rows.popitem(last=False)
+        return np.stack([rows[text] for text in texts]) if texts else np.empty((0, 0), np.float32)
+
+
+class ProcessEmbedder:
+    """A sentence-transformers model in a process of its own, which starts on first use. Get it from `embedder`."""
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._loaded = False
-        self._failure: str | None = None
-        self._process: subprocess.Popen[bytes] | None = None
-        self._texts: OrderedDict[str, Vectors] = OrderedDict()
-        self._passages: OrderedDict[str, Vectors] = OrderedDict()
-        self._cache_lock = threading.Lock()
-        # One thread talks to the worker, first come first served. None asks it to load the model.
-        self._requests: SimpleQueue[tuple[list[str], Future[Vectors]] | None] = SimpleQueue()
-        self._requests.put(None)
-        threading.Thread(target=self._serve, name="counterpoint-embedder", daemon=True).start()
-        atexit.register(self._stop)
+        self._worker = WorkerProcess(name)
+        self._texts, self._passages = _RecentVectors(_CACHED_TEXTS), _RecentVectors(_CACHED_PASSAGES)
 
     @property
     def ready(self) -> bool:
         """Whether the model is loaded, so that `embed` will not wait for it."""
-        return self._loaded
+        return self._worker.is_loaded
 
-    def embed(self, texts: Sequence[str], *, passages: bool = False) -> Vectors:
-        """One row of unit length for each text. Blocks, and may be called from any thread.
-
-        A text longer than the model's window is read in pieces, which are averaged. `passages` are cached apart.
-        Raises `ModelError` if the model cannot be had.
-        """
-        cache, most = (self._passages, _CACHED_PASSAGES) if passages else (self._texts, _CACHED_TEXTS)
-        with self._cache_lock:
-            rows = {text: cache[text] for text in texts if text in cache}
-        missing = sorted(set(texts) - rows.keys(), key=lambda text: (len(text), text))  # Like lengths pad least.
-        for start in range(0, len(missing), _TEXTS_PER_REQUEST):
-            batch = missing[start : start + _TEXTS_PER_REQUEST]
-            reply: Future[Vectors] = Future()
-            self._requests.put((batch, reply))
-            rows.update((text, row.copy()) for text, row in zip(batch, reply.result(), strict=True))
-        with self._cache_lock:
-            for text, row in rows.items():
-                cache[text] = row
-                cache.move_to_end(text)
-            while len(cache) > most:
-                cache.popitem(last=False)
-        return np.stack([rows[text] for text in texts]) if texts else np.empty((0, 0), np.float32)
+    def warm(self) -> None:
+        """Start loading the model, and return at once."""
+        self._worker.submit(["Ready?"])
 
     def retry(self) -> None:
-        """Load the model again, in the background, if it has failed."""
-        if self._failure:
-            self._requests.put(None)
+        """Let the next use load the model again, if it has failed."""
+        self._worker.failure = None
 
-    def _serve(self) -> None:
-        while True:
-            request = self._requests.get()
-            if request is None:
-                self._load()
-            elif (rows := self._ask(request[0])) is not None:
-                request[1].set_result(rows)
-            else:
-                request[1].set_exception(ModelError(self._failure))
+    def embed(self, texts: Sequence[str], *, passages: bool = False) -> Vectors:
+        """See `Embedder`. A text longer than the model's window is read in pieces, which are averaged."""
+        return (self._passages if passages else self._texts).get(texts, self._compute)
 
-    def _load(self) -> None:
-        if self._loaded:
-            return
-        self._failure = None
+    def _compute(self, texts: list[str]) -> Vectors:
+        batches = (texts[start : start + _TEXTS_PER_REQUEST] for start in range(0, len(texts), _TEXTS_PER_REQUEST))
+        rows = b"".join(self._worker.submit(batch).result() for batch in batches)
+        return np.frombuffer(rows, np.float32).reshape(len(texts), -1)
+
+
+class _LangChainEmbedder:
+    def __init__(self, embeddings: Embeddings) -> None:
+        self._embeddings = embeddings
+        self._texts, self._passages = _RecentVectors(_CACHED_TEXTS), _RecentVectors(_CACHED_PASSAGES)
+
+    @cached_property
+    def name(self) -> str:
+        """The class and its model. One that names no model is known by what it makes of a fixed text."""
+        model = getattr(self._embeddings, "model", None) or getattr(self._embeddings, "model_name", None)
+        if not isinstance(model, str):
+            model = f"{zlib.crc32(self.embed(['Which model is this?']).round(2).tobytes()):08x}"
+        size = getattr(self._embeddings, "dimensions", None)
+        return f"{type(self._embeddings).__name__}:{model}" + (f":{size}" if size else "")
+
+    def embed(self, texts: Sequence[str], *, passages: bool = False) -> Vectors:
+        is_query = len(texts) == 1 and not passages  # Several points go in one request, not in one each.
+        return (self._passages if passages else self._texts).get(texts, lambda new: self._compute(new, is_query))
+
+    def _compute(self, texts: list[str], is_query: bool) -> Vectors:
         try:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", str(_WORKER), self.name],  # -P: no module of ours shadows a library's.
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | _WORKER_ENVIRONMENT,
-                start_new_session=True,  # Ctrl-C is for the parent to handle.
-            )
-        except (OSError, ValueError) as error:
-            self._fail(f"its process did not start: {error}")
-        self._loaded = self._ask(["Ready?"]) is not None
-
-    def _ask(self, texts: list[str]) -> Vectors | None:
-        """The worker's reply, or None with `_failure` set."""
-        process = self._process
-        if process is None or process.stdin is None or process.stdout is None:
-            return None
-        whole = [text.encode(errors="replace").decode() for text in texts]  # Tokenizers refuse lone surrogates.
-        try:
-            with contextlib.suppress(BrokenPipeError):  # A worker that has ended may have said why.
-                process.stdin.write(json.dumps(whole).encode() + b"\n")
-                process.stdin.flush()
-            reply = json.loads(process.stdout.readline())
-            if "error" not in reply:
-                return np.frombuffer(base64.b64decode(reply["rows"]), np.float32).reshape(len(texts), -1)
-            self._fail(reply["error"])
-        except (OSError, ValueError):
-            self._fail("its process ended, perhaps for lack of memory")
-        return None
-
-    def _fail(self, cause: str) -> None:
-        self._loaded = False
-        self._failure = (
-            f"The embedder {self.name!r} is not available ({cause}). Set `embedder` to a sentence-transformers "
-            "model's name or folder. A model given by name needs the Hugging Face Hub the first time."
-        )
-        self._stop()
-
-    def _stop(self) -> None:
-        process, self._process = self._process, None
-        if process is not None:
-            process.kill()
-            with contextlib.suppress(OSError), process:  # Closes the pipes and reaps it.
-                pass
+            rows = [self._embeddings.embed_query(texts[0])] if is_query else self._embeddings.embed_documents(texts)
+            vectors = np.array(rows, np.float32).reshape(len(texts), -1)
+        except Exception as error:
+            # Only the error's kind is told, since a provider's message may quote the key.
+            name, cause = type(self._embeddings).__name__, type(error).__name__
+            raise ModelError(f"The embedder {name} failed ({cause}). Check its model, address and key.") from error
+        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-9))
 
 
-_embedders: dict[tuple[int, str], Embedder] = {}
+def from_embeddings(embeddings: Embeddings) -> Embedder:
+    """An `Embedder` over a LangChain `Embeddings`. Keep it, since it remembers recent vectors."""
+    return _LangChainEmbedder(embeddings)
+
+
+_embedders: dict[tuple[int, str], ProcessEmbedder] = {}
 _embedders_lock = threading.Lock()
 
 
-def embedder(name: str) -> Embedder:
-    """This process's embedder of that name. Returns at once; loading starts, or after a failure starts again."""
+def embedder(name: str) -> ProcessEmbedder:
+    """This process's embedder of that name. It loads nothing until it is used, and forgets an earlier failure."""
     key = (os.getpid(), name)  # A forked child cannot use its parent's.
     with _embedders_lock:
-        if key in _embedders:
-            _embedders[key].retry()
-        else:
-            _embedders[key] = Embedder(name)
+        if key not in _embedders:
+            _embedders[key] = ProcessEmbedder(name)
+        _embedders[key].retry()
         return _embedders[key]

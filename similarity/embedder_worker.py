@@ -8,11 +8,12 @@ import json
 import os
 import sys
 import threading
+import time
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
 _BATCH = 16
+_PARENT_CHECK_SECONDS = 0.5
 
 
 def _check_reachable(name: str) -> None:
@@ -88,22 +89,23 @@ def _embed(model: Any, texts: list[str]) -> bytes:
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32).tobytes()
 
 
-def _listen(requests: SimpleQueue[bytes]) -> None:
-    """Stdin closes however the parent ends, even by `kill -9`, and even while the model is loading."""
-    for line in sys.stdin.buffer:
-        requests.put(line)
+def _end_with_parent(parent: int) -> None:
+    """End even while loading, when the parent is killed. Stdin would tell too, but is for the main thread alone:
+    on Windows, importing numpy hangs while another thread reads it. There the worker ends once it has loaded.
+    """
+    while os.getppid() == parent:
+        time.sleep(_PARENT_CHECK_SECONDS)
     os._exit(0)
 
 
 def main(name: str) -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # What libraries print must not pass for a reply.
-    requests: SimpleQueue[bytes] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
     try:
         model = _load(name)
-        while True:
-            rows = _embed(model, json.loads(requests.get()))
+        for request in sys.stdin.buffer:
+            rows = _embed(model, json.loads(request))
             print(json.dumps({"rows": base64.b64encode(rows).decode()}), file=replies, flush=True)
     except Exception as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())

@@ -1,57 +1,96 @@
-"""The passages nearest to a point, for texts too long to show whole."""
+"""The texts nearest to a query, by wording and by meaning together."""
 
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .embedder import Embedder, Vectors
+from .terms import terms_of
 
-_PER_METHOD = 3
-_BUCKETS = 2048
-_GRAM = 4
+RANKING_DEPTH = 50
+"""How far down each of the two rankings a text still counts."""
+
+_RANK_OFFSET = 2  # Small, so that the best text by one method beats one that is middling by both.
+_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's usual k1 and b, which SQLite uses for a library too.
+_CACHED_TEXTS = 25_000  # More than a store's past decisions, which every debate ranks again.
+_TERM_NUMBERS = 2**24  # Enough that two terms seldom share one, and few enough for a lookup table.
+_PASSAGES_PER_QUERY = 6
+# Embedding is slow. Of more texts than this, `nearest` compares by meaning only the best by wording.
+_MOST_TEXTS_EMBEDDED = 300
+_EMBEDDED_CHARACTERS = 1_000
+
+
+def nearest(texts: Sequence[str], query: str, embedder: Embedder | None, top: int) -> list[int]:
+    """The indexes of the nearest texts, best first. Blocks. With no embedder, only those that share a term."""
+    if not texts:
+        return []
+    depth = max(top, RANKING_DEPTH)
+    rankings = [_Wording(texts).rank(query, depth)]
+    candidates = range(len(texts)) if len(texts) <= _MOST_TEXTS_EMBEDDED else rankings[0]
+    if embedder and candidates:
+        vectors = embedder.embed([texts[index][:_EMBEDDED_CHARACTERS] for index in candidates], passages=True)
+        scores = vectors @ embedder.embed([query[:_EMBEDDED_CHARACTERS]])[0]
+        rankings.append([candidates[index] for index in highest(scores, depth)])
+    return fuse(rankings, top)
 
 
 def nearest_passages(
     passages: Sequence[str], queries: Sequence[str], embedder: Embedder | None
 ) -> dict[str, list[int]]:
-    """Passage numbers for each query, by meaning and by rare wording in turn. Blocks."""
-    rows, weights = _wording_index(tuple(passages))
-    rankings = [_top(_unit(_grams(queries) * weights) @ rows.T)]
+    """For each query, the numbers of the nearest passages of a text that is too long to show whole. Blocks."""
+    wording = _Wording(passages)
+    rankings = {query: [wording.rank(query, RANKING_DEPTH)] for query in queries}
     if embedder:
-        rankings.insert(0, _top(embedder.embed(queries) @ _meaning_index(embedder, tuple(passages)).T))
-    return {
-        query: list(dict.fromkeys(number for rank in zip(*found, strict=True) for number in rank))
-        for query, *found in zip(queries, *rankings, strict=True)
-    }
+        vectors = _passage_vectors(embedder, tuple(passages))
+        for query, vector in zip(rankings, embedder.embed(list(rankings)), strict=True):
+            rankings[query].append(highest(vectors @ vector, RANKING_DEPTH))
+    return {query: [index + 1 for index in fuse(both, _PASSAGES_PER_QUERY)] for query, both in rankings.items()}
 
 
-def _top(similarities: Vectors) -> list[list[int]]:
-    return (np.argsort(-similarities, axis=1, kind="stable")[:, :_PER_METHOD] + 1).tolist()
+def fuse(rankings: Sequence[Sequence[int]], top: int) -> list[int]:
+    """Join rankings by reciprocal rank. A tie goes to the earlier ranking."""
+    scores: dict[int, float] = {}
+    for ranking in rankings:
+        for rank, item in enumerate(ranking, 1):
+            scores[item] = scores.get(item, 0) + 1 / (_RANK_OFFSET + rank)
+    return sorted(scores, key=lambda item: -scores[item])[:top]
+
+
+def highest(scores: NDArray[np.floating], count: int) -> list[int]:
+    """The indexes of the highest scores, best first."""
+    return np.argsort(-scores, kind="stable")[:count].tolist()
+
+
+class _Wording:
+    """BM25 over texts in memory. Each text is taken apart once, so another selection of them costs little."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        terms, counts = zip(*map(_counted_terms, texts), strict=True)
+        self._terms, self._counts = np.concatenate(terms), np.concatenate(counts)
+        self._ends = np.cumsum([len(own) for own in terms])
+        lengths = np.array([own.sum() for own in counts])
+        self._damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * lengths / max(lengths.mean(), 1))
+
+    def rank(self, query: str, depth: int) -> list[int]:
+        hits = np.flatnonzero(np.isin(self._terms, _counted_terms(query)[0], kind="table"))
+        owners, counts, total = np.searchsorted(self._ends, hits, side="right"), self._counts[hits], len(self._ends)
+        _, term_of_hit, holders = np.unique(self._terms[hits], return_inverse=True, return_counts=True)
+        rarity = np.log1p((total - holders + 0.5) / (holders + 0.5))[term_of_hit]
+        scores = np.bincount(owners, rarity * counts / (counts + self._damping[owners]), total).astype(float)
+        return [index for index in highest(scores, depth) if scores[index] > 0]
+
+
+@lru_cache(maxsize=_CACHED_TEXTS)
+def _counted_terms(text: str) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """A text's terms as numbers, and how often each occurs."""
+    counts = Counter(zlib.crc32(term.encode()) % _TERM_NUMBERS for term in terms_of(text))
+    return np.array(list(counts), np.int32), np.array(list(counts.values()), np.float32)
 
 
 @lru_cache(maxsize=2)
-def _meaning_index(embedder: Embedder, passages: tuple[str, ...]) -> Vectors:
+def _passage_vectors(embedder: Embedder, passages: tuple[str, ...]) -> Vectors:
     return embedder.embed(passages, passages=True)
-
-
-@lru_cache(maxsize=2)
-def _wording_index(passages: tuple[str, ...]) -> tuple[Vectors, Vectors]:
-    present = _grams(passages)
-    weights = np.log((len(passages) + 1) / (present.sum(axis=0) + 1), dtype=np.float32)
-    present *= weights
-    return _unit(present), weights
-
-
-def _grams(texts: Sequence[str]) -> Vectors:
-    """Runs of characters, since Thai and Chinese have no spaces between words."""
-    rows = np.zeros((len(texts), _BUCKETS), np.float32)
-    for row, text in zip(rows, map(str.casefold, texts), strict=True):
-        row[[zlib.crc32(text[i : i + _GRAM].encode()) % _BUCKETS for i in range(len(text) - _GRAM + 1)]] = 1
-    return rows
-
-
-def _unit(rows: Vectors) -> Vectors:
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9
-    return rows

@@ -41,6 +41,8 @@ class TrigramEmbedder:
     def retry(self):
         pass
 
+    warm = retry
+
     def embed(self, texts, passages=False):
         rows = np.full((len(texts), 512), 1e-3, np.float32)
         for row, text in zip(rows, texts, strict=True):
@@ -51,7 +53,7 @@ class TrigramEmbedder:
 
 def debate(given, turns, judgements, **context):
     graph = build_graph(models=ScriptedModel(turns=turns, judgements=judgements))
-    with mock.patch("counterpoint.similarity.embedder.Embedder", TrigramEmbedder):
+    with mock.patch("counterpoint.similarity.embedder.ProcessEmbedder", TrigramEmbedder):
         result = graph.invoke(given, context={"embedder": "report samples", "judges": len(judgements), **context})
     return Record.model_validate(result)
 

@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from counterpoint.debate.errors import ModelError
 from counterpoint.debate.settings import DEFAULT_EMBEDDER
 from counterpoint.similarity import embedder as module
-from counterpoint.similarity.embedder import embedder
+from counterpoint.similarity import embedder_process
+from counterpoint.similarity.embedder import embedder, from_embeddings
 
 # Stands in for the library, to load at once, or never: it says on a pipe that it has started, and holds it open.
 STAND_IN = """
@@ -34,6 +36,8 @@ class SentenceTransformer:
     def encode(self, texts, **options):
         if "crash" in texts:
             os._exit(9)
+        if "hang" in texts:
+            time.sleep(60)
         return np.array([[1, "end" in text.split()[:4]] for text in texts], float)
 """
 
@@ -42,7 +46,7 @@ class SentenceTransformer:
 def folder(tmp_path, monkeypatch):
     (tmp_path / "sentence_transformers.py").write_text(STAND_IN)
     (tmp_path / "torch.py").touch()
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     (tmp_path / "model").mkdir()
     (tmp_path / "model" / "weights").touch()
     return tmp_path / "model"
@@ -118,7 +122,7 @@ def test_a_loading_worker_ends_with_its_parent_in_silence(folder, killed):
     os.mkfifo(folder / "pipe")
     script = (
         "import sys; from counterpoint.similarity.embedder import embedder; "
-        "model = embedder(sys.argv[1]); input(); assert not model.ready and 'torch' not in sys.modules"
+        "model = embedder(sys.argv[1]); model.warm(); input(); assert not model.ready and 'torch' not in sys.modules"
     )
     command = [sys.executable, "-X", "dev", "-c", script, str(folder)]
     with (
@@ -131,3 +135,39 @@ def test_a_loading_worker_ends_with_its_parent_in_silence(folder, killed):
         assert parent.communicate(b"\n", timeout=40)[0] == b""
         assert parent.returncode == (-9 if killed else 0)
         assert select.select([pipe], [], [], 40)[0] and pipe.read(1) == b""
+
+
+def test_nothing_starts_until_it_is_used(folder, monkeypatch):
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *args, **options: started.append(1) or start(*args, **options))
+    model = embedder(str(folder))
+    assert len(model.embed([])) == 0 and not started
+    model.warm()
+    model.embed(["text"])
+    assert started == [1]
+
+
+def test_a_worker_that_hangs_is_ended(folder, monkeypatch):
+    model = embedder(str(folder))
+    model.embed(["text"])
+    monkeypatch.setattr(embedder_process, "_REPLY_SECONDS", 0.05)
+    with pytest.raises(ModelError, match="no answer in"):
+        model.embed(["hang"])
+    assert len(embedder(str(folder)).embed(["again"])) == 1
+
+
+def test_langchain_embeddings_give_unit_rows_under_a_name_of_their_own():
+    small, same, large = (from_embeddings(DeterministicFakeEmbedding(size=size)) for size in (8, 8, 16))
+    rows = small.embed(["b", "a", "b"], passages=True)
+    assert rows.dtype == np.float32 and np.allclose(np.linalg.norm(rows, axis=1), 1)
+    assert np.allclose(rows[1], small.embed(["a"])[0]) and np.array_equal(rows[0], rows[2])
+    assert small.name == same.name != large.name
+
+
+def test_failing_embeddings_are_a_model_error_without_their_message():
+    class Refused(DeterministicFakeEmbedding):
+        def embed_query(self, text):
+            raise PermissionError("Incorrect key sk-secret")
+
+    with pytest.raises(ModelError, match=r"Refused failed \(PermissionError\)\. Check"):
+        from_embeddings(Refused(size=2)).embed(["text"])
