@@ -35,15 +35,12 @@ def batch(
 ) -> None:
     """Review many proposals, into results.jsonl, results.csv and index.html."""
     import asyncio
-    from contextlib import nullcontext
 
     from ..debate.human import read_verdict
     from ..documents import read_document, read_proposals
     from ..runs.batch_folder import BatchFolder, outputs_in
     from ..runs.batches import Batch
-    from ..runs.runner import LocalRunner
-    from ..runs.store import Store
-    from ..server.remote_runner import RemoteRunner
+    from .backend import backend
     from .batch_progress import BatchProgress
     from .output import logging_to, money, print_json, print_line, say
 
@@ -61,12 +58,7 @@ def batch(
         return print_estimate(readable, settings, as_json, server)
     if not out:
         raise InputError("Name a folder for the results with --out DIR.")
-    with nullcontext(server) if server is not None else Store() as place, logging_to(log, log_text):
-        runner = (
-            RemoteRunner(place, settings, fresh)
-            if isinstance(place, str)
-            else LocalRunner(place, settings, fresh=fresh)
-        )
+    with backend(server).runner(settings, fresh) as runner, logging_to(log, log_text):
         folder = BatchFolder(out, proposals)
         with BatchProgress(len(proposals)) as progress:
             work = Batch(runner, folder, max_cost, progress.on_result, progress.on_event)

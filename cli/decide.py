@@ -1,13 +1,12 @@
 """`counterpoint decide`."""
 
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 from typer import Argument, Option
 
 from ..debate.errors import InputError
 from . import options as opt
-from .stored import open_store
 
 
 def decide(
@@ -24,13 +23,13 @@ def decide(
     server: opt.Server = None,
 ) -> None:
     """Record a person's own decision, beside the arbitrator's."""
-    from ..runs import Store
-    from ..runs.decisions import SheetDecision, new_decisions
+    from ..runs.verdict_sheet import SheetDecision, new_decisions
+    from .backend import backend
     from .output import print_json, print_line, say
 
-    with open_store(server) as store:
+    with backend(server).store() as store:
         if sheet and not debate_id:
-            decisions = new_decisions(cast(Store, store), sheet)  # it only calls `get`
+            decisions = new_decisions(store, sheet)
         elif debate_id and verdict and not sheet:
             decisions = [SheetDecision(debate_id, verdict, note)]
         else:

@@ -10,7 +10,6 @@ from typer import Argument, Option
 from ..debate.errors import InputError, StoreError
 from . import options as opt
 from .exits import FAIL_ON_MET
-from .stored import open_store
 
 
 @opt.with_settings
@@ -36,6 +35,7 @@ def review(
     from ..debate.human import read_verdict
     from ..debate.record import Record
     from ..documents import read_document, read_document_bytes
+    from .backend import backend
 
     threshold = fail_on and read_verdict(fail_on)
     given: dict[str, Any] = {"background": background and read_document(background, encoding=encoding), "reply": reply}
@@ -46,7 +46,7 @@ def review(
     elif not (revises and reply):
         raise InputError("Name the proposal's file, or - for stdin. To answer a review, use --revises ID --reply TEXT.")
     if revises:
-        with open_store(server) as store:
+        with backend(server).store() as store:
             given["revises"] = store.get(revises)
     if record := _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text):
         exit_if_met(threshold, [Record.model_validate(record).final_verdict])
@@ -83,17 +83,12 @@ def exit_if_met(threshold: str | None, verdicts: list[str]) -> None:
 
 
 def print_estimate(inputs: list[dict[str, Any]], settings: opt.Given, as_json: bool, server: str | None) -> None:
-    from ..runs import estimate
+    from ..models.loop import wait_for
+    from .backend import backend
     from .output import money, print_json, print_line
 
-    if server is not None:
-        from ..models.loop import wait_for
-        from ..nodes.step import all_of
-        from ..server.remote_runner import RemoteRunner
-
-        estimates = wait_for(all_of(map(RemoteRunner(server, settings).estimate, inputs)))
-    else:
-        estimates = [estimate(given, context=settings) for given in inputs]
+    with backend(server).runner(settings) as runner:
+        estimates = [wait_for(runner.estimate(given)) for given in inputs]
     each = [one.model_dump() for one in estimates]
     ranges = {key: [one[key] for one in each] for key in ("calls", "tokens", "cost")}
     total = {
@@ -121,7 +116,7 @@ def _hold(
 ) -> dict[str, Any] | None:
     import asyncio
 
-    from ..runs import arun
+    from .backend import backend
     from .output import check_writable, logging_to, print_record
     from .progress import debate_progress
 
@@ -129,13 +124,12 @@ def _hold(
         return print_estimate([given], settings, as_json, server)
     check_writable(html, markdown)
     try:
-        with logging_to(log, log_text), debate_progress() as on_event:
-            if server is not None:
-                from ..server.remote_runner import RemoteRunner
-
-                record = asyncio.run(RemoteRunner(server, settings, fresh).run(given, on_event))
-            else:
-                record = asyncio.run(arun(given, context=settings, fresh=fresh, on_event=on_event))
+        with (
+            backend(server).runner(settings, fresh) as runner,
+            logging_to(log, log_text),
+            debate_progress() as on_event,
+        ):
+            record = asyncio.run(runner.run(given, on_event))
     except StoreError as error:
         if error.record:
             print_record(error.record, as_json, html, markdown)

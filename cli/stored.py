@@ -1,26 +1,12 @@
 """`counterpoint list`, `show` and `delete`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from . import options as opt
 
-if TYPE_CHECKING:
-    from ..runs import Store
-    from ..server.remote_store import RemoteStore
-
 DebateId = Annotated[str, Argument(metavar="ID", help="A debate's id, or the start of it.")]
-
-
-def open_store(server: str | None) -> "Store | RemoteStore":
-    if server is not None:
-        from ..server.remote_store import RemoteStore
-
-        return RemoteStore(server)
-    from ..runs import Store
-
-    return Store()
 
 
 def list_debates(
@@ -29,9 +15,10 @@ def list_debates(
     server: opt.Server = None,
 ) -> None:
     """List past debates, newest first."""
+    from .backend import backend
     from .output import print_json, print_line, say
 
-    with open_store(server) as store:
+    with backend(server).store() as store:
         entries = store.list(pending=pending)
     if as_json:
         return print_json(entries)
@@ -59,14 +46,13 @@ def show(
     from ..debate.record import Record
     from ..reports.terminal import turn_view
     from ..reports.trace import trace_view
-    from ..runs import Store
-    from ..runs.tracing import stored_trace
+    from .backend import backend
     from .output import out, print_json, print_line, print_record
 
-    with open_store(server) as store:
+    with backend(server).store() as store:
         entry = store.entry(debate_id)
         if trace:
-            timeline = stored_trace(store, entry.id) if isinstance(store, Store) else store.trace(entry.id)
+            timeline = store.trace(entry.id)
             if as_json:
                 print_json({**entry.model_dump(include={"id", "status", "error"}), **dict(timeline)})
             else:
@@ -84,9 +70,10 @@ def delete(
     server: opt.Server = None,
 ) -> None:
     """Delete debates from the store."""
+    from .backend import backend
     from .output import print_line
 
-    with open_store(server) as store:
+    with backend(server).store() as store:
         for debate_id in dict.fromkeys([store.entry(given).id for given in debate_ids]):
             store.delete(debate_id)
             print_line(f"Deleted {debate_id}.")

@@ -12,7 +12,7 @@ from ..documents import Proposal, read_proposals
 from ..documents.files import AnyPath
 from ..documents.rows import normalise_header
 from ..runs import Store
-from ..runs.decisions import read_typed_verdict
+from ..runs.verdict_sheet import read_typed_verdict
 
 # The surest first.
 _VERDICT_COLUMNS = ("human verdict", "verdict", "decision", "label", "outcome", "quyết định", "kết luận", "คำตัดสิน")

@@ -117,7 +117,7 @@ class Target:
                 record = Record.model_validate(await runner.run(given, on_event))
             except (InputError, ModelError):
                 for debate_id in ids:
-                    spent += await in_thread(store._recovery.calls, debate_id)  # pyright: ignore[reportPrivateUsage]
+                    spent += await in_thread(store.journal.calls, debate_id)
                 raise
         spent += record.calls
         return await self._answer_of(record)

@@ -12,7 +12,8 @@ from ..documents import Proposal
 from ..graph.builder import Models
 from ..models.loop import in_thread, wait_for
 from .batch_folder import BatchFolder
-from .runner import Context, LocalRunner, OnEvent, Runner
+from .protocols import Context, OnEvent, Runner
+from .runner import LocalRunner
 from .store import Store
 
 

@@ -1,6 +1,7 @@
 """The store's SQLite file: opening it, migrating it, and explaining its failures."""
 
 import sqlite3
+import threading
 from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,13 +35,46 @@ MIGRATIONS = (
         PRIMARY KEY (debate, request, attempt)
     );
     """,
+    # `proposals.add_missing` fills these from the records that are already there.
+    """
+    ALTER TABLE debates ADD COLUMN proposal TEXT;
+    CREATE INDEX debates_by_proposal ON debates (proposal);
+    -- Holds all that a listing shows, so that listing never reads the records.
+    CREATE INDEX debates_listed ON debates
+        (id, status, title, created_at, verdict, needs_human, error, fingerprint, proposal);
+    CREATE TABLE proposals (
+        id TEXT PRIMARY KEY,
+        debate TEXT NOT NULL,
+        revises TEXT,
+        job TEXT NOT NULL,
+        confidence INTEGER NOT NULL,
+        language TEXT,
+        reasons TEXT NOT NULL,
+        headline TEXT NOT NULL,
+        source_id TEXT,
+        columns TEXT NOT NULL
+    );
+    CREATE INDEX proposals_by_revises ON proposals (revises);
+    CREATE TABLE texts (proposal TEXT PRIMARY KEY, words TEXT NOT NULL, text TEXT NOT NULL);
+    CREATE TABLE decisions (
+        id INTEGER PRIMARY KEY,
+        proposal TEXT NOT NULL,
+        verdict TEXT NOT NULL,
+        note TEXT,
+        by TEXT,
+        at TEXT NOT NULL
+    );
+    CREATE INDEX decisions_by_proposal ON decisions (proposal);
+    """,
 )
 
 _BUSY_SECONDS = 30
+_MIGRATION_SECONDS = 300
 
 
 @contextmanager
 def explained(path: Path) -> Generator[None]:
+    """Turn a failure of the file or the disk into a `StoreError` that states the fix."""
     try:
         yield
     except (sqlite3.Error, OSError) as error:
@@ -58,21 +92,42 @@ def explained(path: Path) -> Generator[None]:
         ) from None
 
 
-def connect(path: Path) -> sqlite3.Connection:
-    with explained(path):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, check_same_thread=False)
-        try:
-            # Switching to WAL does not wait its turn as other writes do.
-            with FileLock(path.with_suffix(".lock"), timeout=_BUSY_SECONDS):
-                connection.execute("PRAGMA journal_mode = WAL")
-                _migrate(connection, path)
-            connection.execute("PRAGMA synchronous = NORMAL")
-            connection.execute("PRAGMA secure_delete = ON")
-        except BaseException:
-            connection.close()
-            raise
-        return connection
+class Database:
+    """One connection to the file, which any thread may use."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.lock = path, threading.Lock()
+        with explained(path):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, check_same_thread=False)
+            try:
+                self.connection.execute("PRAGMA secure_delete = ON")
+                # Switching to WAL does not wait its turn as other writes do.
+                with FileLock(path.with_suffix(".lock"), timeout=_MIGRATION_SECONDS):
+                    self.connection.execute("PRAGMA journal_mode = WAL")
+                    _migrate(self.connection, path)
+                self.connection.execute("PRAGMA synchronous = NORMAL")
+            except BaseException:
+                self.connection.close()
+                raise
+
+    @contextmanager
+    def reading(self) -> Generator[sqlite3.Connection]:
+        """A transaction that sees the file as it was at one moment."""
+        with explained(self.path), self.lock, self.connection:
+            self.connection.execute("BEGIN")
+            yield self.connection
+
+    @contextmanager
+    def writing(self) -> Generator[sqlite3.Connection]:
+        """A transaction during which no other process writes."""
+        with explained(self.path), self.lock, self.connection:
+            self.connection.execute("BEGIN IMMEDIATE")
+            yield self.connection
+
+    def close(self) -> None:
+        with self.lock:
+            self.connection.close()
 
 
 def _migrate(connection: sqlite3.Connection, path: Path) -> None:

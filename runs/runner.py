@@ -1,17 +1,12 @@
 """A debate that is stored: answered from the store, resumed, or begun."""
-# The store's underscored methods are for this module.
-# pyright: reportPrivateUsage=false
 
 import asyncio
 import hashlib
 import json
 import os
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Any, Protocol
-
-from filelock import Timeout
-from langchain_core.runnables import RunnableConfig
+from typing import Any, NamedTuple
 
 from ..config.calibrations import recalibrated
 from ..config.load import load_config
@@ -27,22 +22,17 @@ from ..nodes.intake import new_id, prepare
 from ..nodes.wiring import Wiring
 from ..prompts import forecast
 from ..prompts.texts import DIGEST
+from . import status
 from .database import explained
-from .store import Entry, Store
+from .locks import debate_lock
+from .proposals import proposal_id
+from .protocols import Context, OnEvent, Origin
+from .resuming import StoredGraph
+from .store import Store
 
-Context = Settings | Mapping[str, Any] | None
-OnEvent = Callable[[dict[str, Any]], object]
-
-
-class Runner(Protocol):
-    """Holds debates under one set of settings, here or on a server."""
-
-    concurrency: int
-    """How many debates to hold at a time, unless the user says."""
-
-    async def run(self, given: Mapping[str, Any], on_event: OnEvent | None = None) -> Json: ...
-    async def most_cost(self, given: Mapping[str, Any]) -> float | None:
-        """The most that running it could cost: 0 if it has been held already, None if a price is unknown."""
+_POLL_SECONDS = 0.1
+_POLLS_BEFORE_NOTICE = 3
+"""A listing holds a debate's lock for a moment, which is not worth a notice."""
 
 
 def as_settings(context: Context) -> Settings:
@@ -58,114 +48,109 @@ def _digest(described: object) -> str:
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:32]
 
 
+class _Identity(NamedTuple):
+    fingerprint: str
+    """Any change to the text, settings, prompts or models changes it. The part after the dash is the limits'."""
+    proposal: str
+    title: str
+
+
 class LocalRunner:
+    """A `Runner` on this machine."""
+
     def __init__(self, store: Store, context: Context = None, models: Models = None, fresh: bool = False) -> None:
-        self._store, self._settings, self._fresh = store, as_settings(context), fresh
-        self._roster = roster_for(self._settings, models)
-        self._setup, self.concurrency = self._roster.setup(DIGEST), self._roster.concurrency
-        self._graph = wire(Wiring(self._roster.own_models, store._recovery), store._recovery)
+        self._store, settings = store, as_settings(context)
+        self._roster = roster_for(settings, models)
+        self.concurrency, self.fresh, self.kept = self._roster.concurrency, fresh, set[str]()
+        self._limits = self._roster.settings.model_dump(include=LIMITS)
+        self._setup = self._roster.setup(DIGEST)
+        graph = wire(Wiring(self._roster.own_models, store.journal), store.journal)
+        self._graph = StoredGraph(graph, store.journal, settings)
 
-    def _identify(self, given: DebateInput) -> tuple[str, str]:
-        """The fingerprint, which any change to the text, settings, prompts or models changes; and the title."""
-        settings = self._roster.settings
-        subject = given.subject(settings.language)
-        described = [self._setup, subject.model_dump(), (given.revises or {}).get("id")]
-        if any(participant.function for participant in settings.participants or []):
-            described.append(new_id())  # nobody can tell whether a function has changed
-        return f"{_digest(described)}-{_digest(settings.model_dump(include=LIMITS))[:8]}", subject.title
+    async def estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
+        return await in_thread(_estimate, given, self._roster)
 
-    def _latest(self, fingerprint: str) -> Entry | None:
-        """The debate to answer from, or to resume. An unfinished one is taken up under new limits too."""
-        unlimited = fingerprint.partition("-")[0]
-        where = "fingerprint > ? AND fingerprint < ? AND (fingerprint = ? OR record IS NULL)"
-        for entry in self._store._entries(where, unlimited, unlimited + "~", fingerprint):
-            # Our own lock makes an interrupted debate look as if it were running.
-            return None if self._fresh and entry.status not in ("running", "interrupted") else entry
-        return None
+    async def most_cost(self, given: Mapping[str, Any], origin: Origin | None = None) -> float | None:
+        identity = await in_thread(self._identify, given, origin)
+        if (stored := await in_thread(self._stored, identity)) and stored.is_finished:
+            return 0
+        cost = (await self.estimate(given)).cost
+        return cost and cost[1]
 
-    async def most_cost(self, given: Mapping[str, Any]) -> float | None:
-        def most() -> float | None:
-            checked = DebateInput(**given)
-            if (latest := self._latest(self._identify(checked)[0])) and latest.verdict:
-                return 0
-            cost = forecast.estimate(prepare(checked, self._roster, "", connect=False)).cost
-            return cost and cost[1]
-
-        return await in_thread(most)
-
-    async def run(self, given: Mapping[str, Any], on_event: OnEvent | None = None) -> Json:
+    async def run(
+        self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None
+    ) -> Json:
         emit: OnEvent = on_event or (lambda _: None)
-        fingerprint, title = await in_thread(self._identify, DebateInput(**given))
-        async with self._alone(fingerprint, emit):
-            latest = await in_thread(self._latest, fingerprint)
-            if latest and latest.verdict:
-                text = f"Answered from the store, by debate {latest.id}. Use --fresh to debate again."
-                emit({"event": "notice", "debate": latest.id, "text": text})
-                return await in_thread(recalibrated, await in_thread(self._store.get, latest.id)) | {"from_store": True}
-            debate_id = latest.id if latest else new_id()
-            if latest:
-                emit({"event": "notice", "debate": debate_id, "text": f"Resuming debate {debate_id}."})
-            await in_thread(self._store._begin, debate_id, fingerprint, title)
+        identity = await in_thread(self._identify, given, origin)
+        async with self._locked(identity.fingerprint, emit):
+            stored = await in_thread(self._stored, identity)
+            debate_id = stored.id if stored else new_id()
+
+            def notify(text: str) -> None:
+                emit({"event": "notice", "debate": debate_id, "text": text})
+
+            if stored and stored.is_finished:
+                answer = await in_thread(status.answer, self._store, debate_id, identity.proposal, origin)
+                notify(f"Answered from the store, by debate {debate_id}. Use --fresh to debate again.")
+                return await in_thread(recalibrated, answer.model_dump(mode="json")) | {"from_store": True}
+            if stored:
+                notify(f"Resuming debate {debate_id}.")
+            if stored and stored.fingerprint != identity.fingerprint:
+                # Start over under the new limits. The journal answers every request that was already made.
+                await in_thread(self._store.journal.rewind, debate_id)
+            await in_thread(status.begin, self._store, debate_id, *identity)
             try:
-                record = await self._hold(debate_id, given, emit)
+                finished = await self._graph.run(debate_id, given, emit)
             except CounterpointError as error:
                 with suppress(StoreError):
-                    await in_thread(self._store._fail, debate_id, str(error))
+                    await in_thread(status.fail, self._store, debate_id, str(error))
                 raise
-            finally:
-                self._store._recovery.failures.pop(debate_id, None)
-            try:
-                await in_thread(self._store._finish, record)
-            except StoreError as error:
-                error.record = record
-                raise
+            record = await in_thread(self._save, finished, identity, origin)
             if record["waiting"]:
-                text = f"Waiting for a person: counterpoint decide {debate_id} VERDICT --note ..."
-                emit({"event": "notice", "debate": debate_id, "text": text})
+                notify(f"Waiting for a person: counterpoint decide {debate_id} VERDICT --note ...")
             return record
 
-    async def _hold(self, debate_id: str, given: Mapping[str, Any], emit: OnEvent) -> Json:
-        recovery = self._store._recovery
-        config = RunnableConfig(configurable={"thread_id": debate_id, "debate_id": debate_id})
-        state: Json = await in_thread(recovery.latest, debate_id)
-        limits = self._roster.settings.model_dump(include=LIMITS)
-        if state.get("seats") and any(state["settings"][name] != limit for name, limit in limits.items()):
-            # Begin again under the new limits. The journal answers every call that was already made.
-            await in_thread(recovery.rewind, debate_id)
-            state = {}
-        warned = False
-        stream: Any = self._graph.astream(  # pyright: ignore[reportUnknownMemberType]
-            None if state.get("seats") else dict(given),
-            config,
-            context=self._settings,
-            stream_mode=["custom", "values"],
-            durability="sync",
-        )
-        async for mode, chunk in stream:
-            if mode == "custom":
-                emit(chunk)
-            else:
-                state |= chunk
-            if not warned and (failure := recovery.failures.get(debate_id)):
-                warned = True
-                emit({"event": "warning", "debate": debate_id, "text": f"{failure} The debate goes on, unsaved."})
-        return Record.model_validate(state).model_dump(mode="json")
+    def _identify(self, given: Mapping[str, Any], origin: Origin | None) -> _Identity:
+        checked, settings = DebateInput(**given), self._roster.settings
+        subject = checked.subject(settings.language)
+        proposal = proposal_id(subject, origin)
+        described = [self._setup, proposal, subject.model_dump(), (checked.revises or {}).get("id")]
+        if any(participant.function for participant in settings.participants or []):
+            described.append(new_id())  # nobody can tell whether a function has changed
+        return _Identity(f"{_digest(described)}-{_digest(self._limits)[:8]}", proposal, subject.title)
+
+    def _stored(self, identity: _Identity) -> status.Stored | None:
+        """The debate to answer from, or to resume. `fresh` takes up only one that was interrupted or is `kept`."""
+        stored = status.latest(self._store, identity.fingerprint)
+        return stored if stored and (not self.fresh or stored.status == "running" or stored.id in self.kept) else None
+
+    def _save(self, record: Record, identity: _Identity, origin: Origin | None) -> Json:
+        """Store the record, and return it with the decisions that people had already made on its proposal."""
+        try:
+            status.finish(self._store, record, identity.proposal, origin)
+            return self._store.get(record.id)
+        except StoreError as error:
+            error.record = record.model_dump(mode="json")
+            raise
 
     @asynccontextmanager
-    async def _alone(self, fingerprint: str, emit: OnEvent) -> AsyncGenerator[None]:
-        """If the same debate is under way elsewhere, wait for its answer instead of paying twice."""
-        lock, polls = self._store._lock(fingerprint), 0
-        while not lock.is_locked:
-            with explained(self._store._path), suppress(Timeout):
-                lock.acquire(blocking=False)
-            if not lock.is_locked:
-                if (polls := polls + 1) == 3:
-                    emit({"event": "notice", "text": "The same debate is under way elsewhere. Waiting for it."})
-                await asyncio.sleep(0.1)
+    async def _locked(self, fingerprint: str, emit: OnEvent) -> AsyncGenerator[None]:
+        """Hold the debate's lock. If it is under way elsewhere, wait for its answer instead of paying twice."""
+        path = self._store.database.path
+        lock, polls = debate_lock(path, fingerprint), 0
         try:
+            with explained(path):
+                while not lock.take():
+                    if (polls := polls + 1) == _POLLS_BEFORE_NOTICE:
+                        emit({"event": "notice", "text": "The same debate is under way elsewhere. Waiting for it."})
+                    await asyncio.sleep(_POLL_SECONDS)
             yield
         finally:
             lock.release()
+
+
+def _estimate(given: Mapping[str, Any], roster: Roster) -> forecast.Estimate:
+    return forecast.estimate(prepare(DebateInput(**given), roster, "", connect=False))
 
 
 async def arun(
@@ -197,4 +182,4 @@ def run(
 
 def estimate(given: Mapping[str, Any], *, context: Context = None, models: Models = None) -> forecast.Estimate:
     """The range of calls, tokens and cost, without calling a model."""
-    return forecast.estimate(prepare(DebateInput(**given), roster_for(context, models), "", connect=False))
+    return _estimate(given, roster_for(context, models))

@@ -1,57 +1,43 @@
-"""The record store: every debate, finished or not."""
+"""The local store: every debate, finished or not, and what people decided."""
 
 import getpass
-import json
 import os
+import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, Self
-
-from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from sqlite3 import Connection
+from typing import Any, Self
 
 from ..config.folders import data_folder
-from ..debate.errors import InputError, StoreError
+from ..debate.errors import InputError
 from ..debate.human import human_decision
-from ..debate.record import FORMAT_VERSION, Record
-from ..debate.state import Json
-from .database import connect, explained
-from .recovery import Recovery
-
-Status = Literal["running", "interrupted", "failed", "waiting", "decided"]
-
-
-class Entry(BaseModel):
-    id: str
-    """The debate's id."""
-    status: Status
-    """`waiting` is paused for a person. `interrupted` and `failed` resume when they are run again."""
-    title: str
-    """The first line of the proposal or the motion."""
-    created_at: str
-    """When it began, as ISO 8601."""
-    verdict: str | None
-    """The arbitrator's verdict, or a motion's outcome."""
-    human_verdict: str | None
-    """A person's last word."""
-    needs_human: bool | None
-    """None until there is a decision."""
-    error: str | None
-    """Why it failed."""
-
-    @property
-    def pending(self) -> bool:
-        """Paused for a person, or decided with a request for one that nobody has answered."""
-        return self.status == "waiting" or bool(self.needs_human and not self.human_verdict)
+from ..debate.ledger import Turn
+from ..debate.record import HumanDecision, Member, Record
+from ..reports.trace import Trace, trace_of
+from . import listing, proposals
+from .database import Database, explained
+from .journal import Journal
+from .listing import QueuePage, QueueQuery, QueueRow
+from .locks import debate_lock
+from .protocols import DecisionConflict, Entry
+from .records import read_record
 
 
 class Store:
-    """The debates under `home`: by default COUNTERPOINT_HOME, or the platform's data folder."""
+    """The debates under `home`: by default COUNTERPOINT_HOME, or the platform's data folder.
+
+    Threads may share one. Every method takes the start of an id, if only one debate has it.
+    """
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
-        self._path = Path(home or data_folder()) / "debates.sqlite"
-        self._recovery = Recovery(connect(self._path), self._path)
+        self.database = Database(Path(home or data_folder()) / "debates.sqlite")
+        self.journal = Journal(self.database)
+        with self.database.reading() as connection:
+            is_behind = connection.execute("SELECT 1 FROM debates WHERE proposal IS NULL").fetchone()
+        if is_behind:
+            with self.database.writing() as connection:
+                proposals.add_missing(connection)
 
     def __enter__(self) -> Self:
         return self
@@ -60,110 +46,118 @@ class Store:
         self.close()
 
     def close(self) -> None:
-        with self._recovery.lock:
-            self._recovery.conn.close()
+        self.database.close()
 
     def list(self, *, pending: bool = False) -> "list[Entry]":
-        """Newest first."""
+        """The debates, newest first."""
         return [entry for entry in self._entries("1") if entry.pending or not pending]
 
+    def queue(self, **query: Any) -> QueuePage:
+        """A page of finished proposals, each once and in its latest version. It takes the fields of `QueueQuery`."""
+        with self.database.reading() as connection:
+            return listing.queue_page(connection, QueueQuery(**query))
+
     def entry(self, debate_id: str) -> Entry:
-        """The start of an id is enough, if only one debate has it."""
         wanted = debate_id.strip().lower()
-        found = self._entries("id >= ? AND id < ?", wanted, wanted + "~") if wanted else []
+        found = self._entries("d.id >= ? AND d.id < ?", wanted, wanted + "~") if wanted else []
         if len(found) != 1:
             problem = f"{len(found)} debates have ids that start with" if found else "No debate has the id"
             raise InputError(f"{problem} {debate_id!r}. `counterpoint list` shows them all.")
         return found[0]
 
     def get(self, debate_id: str) -> dict[str, Any]:
-        """The record."""
+        """The record, with every decision that people have made on its proposal."""
         entry = self.entry(debate_id)
-        with self._recovery.transaction() as connection:
-            return self._read(connection, entry)
+        with self.database.reading() as connection:
+            return _record(connection, entry).model_dump(mode="json")
 
-    def decide(self, debate_id: str, verdict: str, *, note: str | None = None, by: str | None = None) -> dict[str, Any]:
-        """Adds a person's decision to a paused or finished debate, and returns the record."""
+    def row(self, debate_id: str) -> QueueRow | None:
+        """The queue's row for this debate's proposal, or None if no debate of it has finished."""
         entry = self.entry(debate_id)
-        with self._recovery.transaction() as connection:
-            connection.execute("BEGIN IMMEDIATE")
-            record = self._read(connection, entry)
-            decision = human_decision(record["subject"]["job"], verdict, note, by or current_user(), datetime.now(UTC))
-            record["human_decisions"].append(decision.model_dump(mode="json"))
-            record["waiting"] = False
-            update = "UPDATE debates SET status = 'decided', human_verdict = ?, record = ? WHERE id = ?"
-            connection.execute(update, (decision.verdict, json.dumps(record, ensure_ascii=False), entry.id))
-        return record
+        with self.database.reading() as connection:
+            return listing.queue_row(connection, proposals.proposal_of(connection, entry.id))
+
+    def versions(self, debate_id: str) -> "list[QueueRow]":
+        """Every version of this debate's proposal, earlier and later ones too, oldest first."""
+        entry = self.entry(debate_id)
+        with self.database.reading() as connection:
+            versions = proposals.all_versions(connection, proposals.proposal_of(connection, entry.id))
+            return [row for version in versions if (row := listing.queue_row(connection, version))]
+
+    def trace(self, debate_id: str) -> Trace:
+        """The timeline of calls, also of a debate that failed or is running."""
+        entry = self.entry(debate_id)
+        if entry.verdict:
+            record = Record.model_validate(self.get(entry.id))
+            return trace_of(record.calls, record.transcript, record.participants, time.time())
+        state = self.journal.latest(entry.id)
+        transcript = [Turn.model_validate(turn) for turn in state.get("transcript", [])]
+        members = [Member.model_validate(member) for member in state.get("participants", [])]
+        return trace_of(self.journal.calls(entry.id), transcript, members, time.time())
+
+    def decide(
+        self, debate_id: str, verdict: str, *, note: str | None = None, by: str | None = None, seen: int | None = None
+    ) -> dict[str, Any]:
+        """Add a person's decision on this debate's proposal, and return the record.
+
+        `by` is the login name if None, and nobody if empty. `seen` is how many decisions the person had before them:
+        if there are more by now, `DecisionConflict` is raised and nothing is recorded.
+        """
+        entry = self.entry(debate_id)
+        with self.database.writing() as connection:
+            record = _record(connection, entry)
+            decision = next_decision(record, verdict, note, by, seen)
+            proposals.add_decision(connection, proposals.proposal_of(connection, entry.id), decision)
+            return _record(connection, entry).model_dump(mode="json")
 
     def delete(self, debate_id: str) -> None:
-        """Removes the debate, with its checkpoints and journal."""
+        """Remove a debate. People's decisions stay for as long as their proposal has another debate."""
         entry = self.entry(debate_id)
         if entry.status == "running":
             raise InputError(f"{entry.id} is running. Stop it before deleting it.")
-        self._recovery.forget(entry.id)
-        with self._recovery.transaction() as connection:
+        self.journal.forget(entry.id)
+        with self.database.writing() as connection:
+            proposal = proposals.proposal_of(connection, entry.id)
             connection.execute("DELETE FROM debates WHERE id = ?", (entry.id,))
-
-    def _read(self, connection: Any, entry: Entry) -> Json:
-        (stored,) = connection.execute("SELECT record FROM debates WHERE id = ?", (entry.id,)).fetchone()
-        if stored is None:
-            why = f" ({entry.error})" if entry.error else ""
-            raise InputError(
-                f"{entry.id} has no decision yet: its status is {entry.status}{why}. The command that began it "
-                f"resumes it, and `counterpoint show {entry.id} --trace` shows its calls."
-            )
-        try:
-            record = json.loads(stored)
-            if record["format_version"] > FORMAT_VERSION:
-                raise StoreError(f"{entry.id} was written by a newer Counterpoint. Upgrade this one.")
-            return Record.model_validate(record).model_dump(mode="json")
-        except (ValueError, ValidationError, KeyError, TypeError):
-            raise StoreError(f"The record of {entry.id} is damaged. Delete it, or debate again with --fresh.") from None
+            proposals.after_deletion(connection, proposal, entry.id)
 
     def _entries(self, where: str, *values: str) -> "list[Entry]":
-        query = f"SELECT fingerprint, {', '.join(Entry.model_fields)} FROM debates WHERE {where} ORDER BY rowid DESC"
-        with self._recovery.transaction() as connection:
-            rows = connection.execute(query, values).fetchall()
-        entries = [(row[0], Entry(**dict(zip(Entry.model_fields, row[1:], strict=True)))) for row in rows]
-        for fingerprint, entry in entries:
+        with self.database.reading() as connection:
+            found = listing.entries(connection, where, values)
+        for fingerprint, entry in found:
             if entry.status == "running":
-                with suppress(Timeout), self._lock(fingerprint).acquire(blocking=False):
-                    entry.status = "interrupted"
-        return [entry for _, entry in entries]
+                lock = debate_lock(self.database.path, fingerprint)
+                with explained(self.database.path):
+                    entry.status = "interrupted" if lock.take() else "running"
+                    lock.release()
+        return [entry for _, entry in found]
 
-    def _lock(self, fingerprint: str) -> FileLock:
-        """Held while the debate runs. The system frees it when a process dies."""
-        with explained(self._path):
-            (folder := self._path.with_name("locks")).mkdir(exist_ok=True)
-        return FileLock(folder / fingerprint.partition("-")[0], thread_local=False)
 
-    def _begin(self, debate_id: str, fingerprint: str, title: str) -> None:
-        with self._recovery.transaction() as connection:
-            connection.execute(
-                "INSERT INTO debates (id, fingerprint, status, title, created_at) VALUES (?, ?, 'running', ?, ?) "
-                "ON CONFLICT (id) DO UPDATE SET status = 'running', error = NULL, fingerprint = excluded.fingerprint",
-                (debate_id, fingerprint, title, datetime.now(UTC).isoformat(timespec="seconds")),
-            )
+def _record(connection: Connection, entry: Entry) -> Record:
+    query = "SELECT record, proposal FROM debates WHERE id = ?"
+    stored, proposal = connection.execute(query, (entry.id,)).fetchone() or (None, None)
+    if stored is None:
+        why = f" ({entry.error})" if entry.error else ""
+        raise InputError(
+            f"{entry.id} has no decision yet: its status is {entry.status}{why}. The command that began it "
+            f"resumes it, and `counterpoint show {entry.id} --trace` shows its calls."
+        )
+    record = read_record(entry.id, stored)
+    record.human_decisions = proposals.decisions_on(connection, proposal)
+    record.waiting = record.waiting and not record.human_decisions
+    return record
 
-    def _fail(self, debate_id: str, error: str) -> None:
-        """A debate that failed before its first call has nothing worth keeping."""
-        if not self._recovery.calls(debate_id):
-            self._recovery.forget(debate_id)
-            with self._recovery.transaction() as connection:
-                connection.execute("DELETE FROM debates WHERE id = ?", (debate_id,))
-        with self._recovery.transaction() as connection:
-            connection.execute("UPDATE debates SET status = 'failed', error = ? WHERE id = ?", (error, debate_id))
 
-    def _finish(self, record: Json) -> None:
-        decision, status = record["decision"], "waiting" if record["waiting"] else "decided"
-        verdict = decision["verdict"] or record["scorecard"]["outcome"]
-        with self._recovery.transaction() as connection:
-            connection.execute(
-                "UPDATE debates SET status = ?, verdict = ?, needs_human = ?, record = ? WHERE id = ?",
-                (status, verdict, decision["needs_human"], json.dumps(record, ensure_ascii=False), record["id"]),
-            )
-        # The record holds all that a paused debate needs, so its pause outlives any change to the graph.
-        self._recovery.forget(record["id"])
+def next_decision(record: Record, verdict: str, note: str | None, by: str | None, seen: int | None) -> HumanDecision:
+    """The decision that a store's `decide` adds to this record, once it has been checked."""
+    if seen is not None and len(record.human_decisions) > seen and record.human_decisions:
+        last = record.human_decisions[-1]
+        raise DecisionConflict(
+            f"{last.by or 'Somebody'} decided {last.verdict} in the meantime, so yours was not recorded. "
+            "Read their decision, and decide again if you differ."
+        )
+    signature = current_user() if by is None else by.strip() or None
+    return human_decision(record.subject.job, verdict, note, signature, datetime.now(UTC))
 
 
 def current_user() -> str | None:

@@ -15,7 +15,8 @@ from ..debate.usage import Call
 from ..models.loop import wait_for
 from ..nodes.step import all_of
 from ..reports.trace import Trace, trace_of
-from ..runs.store import Entry, Status, current_user
+from ..runs.protocols import Entry, Status
+from ..runs.store import current_user
 from .client import ACTIVE, GRAPH, Server, record_of
 from .graph import first_debate_id
 

@@ -100,7 +100,7 @@ def test_a_full_disk_still_yields_the_decision(server):
         local = runner.LocalRunner(store, MODEL)
 
         def fill_up(received):
-            with store._recovery.transaction() as connection:
+            with store.database.reading() as connection:
                 connection.execute("PRAGMA max_page_count = 1")
 
         server.intercept = fill_up

@@ -10,7 +10,7 @@ from ..debate.record import Job, Outcome, Verdict
 from ..documents.rows import normalise_header
 from ..documents.tables import read_table
 from ..reports.words import Words
-from .store import Store
+from .protocols import DebateStore
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def read_typed_verdict(text: str, job: Job = "review") -> Verdict | Outcome:
     return read_verdict(_report_wordings().get(normalise_header(text), text), job)
 
 
-def new_decisions(store: Store, path: str | os.PathLike[str]) -> list[SheetDecision]:
+def new_decisions(store: DebateStore, path: str | os.PathLike[str]) -> list[SheetDecision]:
     """The verdicts that are not yet recorded. One bad row refuses the whole file, so it is never half imported."""
     decisions: dict[str, SheetDecision] = {}
     problems: list[str] = []

@@ -4,77 +4,84 @@ A failed write is reported but does not stop the debate, since the calls so far 
 be shown.
 """
 
-import sqlite3
 from collections.abc import Generator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
+from pydantic import ValidationError
 
 from ..debate.errors import StoreError
 from ..debate.usage import Call
 from ..models.loop import in_thread
-from .database import explained
+from .database import Database, explained
 
 
-class Recovery(SqliteSaver):
-    """LangGraph's SQLite checkpointer, usable from any event loop, with the journal in the same file."""
+class Journal(SqliteSaver):
+    """Every attempt at a call, and LangGraph's SQLite checkpointer, made usable from any event loop."""
 
-    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        super().__init__(connection)
-        self.path = path
+    def __init__(self, database: Database) -> None:
+        super().__init__(database.connection)
+        self.lock, self._database = database.lock, database
         self.failures: dict[str, StoreError] = {}
-
-    @contextmanager
-    def transaction(self) -> Generator[sqlite3.Connection]:
-        with explained(self.path), self.lock, self.conn:
-            yield self.conn
+        """The last write that failed, by debate."""
 
     @contextmanager
     def _best_effort(self, debate: str) -> Generator[None]:
         try:
-            with explained(self.path):
+            with explained(self._database.path):
                 yield
         except StoreError as error:
             self.failures[debate] = error
 
     def attempts(self, debate: str, request: str) -> list[tuple[Call, str | None]]:
         query = "SELECT call, reply FROM attempts WHERE debate = ? AND request = ? ORDER BY attempt"
-        with self._best_effort(debate), self.transaction() as connection:
-            return [
-                (Call.model_validate_json(call), reply) for call, reply in connection.execute(query, (debate, request))
-            ]
+        with self._best_effort(debate):
+            return self._read(query, debate, request)
         return []
 
     def keep(self, debate: str, call: Call, reply: str | None) -> None:
         row = (debate, call.request, call.attempt, call.model_dump_json(), reply)
-        with self._best_effort(debate), self.transaction() as connection:
+        with self._best_effort(debate), self._database.writing() as connection:
             connection.execute("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?)", row)
 
     def calls(self, debate: str) -> list[Call]:
-        with self.transaction() as connection:
-            rows = connection.execute("SELECT call FROM attempts WHERE debate = ?", (debate,)).fetchall()
-        return sorted((Call.model_validate_json(call) for (call,) in rows), key=lambda call: call.started)
+        attempts = self._read("SELECT call, NULL FROM attempts WHERE debate = ?", debate)
+        return sorted((call for call, _ in attempts), key=lambda call: call.started)
+
+    def _read(self, query: str, *values: str) -> list[tuple[Call, str | None]]:
+        with self._database.reading() as connection:
+            rows = connection.execute(query, values).fetchall()
+        attempts: list[tuple[Call, str | None]] = []
+        for call, reply in rows:
+            with suppress(ValidationError):  # A damaged attempt is made again.
+                attempts.append((Call.model_validate_json(call), reply))
+        return attempts
 
     def latest(self, debate: str) -> dict[str, Any]:
-        """The state at the last checkpoint, or nothing."""
-        found = self.get_tuple({"configurable": {"thread_id": debate}})
-        return found.checkpoint["channel_values"] if found else {}
+        """The state at the last checkpoint. It is empty if there is none, or none that can be read."""
+        try:
+            found = self.get_tuple({"configurable": {"thread_id": debate}})
+            return dict(found.checkpoint["channel_values"]) if found else {}
+        except StoreError:
+            raise
+        except Exception:
+            return {}
 
     def rewind(self, debate: str) -> None:
-        with explained(self.path):
+        """Drop the checkpoints and keep the attempts, so that the debate starts over at no cost."""
+        with explained(self._database.path):
             self.delete_thread(debate)
 
     def forget(self, debate: str) -> None:
         self.rewind(debate)
-        with self.transaction() as connection:
+        with self._database.writing() as connection:
             connection.execute("DELETE FROM attempts WHERE debate = ?", (debate,))
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        with explained(self.path):
+        with explained(self._database.path):
             return super().get_tuple(config)
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:

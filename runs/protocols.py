@@ -1,0 +1,133 @@
+"""What a store and a runner offer, whether they are on this machine or on a server."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, Self
+
+from pydantic import BaseModel
+
+from ..debate.errors import InputError, StoreError
+from ..debate.settings import Settings
+from ..debate.state import Json
+from ..documents import Proposal
+from ..prompts.forecast import Estimate
+from ..reports.trace import Trace
+
+Context = Settings | Mapping[str, Any] | None
+OnEvent = Callable[[dict[str, Any]], object]
+Status = Literal["running", "interrupted", "failed", "waiting", "decided"]
+
+
+class DecisionConflict(InputError):
+    """Somebody else decided in the meantime, so this decision was not recorded."""
+
+
+class UnreadableRecord(StoreError):
+    """One record is damaged or too new. The rest of the store is sound."""
+
+
+class Entry(BaseModel):
+    """A debate as `counterpoint list` shows it."""
+
+    id: str
+    """The debate's id."""
+    status: Status
+    """`waiting` is paused for a person. `interrupted` and `failed` resume when they are run again."""
+    title: str
+    """The first line of the proposal or the motion."""
+    created_at: str
+    """When it began, as ISO 8601."""
+    verdict: str | None
+    """The arbitrator's verdict, or a motion's outcome."""
+    human_verdict: str | None
+    """A person's last word on the proposal, given on this debate or on another of the same text."""
+    needs_human: bool | None
+    """None until there is a decision."""
+    error: str | None
+    """Why it failed."""
+    decided_by: str | None = None
+    """Who gave `human_verdict`."""
+    decided_at: str | None = None
+    """When, as ISO 8601."""
+    decided_note: str | None = None
+    """Why."""
+    revises: str | None = None
+    """The id of the latest debate on the version before this one."""
+
+    @property
+    def pending(self) -> bool:
+        """Paused for a person, or decided with a request for one that nobody has answered."""
+        return self.status == "waiting" or bool(self.needs_human and not self.human_verdict)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a proposal came from. It is stored beside the debate, and no model sees it."""
+
+    source_id: str
+    """The proposal's id in its file."""
+    columns: dict[str, str] = field(default_factory=dict[str, str])
+    """Its row's own cells by header, without the id, the title and the proposal."""
+    whole_text: str | None = None
+    """Its text with no column kept back. This identifies the proposal, whichever columns a run leaves out."""
+
+    @classmethod
+    def of(cls, proposal: Proposal) -> Self:
+        shown = (proposal.source_id, proposal.title)
+        lines = set(proposal.text.splitlines())
+        cells = {key: cell for key, cell in proposal.fields.items() if cell not in shown}
+        return cls(proposal.source_id, {k: c for k, c in cells.items() if c.partition("\n")[0] not in lines})
+
+
+class DebateStore(Protocol):
+    """Past debates. Every method takes the start of an id, if only one debate has it."""
+
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *_: object) -> None: ...
+
+    def list(self, *, pending: bool = False) -> "list[Entry]":
+        """The debates, newest first."""
+        ...
+
+    def entry(self, debate_id: str) -> Entry: ...
+
+    def get(self, debate_id: str) -> Json:
+        """The record, with every decision that people have made on its proposal."""
+        ...
+
+    def trace(self, debate_id: str) -> Trace:
+        """The timeline of calls, also of a debate that failed or is running."""
+        ...
+
+    def decide(
+        self, debate_id: str, verdict: str, *, note: str | None = None, by: str | None = None, seen: int | None = None
+    ) -> Json:
+        """Add a person's decision, and return the record. `by` is the login name if None, and nobody if empty."""
+        ...
+
+    def delete(self, debate_id: str) -> None: ...
+
+
+class Runner(Protocol):
+    """Holds debates under one set of settings."""
+
+    concurrency: int
+    """How many debates to hold at a time, unless the user says."""
+    fresh: bool
+    """Debate again, even if the store has the answer."""
+    kept: set[str]
+    """The ids of debates that `fresh` does not repeat, because the same batch began them."""
+
+    async def run(
+        self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None
+    ) -> Json:
+        """The record: from the store, from a resumed debate or from a new one."""
+        ...
+
+    async def estimate(self, given: Mapping[str, Any]) -> Estimate:
+        """The range of calls, tokens and cost, as if the store had no answer."""
+        ...
+
+    async def most_cost(self, given: Mapping[str, Any], origin: Origin | None = None) -> float | None:
+        """The most that running it could cost: 0 if it has been held already, None if a price is unknown."""
+        ...
