@@ -1,0 +1,124 @@
+"""A library's passages in SQLite: their text, their terms in FTS5, and their vectors."""
+
+import json
+import sqlite3
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from ..debate.notices import Notice
+from ..similarity.embedder import Vectors
+from ..similarity.terms import terms_of
+from .files import LibraryFile
+from .found import Found
+from .reading import Contents, in_context
+
+_BUSY_SECONDS = 600  # Another process may be writing a very large file's passages.
+_MOST_QUERY_TERMS = 200
+# Passage ids are never used again, so a search that overlaps an update cannot take one passage for another.
+# Vectors are kept by what was embedded, so an edit costs only the passages that it changes.
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, digest TEXT, title TEXT, bytes INTEGER, notices TEXT);
+CREATE TABLE IF NOT EXISTS passages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT, text TEXT, heading TEXT, page INTEGER, row INTEGER, key TEXT
+);
+CREATE INDEX IF NOT EXISTS passages_by_file ON passages (file);
+CREATE VIRTUAL TABLE IF NOT EXISTS wording USING fts5(terms, tokenize = "ascii tokenchars '_'");
+CREATE TABLE IF NOT EXISTS vectors (key TEXT, embedder TEXT, vector BLOB, PRIMARY KEY (key, embedder));
+"""
+
+
+class Index:
+    """One connection, for one thread. Every change is a transaction, so an interruption loses only the last."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def create(self) -> None:
+        self._db.executescript(_SCHEMA)
+
+    def digests(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT name, digest FROM files"))
+
+    def titles(self) -> dict[str, str]:
+        """Of the files that could be read."""
+        return dict(self._db.execute("SELECT name, title FROM files WHERE bytes > 0"))
+
+    def notices(self) -> list[Notice]:
+        rows = self._db.execute("SELECT notices FROM files ORDER BY name")
+        return [Notice.model_validate(notice) for (notices,) in rows for notice in json.loads(notices)]
+
+    def sizes(self) -> dict[str, int]:
+        return dict(self._db.execute("SELECT name, bytes FROM files"))
+
+    def last_passage(self) -> int:
+        """It rises whenever a file is read, by any process."""
+        return self._db.execute("SELECT max(id) FROM passages").fetchone()[0]
+
+    def remove(self, name: str) -> None:
+        with self._db:
+            self._db.execute("DELETE FROM wording WHERE rowid IN (SELECT id FROM passages WHERE file = ?)", [name])
+            self._db.execute("DELETE FROM passages WHERE file = ?", [name])
+            self._db.execute("DELETE FROM files WHERE name = ?", [name])
+
+    def add(self, file: LibraryFile, contents: Contents) -> None:
+        notices = json.dumps([notice.model_dump() for notice in contents.notices])
+        with self._db:
+            described = [file.name, file.digest, contents.title, contents.size, notices]
+            self._db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", described)
+            for passage in contents.passages:
+                key = contents.vector_key(passage)
+                row = [file.name, passage.text, passage.heading, passage.page, passage.row, key]
+                added = self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
+                terms = " ".join(terms_of(f"{Path(file.name).stem}\n{contents.in_context(passage)}"))
+                self._db.execute("INSERT INTO wording (rowid, terms) VALUES (?, ?)", [added, terms])
+
+    def drop_unused_vectors(self) -> None:
+        with self._db:
+            self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM passages WHERE key IS NOT NULL)")
+
+    def without_vectors(self, embedder: str) -> dict[str, str]:
+        """What is yet to be embedded, by its key."""
+        sql = """SELECT key, title, heading, text, row FROM passages p JOIN files ON name = file WHERE key IS NOT NULL
+            AND NOT EXISTS (SELECT 1 FROM vectors v WHERE v.key = p.key AND embedder = ?)"""
+        return {key: in_context(*parts) for key, *parts in self._db.execute(sql, [embedder])}
+
+    def add_vectors(self, embedder: str, keys: Sequence[str], vectors: Vectors) -> None:
+        rows = ((key, embedder, row.astype(np.float32).tobytes()) for key, row in zip(keys, vectors, strict=True))
+        with self._db:
+            self._db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+
+    def vectors(self, embedder: str) -> tuple[list[int], Vectors]:
+        """Passage ids, and a row for each."""
+        ids: list[int] = []
+        rows = bytearray()
+        query = "SELECT id, vector FROM passages JOIN vectors USING (key) WHERE embedder = ? ORDER BY id"
+        for passage, vector in self._db.execute(query, [embedder]):
+            ids.append(passage)
+            rows += vector
+        return ids, np.frombuffer(rows, np.float32).reshape(len(ids), -1 if ids else 0)
+
+    def by_wording(self, query: str, depth: int) -> list[int]:
+        """Passage ids by BM25, best first. Terms are letters and digits only, so no query is taken for syntax."""
+        terms = list(dict.fromkeys(terms_of(query)))[:_MOST_QUERY_TERMS]
+        if not terms:
+            return []
+        match = " OR ".join(f'"{term}"' for term in terms)
+        sql = "SELECT rowid FROM wording WHERE wording MATCH ? ORDER BY bm25(wording), rowid LIMIT ?"
+        return [passage for (passage,) in self._db.execute(sql, [match, depth])]
+
+    def found(self, ids: Sequence[int]) -> Iterator[Found]:
+        sql = """SELECT file, text, heading, page, row,
+            (SELECT text FROM passages WHERE id = p.id - 1 AND file = p.file),
+            (SELECT text FROM passages WHERE id = p.id + 1 AND file = p.file) FROM passages p WHERE id = ?"""
+        return (Found(*row) for passage in ids for row in self._db.execute(sql, [passage]))
+
+
+@contextmanager
+def connect(path: Path) -> Generator[Index]:
+    with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as connection:
+        connection.execute("PRAGMA synchronous = NORMAL")
+        yield Index(connection)
