@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import batch, decide, doctor, evaluate, review, stored
+from . import batch, decide, doctor, evaluate, review, search, stored
 from .exits import CRASHED, guarded
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for name, command in {
     "show": stored.show,
     "decide": decide.decide,
     "delete": stored.delete,
+    "search": search.search,
     "doctor": doctor.doctor,
 }.items():
     app.command(name)(guarded(command))

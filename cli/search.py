@@ -20,7 +20,7 @@ def search(
     """Show the passages that a debater would find in the library."""
     from ..config.load import load_config
     from ..debate.errors import InputError, ModelError
-    from ..debate.settings import as_settings
+    from ..debate.settings import Settings
     from ..library import open_library
     from ..similarity.embedder import embedder as load_embedder
     from .output import print_json, print_line, say
@@ -28,7 +28,7 @@ def search(
     if not query.strip():
         raise InputError("The query is empty. Say what to look for.")
     given: dict[str, Any] = {name: value for name, value in {"library": library, "embedder": embedder}.items() if value}
-    settings = load_config().resolve(as_settings(given))
+    settings = load_config().resolve(Settings(**given))
     model = None if settings.embedder == "off" else load_embedder(settings.embedder)
     try:
         opened = open_library(settings.library, model, say)
