@@ -14,7 +14,7 @@ from .terms import terms_of
 RANKING_DEPTH = 50
 """How far down each of the two rankings a text still counts."""
 
-_RANK_OFFSET = 10  # Below the usual 60, so that the best by one method, as across languages, beats the middling by both.
+_RANK_OFFSET = 10  # Below the usual 60, so that a find in another language beats what is middling by both methods.
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's usual k1 and b, which SQLite uses for a library too.
 _CACHED_TEXTS = 25_000  # More than a store's past decisions, which every debate ranks again.
 _TERM_NUMBERS = 2**24  # Enough that two terms seldom share one, and few enough for a lookup table.

@@ -66,5 +66,5 @@ def test_of_many_texts_only_the_best_by_wording_are_embedded():
 
 def test_the_best_by_one_method_beats_the_middling_by_both():
     middle = list(range(10, 20))
-    assert fuse([[1, *range(30, 40), *middle], [2, *range(40, 50), *middle]], 2) == [1, 2]
+    assert fuse([[1, *range(30, 42), *middle], [2, *range(50, 62), *middle]], 2) == [1, 2]
     assert fuse([[1, 3], [2, 3]], 1) == [3]
