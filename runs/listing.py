@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from ..debate.errors import InputError
 from ..debate.record import ReasonCode
-from .proposals import earlier_versions, searchable
+from ..debate.verdict_words import without_accents
+from .proposals import earlier_versions
 from .protocols import Entry
 
 Order = Literal["attention", "date", "title", "verdict", "confidence"]
@@ -120,7 +121,7 @@ def queue_page(connection: Connection, asked: QueueQuery) -> QueuePage:
         raise InputError(f"Sort by one of: {', '.join(_SORT_KEYS)}. The limit and the offset start at 0.")
     conditions = ["NOT EXISTS (SELECT 1 FROM proposals later WHERE later.revises = p.id)"]
     values: list[Any] = []
-    if words := searchable(asked.text).split()[:_MOST_WORDS]:
+    if words := without_accents(asked.text).split()[:_MOST_WORDS]:
         conditions.append(
             f"p.id IN (SELECT proposal FROM texts WHERE {' AND '.join('instr(words, ?)' for _ in words)})"
         )

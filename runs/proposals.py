@@ -9,10 +9,9 @@ import unicodedata
 from sqlite3 import Connection
 
 from ..debate.record import HumanDecision, Record, Subject
+from ..debate.verdict_words import without_accents
 from .protocols import Origin, UnreadableRecord
 from .records import read_record
-
-_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | {ord("đ"): ord("d")}
 
 
 def proposal_id(subject: Subject, origin: Origin | None = None) -> str:
@@ -20,11 +19,6 @@ def proposal_id(subject: Subject, origin: Origin | None = None) -> str:
     text = (origin and origin.whole_text) or subject.text
     parts = [unicodedata.normalize("NFC", part).split() for part in (subject.job, text, subject.reply or "")]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
-
-
-def searchable(text: str) -> str:
-    """The text without case or Latin accents. Thai vowel and tone marks are kept."""
-    return unicodedata.normalize("NFKD", text).casefold().translate(_ACCENTS)
 
 
 def proposal_of(connection: Connection, debate_id: str) -> str | None:
@@ -82,7 +76,9 @@ def make_current(connection: Connection, proposal: str, record: Record, origin: 
     connection.execute(
         "INSERT OR REPLACE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (proposal, record.id, revises, *shown)
     )
-    words = searchable("\n".join([subject.text, headline, record.id, source_id or "", *json.loads(columns).values()]))
+    words = without_accents(
+        "\n".join([subject.text, headline, record.id, source_id or "", *json.loads(columns).values()])
+    )
     connection.execute("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", (proposal, words, subject.text))
 
 

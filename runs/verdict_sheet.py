@@ -1,16 +1,21 @@
-"""People's verdicts, as they type them and as read back from a batch's results.csv."""
+"""People's verdicts, read back from a batch's results.csv."""
 
 import os
-from dataclasses import dataclass
-from functools import cache
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
 
 from ..debate.errors import InputError
-from ..debate.human import read_verdict
-from ..debate.record import Job, Outcome, Verdict
-from ..documents.rows import normalise_header
+from ..debate.record import Record
+from ..debate.verdict_words import read_typed_verdict
+from ..documents.rows import Row
 from ..documents.tables import read_table
-from ..reports.words import Words
+from .proposals import proposal_id
 from .protocols import DebateStore
+
+_NEEDED = ("debate_id", "human_verdict")
+_PROBLEMS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -18,43 +23,85 @@ class SheetDecision:
     debate_id: str
     verdict: str
     note: str | None
+    by: str
+    """Empty if neither the sheet nor the importer names anybody."""
+    seen: int
+    """How many decisions the proposal had when the sheet was read."""
 
 
-@cache
-def _report_wordings() -> dict[str, str]:
-    answers = (Words(language)["answer"] for language in ("vi", "th"))
-    return {normalise_header(words): code for table in answers for code, words in table.items()}
+@dataclass
+class SheetReading:
+    new: list[SheetDecision] = field(default_factory=list[SheetDecision])
+    """The verdicts to record."""
+    overtaken: list[SheetDecision] = field(default_factory=list[SheetDecision])
+    """Verdicts that were recorded before, and have been changed since without this sheet."""
 
 
-def read_typed_verdict(text: str, job: Job = "review") -> Verdict | Outcome:
-    """A code as people type it, or a verdict as a Vietnamese or Thai report words it."""
-    return read_verdict(_report_wordings().get(normalise_header(text), text), job)
+def read_sheet(
+    store: DebateStore, path: str | os.PathLike[str], *, note: str | None = None, by: str | None = None
+) -> SheetReading:
+    """The sheet's verdicts. One bad row refuses the whole file, so it is never half imported.
 
-
-def new_decisions(store: DebateStore, path: str | os.PathLike[str]) -> list[SheetDecision]:
-    """The verdicts that are not yet recorded. One bad row refuses the whole file, so it is never half imported."""
-    decisions: dict[str, SheetDecision] = {}
+    `note` and `by` stand in for a row's empty `human_note` and `human_by`.
+    """
     problems: list[str] = []
-    for row in read_table(path, ["debate_id", "human_verdict"]):
-        debate_id, typed, note = (
-            row.cells.get(key, "").strip() for key in ("debate_id", "human_verdict", "human_note")
-        )
+    filled: list[tuple[Row, Record]] = []
+    for row in read_table(path, _NEEDED):
         try:
-            if problem := row.error(["debate_id", "human_verdict"]):
-                raise InputError(problem)
-            if not typed:
-                continue
-            if not debate_id:
-                raise InputError("it has no debate_id, so it was never decided. Clear its verdict, or debate it first.")
-            record = store.get(debate_id)
-            decision = SheetDecision(record["id"], read_typed_verdict(typed, record["subject"]["job"]), note or None)
-            if decisions.get(decision.debate_id, decision).verdict != decision.verdict:
-                raise InputError(f"another row gives debate {debate_id} a different verdict. Make them agree.")
-            recorded = [(one["verdict"], one["note"]) for one in record["human_decisions"]]
-            if (decision.verdict, decision.note) not in recorded:
-                decisions[decision.debate_id] = decision
+            if record := _record_for(store, row):
+                filled.append((row, record))
         except InputError as error:
             problems.append(f"{row.place}: {error}")
+    languages = Counter(record.subject.language for _, record in filled)
+    reading, verdicts = SheetReading(), dict[str, str]()
+    for row, record in filled:
+        try:
+            verdict = read_typed_verdict(_cell(row, "human_verdict"), record.subject.job, languages.most_common()[0][0])
+        except InputError as error:
+            problems.append(f"{row.place}: {error}")
+            continue
+        if (proposal := proposal_id(record.subject)) in verdicts:
+            if verdicts[proposal] != verdict:
+                problems.append(
+                    f"{row.place}: another row gives debate {record.id} a different verdict. Make them agree."
+                )
+            continue
+        verdicts[proposal] = verdict
+        signature = _cell(row, "human_by") or (by or "").strip()
+        decision = SheetDecision(
+            record.id, verdict, _cell(row, "human_note") or note or None, signature, len(record.human_decisions)
+        )
+        recorded = [(one.verdict, one.note) for one in record.human_decisions]
+        if (verdict, decision.note) not in recorded:
+            reading.new.append(decision)
+        elif (verdict, decision.note) != recorded[-1]:
+            is_new = _is_changed_back(decision, record, _cell(row, "decided"), Path(path).stat().st_mtime)
+            (reading.new if is_new else reading.overtaken).append(decision)
     if problems:
-        raise InputError("\n".join([f"Nothing was recorded from {path}.", *problems[:20]]))
-    return list(decisions.values())
+        raise InputError("\n".join([f"Nothing was recorded from {path}.", *problems[:_PROBLEMS_SHOWN]]))
+    return reading
+
+
+def _cell(row: Row, column: str) -> str:
+    return row.cells.get(column, "").strip()
+
+
+def _record_for(store: DebateStore, row: Row) -> Record | None:
+    """The record of the debate that the row decides, or None if it has no verdict."""
+    if problem := row.error(_NEEDED):
+        raise InputError(problem)
+    if not _cell(row, "human_verdict"):
+        return None
+    if not _cell(row, "debate_id"):
+        raise InputError("it has no debate_id, so it was never decided. Clear its verdict, or debate it first.")
+    return Record.model_validate(store.get(_cell(row, "debate_id")))
+
+
+def _is_changed_back(decision: SheetDecision, record: Record, shown: str, saved_at: float) -> bool:
+    """Whether a row that repeats an earlier decision means it, and is not just left over from an earlier import.
+
+    It does if the sheet was saved after the last decision, by somebody who made that decision or had it before them.
+    """
+    last = record.human_decisions[-1]
+    knew_of_it = decision.by == (last.by or "") or shown == last.verdict
+    return knew_of_it and saved_at >= datetime.fromisoformat(last.at).timestamp()

@@ -54,6 +54,7 @@ def test_push_sends_the_last_word_on_each_recorded_proposal(cli, model, langsmit
     with Store() as store:
         for record, verdict in ((first, "approve"), (second, "revise"), (second, "reject"), (motion, "draw")):
             store.decide(record["id"], verdict)
+        given["as_of"] = store.entry(second["id"]).decided_at
     assert cli("eval", "push", "--dataset", "ours").exit_code == 0
     assert [(one["inputs"], one["outputs"]) for one in langsmith.examples.values()] == [
         (given, {"verdict": "REJECTED"})

@@ -1,0 +1,73 @@
+"""Verdicts as people type them, in English, Vietnamese and Thai."""
+
+import re
+import unicodedata
+from typing import get_args
+
+from .errors import InputError
+from .record import Job, Outcome, Verdict
+
+# The first of each is the report's own wording, and the one that an error offers.
+_WORDS: dict[str, dict[Verdict | Outcome, tuple[str, ...]]] = {
+    "en": {
+        "APPROVED": ("approved", "approve", "accepted", "accept", "yes"),
+        "APPROVED_WITH_CONDITIONS": ("approved with conditions", "approve with conditions", "conditions"),
+        "NEEDS_REVISION": ("needs revision", "revise", "send back", "sent back"),
+        "REJECTED": ("rejected", "reject", "declined", "decline", "denied", "not approved", "no"),
+        "PROPONENT_WINS": ("proponent wins", "the case for wins"),
+        "OPPONENT_WINS": ("opponent wins", "the case against wins"),
+        "DRAW": ("draw",),
+        "CONSENSUS": ("consensus",),
+    },
+    "vi": {
+        "APPROVED": ("phê duyệt", "duyệt", "đã duyệt", "được duyệt", "đồng ý", "chấp thuận", "chấp nhận", "thông qua"),
+        "APPROVED_WITH_CONDITIONS": (
+            *("phê duyệt có điều kiện", "duyệt có điều kiện", "duyệt kèm điều kiện"),
+            *("đồng ý có điều kiện", "chấp thuận có điều kiện"),
+        ),
+        "NEEDS_REVISION": ("cần chỉnh sửa", "cần sửa", "cần sửa lại", "chỉnh sửa", "sửa lại", "làm lại", "trả lại"),
+        "REJECTED": (
+            *("từ chối", "không duyệt", "không phê duyệt", "không được duyệt", "không đồng ý"),
+            *("không chấp thuận", "không chấp nhận", "không thông qua", "bác bỏ"),
+        ),
+        "PROPONENT_WINS": ("bên ủng hộ thắng",),
+        "OPPONENT_WINS": ("bên phản biện thắng",),
+        "DRAW": ("hòa",),
+        "CONSENSUS": ("đồng thuận",),
+    },
+    "th": {
+        "APPROVED": ("อนุมัติ", "อนุมัติแล้ว", "เห็นชอบ", "เห็นด้วย", "ตกลง", "ผ่าน"),
+        "APPROVED_WITH_CONDITIONS": ("อนุมัติแบบมีเงื่อนไข", "อนุมัติโดยมีเงื่อนไข", "อนุมัติมีเงื่อนไข"),
+        "NEEDS_REVISION": ("ต้องแก้ไข", "แก้ไข", "ให้แก้ไข", "ส่งกลับ", "ส่งกลับแก้ไข", "ตีกลับ"),
+        "REJECTED": ("ไม่อนุมัติ", "ปฏิเสธ", "ไม่เห็นชอบ", "ไม่เห็นด้วย", "ไม่ผ่าน"),
+        "PROPONENT_WINS": ("ฝ่ายสนับสนุนชนะ",),
+        "OPPONENT_WINS": ("ฝ่ายค้านชนะ",),
+        "DRAW": ("เสมอ",),
+        "CONSENSUS": ("เห็นพ้องกัน",),
+    },
+}
+_LATIN_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | {ord("đ"): ord("d")}
+
+
+def without_accents(text: str) -> str:
+    """The text without case or Latin accents. Thai vowel and tone marks are kept."""
+    return unicodedata.normalize("NFKD", text).casefold().translate(_LATIN_ACCENTS)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\s\u200b_.!*:-]", "", without_accents(text))
+
+
+_VERDICTS: dict[str, Verdict | Outcome] = {
+    _letters(word): verdict for table in _WORDS.values() for verdict, words in table.items() for word in words
+}
+
+
+def read_typed_verdict(text: str, job: Job = "review", language: str | None = None) -> Verdict | Outcome:
+    """The verdict that a word of any of the three languages stands for. An error lists the words of `language`."""
+    choices = get_args(Verdict if job == "review" else Outcome)
+    if (verdict := _VERDICTS.get(_letters(text))) and verdict in choices:
+        return verdict
+    offered = [f"{_WORDS[language][code][0]} ({code})" if language in ("vi", "th") else code for code in choices]
+    subject = "proposal" if job == "review" else job
+    raise InputError(f"{text!r} is not a verdict on a {subject}. Use one of: {', '.join(offered)}.")
