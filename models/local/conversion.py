@@ -1,4 +1,4 @@
-"""Turn a Llama-layout safetensors model into a quantised GGUF file, a slice of a tensor at a time."""
+"""Turn a Llama or SmolLM3 safetensors model into a quantised GGUF file, a slice of a tensor at a time."""
 
 import json
 import math
@@ -19,6 +19,14 @@ _STORED = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 _ROWS_AT_ONCE = 256
 # Four bits cost a model below this many weights too much of the little that it knows, and it is fast anyway.
 _LARGE_MODEL = 1_000_000_000
+# transformers and llama.cpp use the same names for these.
+_ARCHITECTURES = ("llama", "smollm3")
+# llama.cpp takes it for granted that every fourth layer of a SmolLM3 has no position encoding.
+_NO_ROPE_INTERVAL = 4
+_LLAMA3_SPLIT = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 
 
 @dataclass(frozen=True)
@@ -86,16 +94,20 @@ def _require(condition: object, otherwise: str) -> None:
 
 def _describe(folder: Path) -> tuple[gguf.GGUFWriter, dict[str, Any]]:
     config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
-    _require(config.get("model_type") == "llama", f"its architecture is {config.get('model_type')}, not llama")
-    for feature in ("rope_scaling", "attention_bias", "mlp_bias", "quantization_config"):
+    architecture = str(config.get("model_type"))
+    _require(architecture in _ARCHITECTURES, f"its architecture is {architecture}, not {' or '.join(_ARCHITECTURES)}")
+    for feature in ("rope_scaling", "attention_bias", "mlp_bias", "quantization_config", "use_sliding_window"):
         _require(not config.get(feature), f"it uses {feature}")
+    if architecture == "smollm3":
+        usual = [int((layer + 1) % _NO_ROPE_INTERVAL != 0) for layer in range(config["num_hidden_layers"])]
+        _require(config.get("no_rope_layers") == usual, "its no_rope_layers are not every fourth layer")
     rope: dict[str, Any] = config.get("rope_parameters") or {}
     _require(rope.get("rope_type", "default") == "default", "it uses rope_scaling")
     _require(config.get("hidden_act", "silu") == "silu", "its activation is not silu")
     heads = config["num_attention_heads"]
     config["head_dim"] = config.get("head_dim") or config["hidden_size"] // heads
 
-    writer = gguf.GGUFWriter(None, "llama")
+    writer = gguf.GGUFWriter(None, architecture)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])
@@ -115,7 +127,8 @@ def _describe(folder: Path) -> tuple[gguf.GGUFWriter, dict[str, Any]]:
 def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
     _require((folder / "tokenizer.json").exists(), "it has no tokenizer.json")
     tokenizer: dict[str, Any] = json.loads((folder / "tokenizer.json").read_bytes())
-    _require(_splits_like_smollm(tokenizer), "its tokenizer is not of the SmolLM kind")
+    splitter = _splitter(tokenizer)
+    _require(splitter, "its tokenizer is not of the SmolLM2 or SmolLM3 kind")
     # Ids that the tokenizer leaves unused still have a row of weights.
     tokens, kinds = [f"[PAD{number}]" for number in range(size)], [gguf.TokenType.UNUSED] * size
     for text, number in tokenizer["model"]["vocab"].items():
@@ -128,26 +141,35 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int) -> Non
     _require(special.chat_template, "it has no chat template, so it is not an instruction-tuned model")
     special.add_special_token.setdefault("bos", False)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(str(splitter))
     writer.add_token_list(tokens)
     writer.add_token_types(kinds)
     special.add_to_gguf(writer, quiet=True)
 
 
-def _splits_like_smollm(tokenizer: dict[str, Any]) -> bool:
-    """llama.cpp knows each way of splitting text by name, and the wrong one would garble prompts silently."""
+def _splitter(tokenizer: dict[str, Any]) -> str | None:
+    """llama.cpp's name for this tokenizer's way of splitting text. The wrong one would garble prompts silently."""
     model: dict[str, Any] = tokenizer["model"]
-    options = ("byte_fallback", "ignore_merges", "continuing_subword_prefix", "end_of_word_suffix")
+    options = ("byte_fallback", "continuing_subword_prefix", "end_of_word_suffix")
+    if model["type"] != "BPE" or tokenizer.get("normalizer") or any(map(model.get, options)):
+        return None
     match tokenizer.get("pre_tokenizer"):
         case {
             "pretokenizers": [
                 {"type": "Digits", "individual_digits": True},
                 {"type": "ByteLevel", "add_prefix_space": False, "use_regex": True},
             ]
-        }:
-            return model["type"] == "BPE" and not tokenizer.get("normalizer") and not any(map(model.get, options))
+        } if not model.get("ignore_merges"):
+            return "smollm"
+        case {
+            "pretokenizers": [
+                {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False},
+                {"type": "ByteLevel", "add_prefix_space": False, "use_regex": False},
+            ]
+        } if pattern == _LLAMA3_SPLIT:
+            return "llama-bpe" if model.get("ignore_merges") else "smaug-bpe"
         case _:
-            return False
+            return None
 
 
 def _tensors(folder: Path, config: dict[str, Any]) -> dict[str, _Tensor]:

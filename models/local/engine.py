@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from ...debate.errors import InputError, ModelError
-from .weights import identity, prepare
+from .weights import DEFAULT_MODEL, identity, prepare
 
 __all__ = ["DEFAULT_MODEL", "Server", "compact_grammar", "drop_calls", "identity", "serve"]
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _DEFAULT_WINDOW = 8192
+# A convention, not a measured limit: the usual "7B" models are just above it.
+_SMALL_BELOW_WEIGHTS = 6_500_000_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,13 @@ class Server:
     """Random, and known only to this process."""
     window: int
     """The tokens that a prompt and its reply really have together, which may differ from what was asked for."""
+    weights: int = 0
+    """How many parameters the model has."""
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the model is too small for its verdicts to be relied on."""
+        return self.weights < _SMALL_BELOW_WEIGHTS
 
 
 _starting = threading.Lock()
@@ -99,6 +107,8 @@ def _start(file: Path, window: int, threads: int) -> Server:
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [api_key]
     params.ui = params.endpoint_slots = params.warmup = False
     params.verbosity = -1
+    # A reply follows a grammar from its first token, so a template must not open a block of thoughts.
+    params.enable_reasoning = 0
     params.n_ctx, params.n_parallel = window, 1
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     params.n_threads_http = 4
@@ -122,7 +132,11 @@ def _start(file: Path, window: int, threads: int) -> Server:
             f"not a chat model that this llama.cpp knows, or it does not fit in memory with a window of {window}."
         )
     _engines.append(engine)
-    return Server(f"{engine.listening_address}/v1", api_key, min(window, _window(engine.listening_address, api_key)))
+    address = engine.listening_address
+    # llama.cpp cuts the window down to what the model was trained for.
+    served_window = _get(address, "/props", api_key)["default_generation_settings"]["n_ctx"]
+    weights = _get(address, "/v1/models", api_key)["data"][0]["meta"]["n_params"]
+    return Server(f"{address}/v1", api_key, min(window, served_window), weights)
 
 
 def _llama() -> Any:
@@ -140,13 +154,12 @@ def _llama() -> Any:
     return xllamacpp
 
 
-def _window(address: str, api_key: str) -> int:
-    """llama.cpp cuts the window down to what the model was trained for."""
+def _get(address: str, path: str, api_key: str) -> Any:
     from http.client import HTTPConnection  # unlike urllib, it never goes through a proxy
 
     with closing(HTTPConnection(address.removeprefix("http://"), timeout=30)) as connection:
-        connection.request("GET", "/props", headers={"Authorization": f"Bearer {api_key}"})
-        return json.load(connection.getresponse())["default_generation_settings"]["n_ctx"]
+        connection.request("GET", path, headers={"Authorization": f"Bearer {api_key}"})
+        return json.load(connection.getresponse())
 
 
 def _threads() -> int:

@@ -1,20 +1,21 @@
 """Find, download and prepare the GGUF file behind `local:REPO_OR_PATH`."""
 
 import hashlib
-import io
-import logging
 import os
 import re
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from ...config.folders import cache_folder
 from ...debate.errors import InputError, ModelError
+from .hub import download, look_up, was_refused
+from .progress import Notify, progress
 
-Notify = Callable[[str], None]
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+# llama.cpp's makers publish it ready to run, at a third of the size.
+_DEFAULT_GGUF = "ggml-org/SmolLM3-3B-GGUF"
 
 # Raise it when conversion changes what it writes, so that older files are not reused.
 _FORMAT = 1
@@ -55,8 +56,8 @@ def prepare(source: str, notify: Notify) -> Path:
     if not (ready := _noted(note)):
         with _preparing(note, notify) as draft:
             if not (ready := _noted(note)):
-                ready = _from_hub(repo, wanted, notify).absolute()
-                draft.write_bytes(os.fsencode(ready))
+                ready = _default_model(wanted, notify) if repo == DEFAULT_MODEL else _from_hub(repo, wanted, notify)
+                draft.write_bytes(os.fsencode(ready.absolute()))
                 draft.replace(note)
     return _whole(ready)
 
@@ -137,78 +138,35 @@ def _from_folder(folder: Path, notify: Notify) -> Path:
     return _converted(folder, folder.name, identity(str(folder)), notify)
 
 
-def _from_hub(repo: str, wanted: str | None, notify: Notify) -> Path:
-    from huggingface_hub import HfApi
+def _default_model(wanted: str | None, notify: Notify) -> Path:
+    """The ready GGUF file or, from a hub or a mirror that refuses it, the original weights converted."""
+    try:
+        return _from_hub(_DEFAULT_GGUF, wanted, notify)
+    except (InputError, ModelError) as error:
+        if wanted or not was_refused(error):
+            raise
+    notify(
+        f"The hub refused the ready GGUF file of {_DEFAULT_GGUF}. "
+        f"Downloading the safetensors of {DEFAULT_MODEL} instead (6.2 GB), to convert them to a 1.9 GB file"
+    )
+    return _from_hub(DEFAULT_MODEL, None, notify)
 
+
+def _from_hub(repo: str, wanted: str | None, notify: Notify) -> Path:
     from .conversion import check
 
     notify(f"Looking up {repo}")
-    with _downloading(repo):
-        info = HfApi().model_info(repo, timeout=30)
-    names = sorted(file.rfilename for file in info.siblings or [])
+    revision, names = look_up(repo)
     if chosen := _choose(names, wanted, repo):
-        return _download(repo, info.sha, _parts(chosen), notify)[0]
+        notify(f"Using the ready GGUF file {chosen} of {repo}")
+        return download(repo, revision, _parts(chosen), notify)[0]
     tensors = [name for name in names if fnmatch(name, _TENSORS)]
     if not tensors or "config.json" not in names:
         raise InputError(f"{repo} holds neither GGUF files nor a safetensors model. Name a GGUF repository.")
-    folder = _download(repo, info.sha, [name for name in _DESCRIPTIONS if name in names], lambda _: None)[0].parent
+    folder = download(repo, revision, [name for name in _DESCRIPTIONS if name in names], lambda _: None)[0].parent
     check(folder, repo)
-    _download(repo, info.sha, tensors, notify)
-    return _converted(folder, repo, f"{repo}@{info.sha}", notify)
-
-
-def _download(repo: str, revision: str | None, names: list[str], notify: Notify) -> list[Path]:
-    import huggingface_hub
-    from tqdm import tqdm
-
-    hub: Any = huggingface_hub
-
-    def fetch(name: str) -> Path:
-        report = _progress(f"Downloading {name}", "MB", notify)
-
-        class Bar(tqdm):  # pyright: ignore[reportMissingTypeArgument]
-            def __init__(self, total: int | None = None, initial: int = 0, **_: Any) -> None:
-                super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)  # pyright: ignore[reportUnknownMemberType]
-
-            def display(self, msg: str | None = None, pos: int | None = None) -> None:
-                report(int(self.n), int(self.total or 0))
-
-            def update_transfer(self, _: int = 0) -> None:
-                """Having this method spares us a second bar, for compressed bytes."""
-
-            def set_transfer_postfix_str(self, *_: Any, **__: Any) -> None: ...
-
-        return Path(hub.hf_hub_download(repo, name, revision=revision, tqdm_class=Bar))
-
-    with _downloading(repo):
-        return [fetch(name) for name in names]
-
-
-@contextmanager
-def _downloading(repo: str) -> Generator[None]:
-    from huggingface_hub import constants, errors
-
-    # The library reads its environment variable only on import, which may have happened already.
-    constants.HF_HUB_DISABLE_TELEMETRY = True
-    # It prints its retries and its advice by a handler of its own.
-    logger = logging.getLogger("huggingface_hub")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
-        yield
-    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-        raise InputError(
-            f"{repo} is neither a path here nor a Hugging Face repository that you may read. "
-            "Check the name; for a private or gated repository, set HF_TOKEN."
-        ) from error
-    except Exception as error:  # the hub's transports raise unrelated kinds
-        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-        raise ModelError(
-            f"Could not download {repo}: {cause}. Check the network and the free disk space and run again, "
-            "or use a file that you have, with --model local:PATH."
-        ) from error
-    finally:
-        logger.setLevel(level)
+    download(repo, revision, tensors, notify)
+    return _converted(folder, repo, f"{repo}@{revision}", notify)
 
 
 def _converted(folder: Path, name: str, key: str, notify: Notify) -> Path:
@@ -218,7 +176,7 @@ def _converted(folder: Path, name: str, key: str, notify: Notify) -> Path:
 
         with _preparing(target, notify) as draft:
             if not _usable(target):
-                convert(folder, draft, _progress(f"Converting {name}", "million weights", notify))
+                convert(folder, draft, progress(f"Converting {name}", "million weights", notify))
                 with draft.open("rb+") as stream:
                     os.fsync(stream.fileno())
                 draft.replace(target)
@@ -255,16 +213,3 @@ def _preparing(target: Path, notify: Notify) -> Generator[Path]:
             f"Could not write the model to {target.parent}: {error.strerror or error}. "
             "Free some space, or set COUNTERPOINT_CACHE to a folder that you can write to."
         ) from error
-
-
-def _progress(action: str, millions: str, notify: Notify) -> Callable[[int, int], None]:
-    """Report each tenth once, so that a log stays short."""
-    reported = -1
-
-    def report(done: int, total: int) -> None:
-        nonlocal reported
-        if total and (tenth := 10 * done // total) > reported:
-            reported = tenth
-            notify(f"{action}: {done / 1e6:,.0f} of {total / 1e6:,.0f} {millions}")
-
-    return report

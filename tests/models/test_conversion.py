@@ -44,6 +44,8 @@ def test_shards_are_joined_and_a_missing_one_is_noticed(tmp_path):
         ({"rope_scaling": {"rope_type": "llama3"}}, "rope_scaling"),
         ({"rope_parameters": {"rope_type": "yarn"}}, "rope_scaling"),
         ({"attention_bias": True}, "attention_bias"),
+        ({"model_type": "smollm3", "no_rope_layers": [0]}, "no_rope_layers"),
+        ({"use_sliding_window": True}, "use_sliding_window"),
         ({"hidden_act": "gelu"}, "activation"),
     ],
 )

@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 from huggingface_hub import hf_hub_download
-from tiny_llama import WINDOW, write_tiny_llama
+from tiny_llama import SMOLLM3, WINDOW, write_tiny_llama
 from tokenizers import Tokenizer
 
 from counterpoint.debate.errors import InputError, ModelError
 from counterpoint.models.local.conversion import convert
-from counterpoint.models.local.engine import _cores, compact_grammar, drop_calls, serve
+from counterpoint.models.local.engine import Server, _cores, compact_grammar, drop_calls, serve
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -56,6 +56,25 @@ def test_one_silent_server_on_loopback_behind_a_key(tiny, capfd):
     assert httpx.post(f"{server.base_url}/chat/completions", json={}).status_code == 401
     assert httpx.get(server.base_url.removesuffix("v1")).status_code == 404
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_converted_smollm3_splits_text_as_the_original_does_and_is_told_not_to_think(tmp_path, monkeypatch):
+    monkeypatch.setenv("COUNTERPOINT_CACHE", str(tmp_path / "cache"))
+    tensors = write_tiny_llama(tmp_path, **SMOLLM3)
+    server = serve(str(tmp_path), None, quiet)
+    text = "the plan 1234 51234"
+    headers = {"Authorization": f"Bearer {server.api_key}"}
+    with httpx.Client(base_url=server.base_url.removesuffix("/v1"), headers=headers) as client:
+        tokens = client.post("/tokenize", json={"content": text, "add_special": True}).json()["tokens"]
+        prompt = client.post("/apply-template", json={"messages": [{"role": "user", "content": text}]}).json()
+    assert tokens == Tokenizer.from_file(str(tmp_path / "tokenizer.json")).encode(text).ids
+    assert prompt["prompt"] == text
+    assert server.weights == sum(tensor.size for tensor in tensors.values())
+
+
+@pytest.mark.parametrize(("billions", "is_small"), [(0.135, True), (3.1, True), (7.2, False), (70, False)])
+def test_a_model_is_small_by_its_size(billions, is_small):
+    assert Server("", "", WINDOW, int(billions * 1e9)).is_small == is_small
 
 
 @pytest.mark.parametrize("keep", [4, 100, 5000, -1000])

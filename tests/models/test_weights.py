@@ -7,12 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 from huggingface_hub import constants
-from tiny_llama import write_tiny_llama
+from tiny_llama import SMOLLM3, write_tiny_llama
 
 from counterpoint.debate.errors import InputError, ModelError
-from counterpoint.models.local.weights import identity, prepare
+from counterpoint.models.local.weights import DEFAULT_MODEL, identity, prepare
 
 COMMIT = "a" * 40
+READY = "ggml-org/SmolLM3-3B-GGUF"
 SPLIT = ["Q8_0/m-Q8_0-00001-of-00002.gguf", "Q8_0/m-Q8_0-00002-of-00002.gguf"]
 NAMES = ["m-BF16.gguf", "m-F16.gguf", "m-Q4_0.gguf", "m-Q4_0_4_4.gguf", "m-Q4_K_M.gguf", "mmproj-F16.gguf", *SPLIT]
 
@@ -29,17 +30,18 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    """A hub on loopback that holds the repository a/b."""
-    state = SimpleNamespace(files={name: b"GGUF" + name.encode() for name in NAMES}, requests=[], refuse=False)
+    """A hub on loopback that holds one repository, a/b at first, and answers `otherwise` about any other."""
+    files = {name: b"GGUF" + name.encode() for name in NAMES}
+    state = SimpleNamespace(repo="a/b", files=files, requests=[], refuse=False, otherwise=404)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append((self.path, self.headers["User-Agent"]))
-            status, body = 404, b""
-            if self.path.partition("?")[0] == "/api/models/a/b":
-                listing = {"id": "a/b", "sha": COMMIT, "siblings": [{"rfilename": name} for name in state.files]}
+            status, body = state.otherwise, b""
+            if self.path.partition("?")[0] == f"/api/models/{state.repo}":
+                listing = {"id": state.repo, "sha": COMMIT, "siblings": [{"rfilename": name} for name in state.files]}
                 status, body = 200, json.dumps(listing).encode()
-            elif self.path.startswith("/a/b/resolve/"):
+            elif self.path.startswith(f"/{state.repo}/resolve/"):
                 status, body = 403 if state.refuse else 200, state.files[self.path.partition(f"{COMMIT}/")[2]]
             self.send_response(status)
             if status == 404:
@@ -102,6 +104,33 @@ def test_safetensors_are_downloaded_only_if_they_can_be_converted(hub, tmp_path)
     with pytest.raises(InputError, match=r"Cannot convert a/b.*gemma"):
         prepare("a/b", quiet)
     assert not any("safetensors" in path for path, _ in hub.requests)
+
+
+def test_the_default_model_is_its_ready_gguf_file(hub):
+    hub.repo, lines = READY, []
+    assert prepare(DEFAULT_MODEL, lines.append).name == "m-Q4_K_M.gguf"
+    assert f"Using the ready GGUF file m-Q4_K_M.gguf of {READY}" in lines
+    assert all(READY in path for path, _ in hub.requests)
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_the_default_model_is_converted_where_the_hub_refuses_its_gguf_file(hub, tmp_path, cache, status):
+    write_tiny_llama(tmp_path / "m", **SMOLLM3)
+    hub.files = {file.name: file.read_bytes() for file in (tmp_path / "m").iterdir()}
+    hub.repo, hub.otherwise, lines = DEFAULT_MODEL, status, []
+    file = prepare(DEFAULT_MODEL, lines.append)
+    assert file.is_relative_to(cache)
+    assert lines[1].startswith(f"The hub refused the ready GGUF file of {READY}.")
+    assert lines[-1].startswith("Converting")
+    hub.requests.clear()
+    assert (prepare(DEFAULT_MODEL, quiet), hub.requests) == (file, [])
+
+
+def test_an_outage_does_not_start_the_larger_download(hub):
+    hub.repo, hub.otherwise = DEFAULT_MODEL, 500
+    with pytest.raises(ModelError, match=f"Could not download {READY}"):
+        prepare(DEFAULT_MODEL, quiet)
+    assert not any(DEFAULT_MODEL in path for path, _ in hub.requests)
 
 
 def test_a_failed_download_can_be_tried_again(hub):

@@ -4,24 +4,32 @@ import json
 
 import numpy as np
 from safetensors.numpy import save_file
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
 WIDTH, HEADS, KV_HEADS, VOCABULARY, WINDOW = 64, 4, 2, 288, 512
+SMOLLM3 = {"model_type": "smollm3", "no_rope_layers": [1]}
+SMOLLM3_SPLIT = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 
 
 def write_tiny_llama(folder, **config):
     """Write the model as transformers would, and return its tensors."""
     folder.mkdir(parents=True, exist_ok=True)
-    tokenizer = Tokenizer(models.BPE())
+    is_smollm3 = config.get("model_type") == "smollm3"
+    tokenizer = Tokenizer(models.BPE(ignore_merges=is_smollm3))
+    split = pre_tokenizers.Split(Regex(SMOLLM3_SPLIT), "isolated") if is_smollm3 else pre_tokenizers.Digits(True)
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-        [pre_tokenizers.Digits(individual_digits=True), pre_tokenizers.ByteLevel(add_prefix_space=False)]
+        [split, pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not is_smollm3)]
     )
     trainer = trainers.BpeTrainer(
         special_tokens=["<|im_end|>"], initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), show_progress=False
     )
-    tokenizer.train_from_iterator(["the plan"], trainer)
+    tokenizer.train_from_iterator(["the plan 1234"], trainer)
     tokenizer.save(str(folder / "tokenizer.json"))
     template = "{% for message in messages %}{{ message['content'] }}{% endfor %}"
+    template += "{% if enable_thinking is not defined or enable_thinking %}<think>{% endif %}" if is_smollm3 else ""
     (folder / "tokenizer_config.json").write_text(json.dumps({"eos_token": "<|im_end|>", "chat_template": template}))
     defaults = {
         "model_type": "llama",
