@@ -16,6 +16,16 @@ _SCRIPTS = (
 _ENGLISH_WORDS = frozenset(
     {"the", "and", "of", "to", "for", "with", "should", "that", "our", "are", "be", "this", "by"}
 )
+# Too short or too common elsewhere to mark English alone, but English sentences have them and borrowed jargon does not.
+_ENGLISH_GRAMMAR = _ENGLISH_WORDS | {"a", "an", "in", "on", "at", "as", "is", "it", "we", "will", "from", "new"}
+_VIETNAMESE_WORD = re.compile(
+    r"\w*[\u1ea0-\u1ef9ơưđ]\w*|cho|và|các|là|có|không|tháng|năm|tăng|ngân|sách|phí|khách|hàng|cáo|trên|mãi"
+)
+_THAI_WORD = re.compile("[\u0e01-\u0e4e]{2,5}")
+# Words whose capital makes them a name: those inside a sentence, and a first word before another Vietnamese name.
+_NAME = re.compile(r"\b(?<!^)(?<![.!?:#*-] )[^\W\d]+|^[^\W\d]+(?= [A-ZĐ][a-zà-ỹ]*[à-ỹ])", re.MULTILINE)
+_LEAST_OWN_WORDS = 0.12
+"""Their share of a text that is otherwise jargon."""
 
 
 def detect_language(text: str) -> str | None:
@@ -26,8 +36,22 @@ def detect_language(text: str) -> str | None:
         if len(script.findall(sample)) / letters >= share:
             return code
     words = re.findall(r"[^\W\d]+", sample)
+    if mixed := _language_around_jargon(text[:20_000], words):
+        return mixed
     common = [word for word in words if word in _ENGLISH_WORDS]
     return "en" if len(common) >= 0.04 * len(words) and set(common) - {"to", "of", "for", "by"} else None
+
+
+def _language_around_jargon(text: str, words: list[str]) -> str | None:
+    """Vietnamese or Thai, if it supplies the grammar of a text like "Chạy campaign retargeting, budget 200tr"."""
+    without_names = _NAME.sub(lambda word: "" if word[0].istitle() else word[0], text).lower()
+    own_words = {
+        "vi": sum(bool(_VIETNAMESE_WORD.fullmatch(word)) for word in re.findall(r"[^\W\d]{2,}", without_names)),
+        "th": len(_THAI_WORD.findall(text)),
+    }
+    english = sum(word in _ENGLISH_GRAMMAR for word in words)
+    code = max(own_words, key=own_words.__getitem__)
+    return code if own_words[code] > 2 * english and own_words[code] >= _LEAST_OWN_WORDS * len(words) else None
 
 
 def language_code(language: str) -> str:

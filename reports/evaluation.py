@@ -27,8 +27,33 @@ def _names(evaluation: Data) -> dict[str, str]:
         "vote": f"Vote of {evaluation['votes']}",
         "full": "No early stop",
         "title": "Title only",
+        "nearest": "One call with passages",
+        "search": "One reviewer who searches",
     }
-    return {system: names[system] for system in evaluation["systems"]}
+    return {system: names.get(system, system) for system in evaluation["systems"]}
+
+
+def _conclusion(evaluation: Data) -> str:
+    """One sentence: how the debate did beside each baseline, by the measure that the labels allow, and at what cost."""
+    figure, names = f"{evaluation['match']}_agreement", _names(evaluation)
+    measure = "the four verdicts" if evaluation["match"] == "verdict" else "approving or not"
+    debate, comparisons = evaluation["systems"]["debate"], list[str]()
+    for system, differences in evaluation["differences"].items():
+        baseline, gap = evaluation["systems"][system], differences[figure]
+        if not gap:
+            continue
+        standing = (
+            "better than" if gap["low"] > 0 else "worse than" if gap["high"] < 0 else "not clearly different from"
+        )
+        price = _times_the_cost(debate["means"], baseline["means"])
+        comparisons.append(f"{standing} {names[system].lower()} ({_share(baseline[figure])[0]}){price}")
+    opening = f"On {measure}, the debate agreed with {_share(debate[figure])[0]} of the labels"
+    return f"{opening}: {'; '.join(comparisons)}." if comparisons else f"{opening}, and no baseline was run."
+
+
+def _times_the_cost(debate: Data, baseline: Data) -> str:
+    unit = "cost" if debate["cost"] and baseline["cost"] else "tokens"
+    return f", at {debate[unit] / baseline[unit]:.1f} times the {unit}" if baseline[unit] else ""
 
 
 def _share(share: Data | None) -> tuple[str, str]:
@@ -75,6 +100,7 @@ def evaluation_to_html(evaluation: Data) -> str:
         "evaluation.html",
         None,
         evaluation=evaluation,
+        conclusion=_conclusion(evaluation),
         systems=evaluation["systems"],
         names=_names(evaluation),
         figures={system: _figures(own) for system, own in evaluation["systems"].items()},
@@ -87,6 +113,7 @@ def evaluation_to_text(evaluation: Data) -> str:
     names, differences = _names(evaluation), _differences(evaluation)
     lines = [
         f"{counted(evaluation['cases'], 'case')}, with {', '.join(evaluation['models'])}. Intervals are 95%.",
+        _conclusion(evaluation),
         *(f"Note: {note}" for note in evaluation["notes"]),
     ]
     for system, own in evaluation["systems"].items():

@@ -6,22 +6,32 @@ from typing import Any
 
 from ..debate.record import Record
 from ..debate.usage import Call
-from .marked import line_of, marked_text
 from .rendering import render
-from .threads import report_values
+from .view import Report
 
 _LONGEST_PAUSE = 120
 
 
-def to_html(record: Record | Mapping[str, Any]) -> str:
+def to_html(record: Record | Mapping[str, Any], *, index: str | None = None) -> str:
     """A page that needs no network and no script, from a `Record` or the dict that the graph returns.
 
-    Save it as UTF-8.
+    Save it as UTF-8. With `index`, the relative address of a list of reports, it links back to that list.
     """
-    values = report_values(record)
-    bars = _bars(values["record"].calls)
+    report = Report(record)
+    return render("report.html", report.language, index=index, **page_values(report))
+
+
+def to_authors_copy(record: Record | Mapping[str, Any]) -> str:
+    """A page for the proposal's author: the verdict, the reasons and what to do, with no scores or tokens."""
+    report = Report(record)
+    return render("authors_copy.html", report.language, report=report, record=report.record)
+
+
+def page_values(report: Report) -> dict[str, Any]:
+    """What report.html, or a page that extends it, is filled with."""
+    bars = _bars(report.record.calls)
     span = max((bar.start + bar.call.seconds for bar in bars), default=0)
-    return render("report.html", text=marked_text(values["record"]), line_of=line_of, bars=bars, span=span, **values)
+    return {"report": report, "record": report.record, "bars": bars, "span": span}
 
 
 @dataclass

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from ..debate.record import Outcome, Verdict
 from .rendering import render, render_pieces
 from .results import Row
+from .text import one_line
 
 _GRAVEST_FIRST = ["FAILED", *reversed(get_args(Outcome)), *reversed(get_args(Verdict))]
 
@@ -31,12 +32,12 @@ def index_pieces(rows: Iterable[Row]) -> Iterator[str]:
         fresh=len(costs),
         cached=len(decided) - len(costs),
         spent=None if None in costs else sum(filter(None, costs)),
-        uncalibrated=any(not row.calibrated for row in decided),
         script_hash=base64.b64encode(hashlib.sha256(script).digest()).decode(),
         waits=_waits,
         answer_of=_answer,
         rank=_rank,
         quote=quote,
+        one_line=one_line,
     )
 
 

@@ -1,71 +1,52 @@
 """The debated text, laid out like a document and marked where it was disputed."""
 
-import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
-from ..debate.ledger import Point
-from ..debate.passages import Passage, Source
-from ..debate.record import Record
-from .threads import passages_cited
+from ..debate.passages import Source
+from .lines import Line
 
 _LONG_TEXT = 60
 _WORTH_FOLDING = 6
-_RULE = re.compile(r"[-=|:\s]{3,}")
-_SHAPES = {"heading": re.compile(r"#{1,6} +(.+)", re.S), "bullet": re.compile(r"[-*•] +(.+)", re.S)}
 
 
 @dataclass
-class Line:
-    passage: Passage
-    shape: str
-    """`heading`, `bullet`, `row` or `text`."""
-    cells: list[list[str]]
-    """Its words, without the Markdown marks. Within a cell, every second piece is bold."""
-    disputes: list[Point]
-    """Gravest first."""
-    starts_page: bool = False
+class Block:
+    """Lines of one file and page that are either the rows of a table, or anything else."""
+
+    lines: list[Line]
+    is_table: bool
+    new_page: int | None
+    new_file: str | None
 
 
 @dataclass
 class Stretch:
-    lines: list[Line]
-    folded: bool
-    """In a long text, a run of passages that nobody cited."""
+    blocks: list[Block]
+    folded: int
+    """In a long text, the length of this run of passages that nobody cited. Otherwise 0."""
 
 
-def line_of(passage: Passage) -> Line:
-    shape, cells = "text", [passage.text]
-    if re.fullmatch(r"\|.*\|", passage.text):
-        shape, cells = "row", [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", passage.text[1:-1])]
-    for name, pattern in _SHAPES.items():
-        if found := pattern.fullmatch(passage.text):
-            shape, cells = name, [found[1]]
-    return Line(passage, shape, [re.split(r"(?<![\w*])\*\*(\S(?:.*?\S)?)\*\*", cell) for cell in cells], [])
+def marked_text(lines: Iterable[Line], cited: Collection[int]) -> dict[Source, list[Stretch]]:
+    shown = [line for line in lines if not line.is_evidence and (line.passage.number in cited or line.shape != "rule")]
+    is_long = len(shown) > _LONG_TEXT
 
+    def run_of(line: Line) -> tuple[Source, bool]:
+        return line.passage.source, is_long and line.passage.number not in cited and line.shape != "row"
 
-def marked_text(record: Record) -> dict[Source, list[Stretch]]:
-    lines = {passage.number: line_of(passage) for passage in record.passages}
-    for point in sorted(record.points, key=lambda point: -point.gravity):
-        for number in passages_cited(point) if point.kind != "strength" else []:
-            lines[number].disputes.append(point)
-    linked = _linked(record)
-    shown = [line for number, line in lines.items() if number in linked or not _RULE.fullmatch(line.passage.text)]
     marked: dict[Source, list[Stretch]] = {}
-    for _, page in groupby(shown, lambda line: (line.passage.source, line.passage.page)):
-        first = next(page)
-        first.starts_page = first.passage.page is not None
-    for (source, cited), group in groupby(shown, lambda line: (line.passage.source, line.passage.number in linked)):
-        run = list(group)
-        folded = len(shown) > _LONG_TEXT and not cited and len(run) >= _WORTH_FOLDING
-        marked.setdefault(source, []).append(Stretch(run, folded))
+    last_file = last_page = None
+    for (source, foldable), group in groupby(shown, run_of):
+        run, blocks = list(group), list[Block]()
+        for (file, page, is_table), block in groupby(run, _block_of):
+            new_page = page if (file, page) != (last_file, last_page) else None
+            blocks.append(Block(list(block), is_table, new_page, file if file != last_file else None))
+            last_file, last_page = file, page
+        folded = len(run) if foldable and len(run) >= _WORTH_FOLDING else 0
+        marked.setdefault(source, []).append(Stretch(blocks, folded))
     return marked
 
 
-def _linked(record: Record) -> set[int]:
-    linked = {number for found in record.criteria for number in found.passages}
-    for point in record.points:
-        linked.update(passages_cited(point))
-        for said in (*point.moves, *(point.ruling.dissent if point.ruling else [])):
-            linked.update(said.passages)
-    return linked
+def _block_of(line: Line) -> tuple[str | None, int | None, bool]:
+    return line.passage.file, line.passage.page, line.shape == "row"

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from .lines import precedent_title
 from .text import one_line, plain
+from .threads import figure_status
 from .words import Words
 
 if TYPE_CHECKING:
@@ -24,16 +26,17 @@ def render(template: str, language: str | None, **values: Any) -> str:
 def render_pieces(template: str, language: str | None, **values: Any) -> Iterator[str]:
     """Fill a template of reports/templates. It gets `words`, and `say` for short."""
     words = Words(language)
-    page = _environment(markdown=template.endswith(".md")).get_template(template)
+    page = environment(markdown=template.endswith(".md")).get_template(template)
     return page.generate(words=words, say=words["say"], language=language or "en", **values)
 
 
 @cache
-def _environment(markdown: bool) -> "Environment":
-    from jinja2 import Environment, PackageLoader, StrictUndefined
+def environment(*packages: str, markdown: bool = False) -> "Environment":
+    """Finds the reports' templates, and those of other `packages`, which may extend them."""
+    from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-    return Environment(
-        loader=PackageLoader("counterpoint.reports"),
+    jinja = Environment(
+        loader=ChoiceLoader([PackageLoader(package) for package in (*packages, "counterpoint.reports")]),
         autoescape=not markdown,
         finalize=_as_markdown_text if markdown else _as_html_text,
         undefined=StrictUndefined,
@@ -42,6 +45,17 @@ def _environment(markdown: bool) -> "Environment":
         keep_trailing_newline=True,
         auto_reload=False,
     )
+    jinja.filters.update(figure_status=figure_status, precedent_title=precedent_title, code_block=_code_block)
+    return jinja
+
+
+class _Verbatim(str):
+    """Markdown that is safe as it stands."""
+
+
+def _code_block(code: str) -> _Verbatim:
+    """Code inside a quote. An indented block has no fence that the code could close."""
+    return _Verbatim("\n".join(f">     {line}".rstrip() for line in plain(code).split("\n")))
 
 
 def _as_html_text(value: object) -> object:
@@ -49,6 +63,8 @@ def _as_html_text(value: object) -> object:
 
 
 def _as_markdown_text(value: object) -> str:
+    if isinstance(value, _Verbatim):
+        return value
     escaped = _LIST_NUMBER.sub(r"\g<0>\\", _MARKDOWN.sub(r"\\\g<0>", one_line(str(value))))
     # No escape stops GitHub from notifying @name or linking #12, but an invisible word joiner does.
     return _NOTIFIES.sub(r"\g<0>&#8288;", escaped)

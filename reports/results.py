@@ -3,19 +3,21 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Self
 
 from ..debate.record import ReasonCode, Record
+from ..documents.rows import normalise_header
 from .text import one_line
-from .threads import answer_of, needs_person
+from .threads import answer_of, conditions_of, needs_person
 
 COLUMNS = (
     *("source_id", "title", "verdict", "confidence", "needs_human", "needs_human_reasons"),
     *("human_verdict", "human_note", "decided", "summary", "error", "warnings", "rounds", "stop_reason"),
     *("tokens", "seconds", "cost", "cached", "report", "debate_id"),
+    *("headline", "conditions", "decided_by", "decided_at", "decided_note"),
 )
 
 # Where the list separator is a semicolon, Excel starts a new cell after each one, whatever the quotes say.
@@ -50,10 +52,26 @@ class Row:
     report: str | None = None
     """The path of its HTML file, from the folder of the index."""
     language: str | None = None
+    headline: str = ""
+    conditions: str = ""
+    """Whole, and numbered if there are several."""
+    decided_by: str | None = None
+    decided_at: str | None = None
+    decided_note: str | None = None
+    columns: Mapping[str, str] | None = None
+    """The source's own columns, such as an amount and an owner, by their headers."""
 
     @classmethod
-    def of(cls, source_id: str, record: Record, report: str | PurePath, cached: bool) -> Self:
-        decision = record.decision
+    def of(
+        cls,
+        source_id: str,
+        record: Record,
+        report: str | PurePath,
+        cached: bool,
+        columns: Mapping[str, str] | None = None,
+    ) -> Self:
+        decision, person = record.decision, record.human_decisions[-1] if record.human_decisions else None
+        conditions = [] if record.final_verdict == "APPROVED" else list(conditions_of(record))
         return cls(
             source_id=source_id,
             title=one_line(record.subject.title, 120),
@@ -63,7 +81,7 @@ class Row:
             calibrated=decision.calibrated,
             needs_human=needs_person(record),
             needs_human_reasons=tuple(reason.code for reason in decision.needs_human_reasons),
-            decided=record.human_decisions[-1].verdict if record.human_decisions else None,
+            decided=person and person.verdict,
             summary=one_line(decision.summary, 320),
             warnings=len(record.warnings),
             rounds=record.rounds,
@@ -74,18 +92,30 @@ class Row:
             cached=cached,
             report=PurePath(report).as_posix(),
             language=record.subject.language,
+            headline=one_line(decision.headline, 320),
+            conditions=" ".join(f"({n}) {one}" if conditions[1:] else one for n, one in enumerate(conditions, 1)),
+            decided_by=person and person.by,
+            decided_at=person and person.at,
+            decided_note=person and person.note,
+            columns=columns,
         )
 
     @classmethod
-    def failed(cls, source_id: str, title: str, error: str | Exception) -> Self:
-        return cls(source_id=source_id, title=one_line(title, 120), error=one_line(str(error), 1000) or repr(error))
+    def failed(
+        cls, source_id: str, title: str, error: str | Exception, columns: Mapping[str, str] | None = None
+    ) -> Self:
+        said = one_line(str(error), 1000) or repr(error)
+        return cls(source_id=source_id, title=one_line(title, 120), error=said, columns=columns)
 
 
 def results_csv(rows: Iterable[Row]) -> bytes:
     """UTF-8 with a byte order mark, which Excel needs for Thai and Vietnamese. No cell can become a formula."""
-    file = io.StringIO(newline="")
+    rows, file = list(rows), io.StringIO(newline="")
+    own_columns = list(dict.fromkeys(name for row in rows for name in row.columns or ()))
+    # A source's "Cost" or "Verdict" must not be taken for ours, by a person or by `decide --from`.
+    headers = (f"{name} (source)" if normalise_header(name) in COLUMNS else name for name in own_columns)
     writer = csv.writer(file)
-    writer.writerow(COLUMNS)
+    writer.writerow([*COLUMNS, *map(_cell, headers)])
     for row in rows:
         cells = {column: getattr(row, column, None) for column in COLUMNS}
         cells["needs_human_reasons"] = " ".join(row.needs_human_reasons)
@@ -95,7 +125,8 @@ def results_csv(rows: Iterable[Row]) -> bytes:
             cells["cost"] = "unknown" if row.cost is None else f"{row.cost:.6f}"
             # With three decimals, a spreadsheet set to Vietnamese would read 1.234 as a thousand and more.
             cells["seconds"] = round(row.seconds or 0, 1)
-        writer.writerow(_cell(cells[column]) for column in COLUMNS)
+            cells["needs_human"] = row.needs_human and not row.decided
+        writer.writerow(map(_cell, [*cells.values(), *map((row.columns or {}).get, own_columns)]))
     return file.getvalue().encode("utf-8-sig")
 
 

@@ -1,17 +1,18 @@
-"""A turn and a decision, for the terminal. Labels are in English, like the rest of the command line."""
+"""A turn, a decision and a transcript, for the terminal. Labels are in English, like the rest of the command line."""
 
 from collections.abc import Sequence
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 
 from ..debate.ledger import Turn
 from ..debate.record import Record
+from .lines import Line
 from .outline import Outline, Part
-from .text import counted, duration, money, plain
-from .threads import Thread, answer_of, needs_person, threads_of
-from .words import Words
+from .text import count_words, counted, duration, money, plain
+from .threads import Thread, passages_cited
+from .view import Report
 
-__all__ = ["decision_view", "plain", "turn_view"]
+__all__ = ["decision_view", "plain", "transcript_view", "turn_view"]
 
 _COLOURS = {
     code: colour
@@ -30,7 +31,14 @@ _MOVES = {
     "concede": "concedes",
     "maintain": "maintains",
     "withdraw": "withdraws",
-    "accept": "accepts the condition on",
+    "accept": "accepts the answer to",
+}
+_CONFIDENCE = {
+    "approve": "the judge's odds of approval",
+    "refuse": "the judge's odds against approval",
+    "outcome": "the judge's odds of this outcome",
+    "calibrated": "calibrated to your team's decisions",
+    "ranking": "uncalibrated: a rank, not a probability",
 }
 
 
@@ -40,7 +48,8 @@ def turn_view(turn: Turn) -> RenderableType:
     side = "" if turn.speaker == turn.side else f" ({turn.side})"
     out.add((f"Round {turn.round}: ", "bold"), (turn.speaker + side, f"bold {_COLOURS[turn.side]}"))
     for move in turn.moves:
-        out.bullet((f"{_MOVES[move.move]} {move.point}: ", "bold"), move.reason, _cites(move.passages))
+        remedy = f" ({'at most' if move.move == 'rebut' else 'as'} {move.remedy})" if move.remedy else ""
+        out.bullet((f"{_MOVES[move.move]} {move.point}{remedy}: ", "bold"), move.reason, _cites(move.passages))
     for claim in turn.points:
         remedy = [" (", _coded(claim.remedy), ")"] if claim.remedy else []
         cites = _cites([quote.passage for quote in claim.quotes])
@@ -54,31 +63,51 @@ def turn_view(turn: Turn) -> RenderableType:
 
 
 def decision_view(record: Record) -> RenderableType:
-    """The whole decision, with each ruling beside the passages that it rests on."""
-    out, decision = Outline(), record.decision
+    """The decision in brief, with each deciding ruling beside the passage that it rests on."""
+    out, report = Outline(), Report(record, "en")
     for warning in record.warnings:
         out.add(("Warning: ", "bold yellow"), warning)
     out.gap()
-    _verdict(out, record)
+    _verdict(out, report)
+    left_out = _grounds_and_advice(out, report)
+    _checks(out, record)
+    usage = record.usage
+    calls = counted(usage.calls, "call") + (f" ({usage.failed_calls} failed)" if usage.failed_calls else "")
+    tokens = ("~" if usage.estimated else "") + counted(usage.tokens, "token")
     out.gap()
-    for paragraph in filter(str.strip, plain(decision.summary).split("\n")):
-        out.add(paragraph, indent=2)
+    out.add((f"{calls}, {tokens}, {duration(usage.seconds)}, cost {money(usage.cost)}", "dim"))
+    out.add((f"{', '.join(left_out) or 'More'}: ", "dim"), "counterpoint show ", (record.id, "bold"), " --transcript")
+    return out
+
+
+def transcript_view(record: Record) -> RenderableType:
+    """All that the decision leaves out: every turn and search, every ruling, the judge's conclusion and the scores."""
+    out, report, decision = Outline(), Report(record, "en"), record.decision
+    searches = [
+        f"{one.speaker}, round {one.round}: {one.query} ({'failed' if one.failed else f'{len(one.passages)} found'})"
+        for one in record.searches
+    ]
+    out.bullets("Searches", searches)
     out.heading("Rulings")
-    ruled = [thread for thread in threads_of(record) if thread.point.ruling]
-    for number, thread in enumerate(ruled):
-        if number:
-            out.gap()
-        _ruling(out, thread, indent=2)
+    ruled = [thread for thread in (*report.objections, *report.strengths) if thread.point.ruling]
+    for thread in ruled:
+        _ruling(out, report, thread, indent=2)
+        out.gap()
     if not ruled:
         out.add("No objection was raised.", indent=2)
-    out.bullets("Conditions", decision.conditions)
-    _checks(out, record)
-    out.bullets("Recommendations", decision.recommendations)
+    out.heading("Summary")
+    _paragraphs(out, decision.summary, indent=2)
+    out.bullets("Conditions", list(report.conditions))
+    out.bullets("Recommendations", report.recommendations)
     out.bullets("Agreements", decision.agreements)
     out.bullets("Disagreements", decision.disagreements)
     _scorecard(out, record)
-    _footer(out, record)
-    return out
+    why = report.words["stop"][record.stop_reason]
+    out.add(f"Stopped after {counted(record.rounds, 'round')} ({record.stop_reason}). {why}", indent=2)
+    if record.usage.cached_tokens:
+        out.add(f"The provider had cached {counted(record.usage.cached_tokens, 'token')}.", indent=2)
+    out.gap()
+    return Group(*map(turn_view, record.transcript), out)
 
 
 def _coded(code: str) -> Part:
@@ -86,54 +115,99 @@ def _coded(code: str) -> Part:
 
 
 def _cites(passages: Sequence[int]) -> Part:
-    return f" [{', '.join(map(str, passages))}]" if passages else "", "dim"
+    return f" [{','.join(map(str, passages))}]" if passages else "", "dim"
 
 
-def _verdict(out: Outline, record: Record) -> None:
-    decision = record.decision
+def _paragraphs(out: Outline, text: str, indent: int = 0) -> None:
+    for paragraph in filter(str.strip, plain(text).split("\n")):
+        out.add(paragraph, indent=indent)
+
+
+def _quote(out: Outline, line: Line, text: str, indent: int) -> None:
+    place = (f"[{line.passage.number}{f', {line.place}' if line.place else ''}] ", "dim")
+    if line.shape == "code":
+        out.add(place, indent=indent, marker="> ")
+        for code in plain(text).expandtabs(4).split("\n"):
+            out.add(code, indent=indent, marker="> ")
+    else:
+        out.add(place, (text, "italic"), indent=indent, marker="> ")
+
+
+def _verdict(out: Outline, report: Report) -> None:
+    record, decision = report.record, report.record.decision
     out.add((record.subject.title, "bold"))
-    grounds = (
-        f" (set by {', '.join(decision.deciding_points)})" if decision.verdict and decision.deciding_points else ""
-    )
-    out.add("Verdict: " if decision.verdict else "Outcome: ", _coded(answer_of(record)), grounds)
-    out.add(
-        f"Confidence: {decision.confidence}/100 ", ("(calibrated)" if decision.calibrated else "(uncalibrated)", "dim")
-    )
-    out.add("Needs a person: ", ("yes", "bold yellow") if needs_person(record) else "no")
-    if record.waiting:
-        out.bullet(f"It is paused until one decides: counterpoint decide {record.id} VERDICT")
-    for reason in decision.needs_human_reasons:
-        out.bullet(reason.text, f" ({', '.join(reason.points)})" if reason.points else "")
-    for number, human in enumerate(reversed(record.human_decisions)):
-        label = "Earlier decision" if number else "Decided"
-        by = f"{label} by {human.by or 'a person'} ({human.at}): "
-        out.add(by, _coded(human.verdict), f". {human.note}" if human.note else "")
+    out.add("Verdict: " if decision.verdict else "Outcome: ", _coded(report.answer))
+    if person := report.person:
+        out.add(f"Decided by {person.by or 'a person'} on {person.at[:10]}", f": {person.note}" if person.note else "")
+        for one in report.earlier_persons:
+            said = ", ".join(filter(None, [one.verdict, one.by, one.at[:10], one.note]))
+            out.add((f"Earlier: {said}", "dim"))
+        out.gap()
+        out.add("The debate's own result: ", _coded(report.own_answer))
+    if decision.headline:
+        out.add((decision.headline, "bold"))
+    odds = ", ".join(f"{answer} {share}" for answer, share in report.odds.items())
+    explained = _CONFIDENCE[report.confidence_kind] + (f" ({odds})" if odds else "")
+    out.add(f"Confidence: {decision.confidence}/100", (f", {explained}", "dim"))
+    if report.needs_person:
+        reasons = (
+            one.text + (f" ({', '.join(one.points)})" if one.points else "") for one in decision.needs_human_reasons
+        )
+        out.add(("Needs a person: ", "bold yellow"), " ".join(reasons))
+        if record.waiting:
+            out.add(f"It is paused until one decides: counterpoint decide {record.id} VERDICT")
 
 
-def _ruling(out: Outline, thread: Thread, indent: int) -> None:
+def _grounds_and_advice(out: Outline, report: Report) -> list[str]:
+    """Print the brief, and then what else its spare words allow. Return what had to be left out."""
+    brief, summary = report.brief, report.record.decision.summary
+    spare, left_out = brief.spare_words, list[str]()
+    lists = {"condition": [] if brief.conditions else list(report.conditions), "recommendation": report.recommendations}
+    for noun, items in lists.items():
+        needed = sum(count_words(f"- {item}") for item in items) + 1
+        if items and needed > spare:
+            left_out.append(counted(len(items), noun))
+            lists[noun] = []
+        elif items:
+            spare -= needed
+    out.gap()
+    if brief.summary or count_words(summary) <= spare:
+        _paragraphs(out, summary)
+    for ground in brief.grounds:
+        point = ground.point
+        out.gap()
+        ruled = _coded(point.ruling.ruling) if point.ruling else ""
+        cites = "" if ground.excerpts else _cites(passages_cited(point))
+        out.add((f"{point.id} ", "bold"), ruled, f": {ground.reason}" if ground.reason else "", cites)
+        for excerpt in ground.excerpts:
+            _quote(out, excerpt.line, excerpt.text, indent=2)
+    out.bullets("Conditions", brief.conditions or lists["condition"])
+    out.bullets("Recommendations", lists["recommendation"])
+    return left_out
+
+
+def _ruling(out: Outline, report: Report, thread: Thread, indent: int) -> None:
     point, inner = thread.point, indent + 2
     history = [point.author, "a judge's finding" if point.kind == "finding" else point.status]
     history += [f"repeats {point.repeats}"] if point.repeats else []
     ruled = point.ruling.ruling if point.ruling else "not ruled on"
     out.add((f"{point.id} ", "bold"), _coded(ruled), (f" ({', '.join(history)})", "dim"), indent=indent)
     out.add(point.claim, indent=inner)
-    for passage in thread.passages:
-        place = f"[{passage.number}{f', page {passage.page}' if passage.page else ''}] "
-        source = f"({passage.source}) " if passage.source in ("background", "reply") else ""
-        out.add((place + source, "dim"), (passage.text, "italic"), indent=inner, marker="> ")
-    if not thread.passages:
+    in_moves = report.evidence_in([number for move in point.moves for number in move.passages], thread)
+    for line in (*thread.quotes, *in_moves):
+        _quote(out, line, line.text, inner)
+    if not thread.quotes:
         out.add(("It cites no passage.", "dim"), indent=inner)
     if point.figure:
         out.add(("Figure: ", "bold"), point.figure.describe(), indent=inner)
-    if point.offer:
-        out.add(("Agreed: " if point.status == "agreed" else "Offered: ", "bold"), point.offer, indent=inner)
-    if point.ruling and point.ruling.reason not in (point.claim, point.offer):
+    if point.ruling and point.ruling.reason != point.claim:
         out.add(("Ruling: ", "bold"), point.ruling.reason, indent=inner)
     for opinion in point.ruling.dissent if point.ruling else []:
         said = f"Dissent ({opinion.judge}: {opinion.ruling}): "
-        out.add((said, "bold"), opinion.reason, _cites(opinion.passages), indent=inner)
+        action = f" {opinion.action}" if opinion.action else ""
+        out.add((said, "bold"), opinion.reason, action, _cites(opinion.passages), indent=inner)
     for repeat in thread.repeats:
-        _ruling(out, repeat, inner)
+        _ruling(out, report, repeat, inner)
 
 
 def _checks(out: Outline, record: Record) -> None:
@@ -167,15 +241,3 @@ def _scorecard(out: Outline, record: Record) -> None:
     out.add(f"Votes: {votes}; " + (f"winner: {card.winner}" if card.winner else "no winner"), indent=2)
     if len(card.judges) > 1:
         out.add("Each judge alone: " + ", ".join(f"{name} {own}" for name, own in card.judges.items()), indent=2)
-
-
-def _footer(out: Outline, record: Record) -> None:
-    usage = record.usage
-    out.gap()
-    why = Words("en")["stop"][record.stop_reason]
-    out.add(f"Stopped after {counted(record.rounds, 'round')} ({record.stop_reason}). {why}")
-    calls = counted(usage.calls, "call") + (f" ({usage.failed_calls} failed)" if usage.failed_calls else "")
-    tokens = ("about " if usage.estimated else "") + counted(usage.tokens, "token")
-    tokens += f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
-    out.add(f"Usage: {calls}, {tokens}, {duration(usage.seconds)}, cost {money(usage.cost)}")
-    out.add("Debate: ", (record.id, "bold"))

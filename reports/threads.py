@@ -2,21 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from pydantic import ValidationError
-
-from ..debate.errors import InputError
 from ..debate.figures import Figure
 from ..debate.ledger import Point
-from ..debate.passages import Passage
 from ..debate.record import Record
+from .lines import Line
 
 
 @dataclass
 class Thread:
     point: Point
-    passages: list[Passage]
+    quotes: list[Line]
     repeats: list["Thread"] = field(default_factory=list["Thread"])
 
     @property
@@ -31,14 +27,23 @@ def passages_cited(point: Point) -> list[int]:
     return list(dict.fromkeys(cited))
 
 
+def passages_used(point: Point) -> set[int]:
+    """Every passage that anybody cited on this point, or that holds one of its figures."""
+    used: set[int | None] = set(passages_cited(point))
+    for said in (*point.moves, *(point.ruling.dissent if point.ruling else [])):
+        used.update(said.passages)
+    if point.figure:
+        used.update([point.figure.claimed_passage], (one.passage for one in point.figure.inputs))
+    return {number for number in used if number}
+
+
 def figure_status(figure: Figure) -> str:
     return "unverified" if figure.problem else {True: "holds", False: "fails", None: "computed"}[figure.holds]
 
 
-def threads_of(record: Record) -> list[Thread]:
+def threads_of(record: Record, lines: Mapping[int, Line]) -> list[Thread]:
     """Every point once, gravest first, with each repeat under its original."""
-    passages = {passage.number: passage for passage in record.passages}
-    threads = {p.id: Thread(p, [passages[number] for number in passages_cited(p)]) for p in record.points}
+    threads = {p.id: Thread(p, [lines[number] for number in passages_cited(p)]) for p in record.points}
     originals: list[Thread] = []
     for thread in threads.values():
         original = threads.get(thread.point.repeats or "")
@@ -56,28 +61,14 @@ def needs_person(record: Record) -> bool:
     return record.decision.needs_human or record.waiting
 
 
-def report_values(given: Record | Mapping[str, Any]) -> dict[str, Any]:
-    """What the HTML and the Markdown templates both show."""
-    try:
-        record = Record.model_validate(given)
-    except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"])) or "the whole"
-        raise InputError(
-            f"This is not a debate's record ({where}: {error.errors()[0]['msg']}). Pass the graph's whole result."
-        ) from None
-    threads, decision, decided = threads_of(record), record.decision, bool(record.human_decisions)
-    points = {point.id: point for point in record.points}
-    return {
-        "language": record.subject.language,
-        "record": record,
-        "decision": decision,
-        "answer_label": "own_verdict" if decided else "verdict" if decision.verdict else "outcome",
-        "person_label": "no_human" if not needs_person(record) else "was_flagged" if decided else "needs_human",
-        "card": record.scorecard,
-        "answer": answer_of(record),
-        "points": points,
-        "grounds": [one for one in decision.deciding_points if points[one].repeats not in decision.deciding_points],
-        "objections": [thread for thread in threads if thread.point.kind != "strength"],
-        "strengths": [thread for thread in threads if thread.point.kind == "strength"],
-        "figure_status": figure_status,
-    }
+def conditions_of(record: Record) -> dict[str, Point | None]:
+    """Each condition once, with its point. Older records list both the sides' wording and the judge's."""
+    conditions: dict[str, Point | None] = dict.fromkeys(record.decision.conditions)
+    for point in record.points:
+        wordings = [point.ruling.action, point.ruling.reason, point.offer] if point.ruling else []
+        listed = [wording for wording in dict.fromkeys(wordings) if wording and wording in conditions]
+        for repeated in listed[1:]:
+            del conditions[repeated]
+        if listed:
+            conditions[listed[0]] = conditions[listed[0]] or point
+    return conditions

@@ -11,19 +11,23 @@ from .text import duration, money
 
 
 @cache
-def _tables() -> dict[str, Any]:
-    return tomllib.loads(files("counterpoint.reports").joinpath("words.toml").read_text(encoding="utf-8"))
+def _tables(package: str) -> dict[str, Any]:
+    return tomllib.loads(files(package).joinpath("words.toml").read_text(encoding="utf-8"))
+
+
+def tables_in(language: str | None, package: str = "counterpoint.reports") -> dict[str, dict[str, str]]:
+    """The tables of a package's words.toml, in `language` if it is there, or else in the first one."""
+    tables, code = dict(_tables(package)), (language or "").partition("-")[0].lower()
+    languages: list[str] = tables.pop("languages")
+    column = languages.index(code) if code in languages else 0
+    return {name: {key: entry[column] for key, entry in table.items()} for name, table in tables.items()}
 
 
 class Words:
     """`words["answer"]["APPROVED"]` is an entry of words.toml: in `language` if it is there, or else in English."""
 
     def __init__(self, language: str | None) -> None:
-        tables, code = dict(_tables()), (language or "").partition("-")[0].lower()
-        languages: list[str] = tables.pop("languages")
-        self.language = code if code in languages else "en"
-        column = languages.index(self.language)
-        self._tables = {name: {key: entry[column] for key, entry in table.items()} for name, table in tables.items()}
+        self._tables = tables_in(language)
         self._separators = str.maketrans(",.", self["say"]["separators"])
 
     def __getitem__(self, table: str) -> dict[str, str]:

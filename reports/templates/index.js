@@ -1,3 +1,4 @@
+// The search, the filter and the order live in the address, so that they outlast a visit to a report.
 const body = document.querySelector("tbody");
 const rows = [...body.rows];
 const tiles = [...document.querySelectorAll("[data-filter]")];
@@ -6,31 +7,57 @@ const search = document.querySelector("input");
 // People often type Vietnamese without its accents.
 const fold = (text) => text.toLowerCase().normalize("NFD").replace(/[\u0300-\u036f]/g, "").replaceAll("đ", "d");
 const texts = rows.map((row) => fold(row.textContent));
-let group = "all";
+const chosen = () => new URLSearchParams(location.hash.slice(1));
+
+function choose(changes) {
+  const all = Object.entries({ ...Object.fromEntries(chosen()), ...changes });
+  history.replaceState(null, "", "#" + new URLSearchParams(all.filter(([, value]) => value)));
+}
 
 function filter() {
-  const wanted = fold(search.value.trim());
-  rows.forEach((row, n) => (row.hidden = !row.dataset.groups.split(" ").includes(group) || !texts[n].includes(wanted)));
+  const group = chosen().get("show") ?? "all";
+  const words = fold(chosen().get("q") ?? "").split(/\s+/);
+  rows.forEach((row, n) => {
+    row.hidden = !row.dataset.groups.split(" ").includes(group) || !words.every((word) => texts[n].includes(word));
+  });
   for (const tile of tiles) tile.setAttribute("aria-pressed", tile.dataset.filter === group);
   document.getElementById("empty").hidden = rows.some((row) => !row.hidden);
 }
 
-function sort(header, column) {
-  const sign = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+function sort() {
+  const header = headers[chosen().get("sort")];
+  if (!header) return;
+  const sign = chosen().has("down") ? -1 : 1;
   for (const other of headers) other.removeAttribute("aria-sort");
   header.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-  const compare = column ? (a, b) => a - b : new Intl.Collator(undefined, { numeric: true }).compare;
-  const key = (row) => row.cells[column].dataset.sort;
+  const compare = header.cellIndex ? (a, b) => a - b : new Intl.Collator(undefined, { numeric: true }).compare;
+  const key = (row) => row.cells[header.cellIndex].dataset.sort;
   // Rows without a value stay last in both directions.
   body.append(...[...rows].sort((a, b) => !key(a) - !key(b) || sign * compare(key(a), key(b))));
 }
 
+function restore() {
+  search.value = chosen().get("q") ?? "";
+  filter();
+  sort();
+}
+
 for (const tile of tiles) {
   tile.addEventListener("click", () => {
-    group = group === tile.dataset.filter ? "all" : tile.dataset.filter;
+    choose({ show: tile.getAttribute("aria-pressed") === "true" ? "" : tile.dataset.filter });
     filter();
   });
 }
-headers.forEach((header, column) => header.addEventListener("click", () => sort(header, column)));
-search.addEventListener("input", filter);
+for (const header of headers) {
+  header.addEventListener("click", () => {
+    choose({ sort: `${header.cellIndex}`, down: header.getAttribute("aria-sort") === "ascending" ? "1" : "" });
+    sort();
+  });
+}
+search.addEventListener("input", () => {
+  choose({ q: search.value.trim() });
+  filter();
+});
+addEventListener("hashchange", restore);
 search.hidden = false;
+restore();
