@@ -36,7 +36,7 @@ def show(
     trace: Annotated[
         bool, Option("--trace", help="The timeline of calls, also of a failed or running debate.")
     ] = False,
-    transcript: Annotated[bool, Option("--transcript", help="Every turn, before the decision.")] = False,
+    transcript: Annotated[bool, Option("--transcript", help="Every turn, ruling and score, before the decision.")] = False,
     as_json: opt.AsJson = False,
     html: opt.Html = None,
     markdown: opt.Markdown = None,
@@ -44,7 +44,7 @@ def show(
 ) -> None:
     """Show one debate."""
     from ..debate.record import Record
-    from ..reports.terminal import turn_view
+    from ..reports.terminal import transcript_view
     from ..reports.trace import trace_view
     from .backend import backend
     from .output import out, print_json, print_line, print_record
@@ -60,8 +60,8 @@ def show(
                 out.print(trace_view(timeline))
         else:
             record = store.get(entry.id)
-            for turn in Record.model_validate(record).transcript if transcript and not as_json else []:
-                out.print(turn_view(turn))
+            if transcript and not as_json:
+                out.print(transcript_view(Record.model_validate(record)))
             print_record(record, as_json, html, markdown)
 
 

@@ -22,9 +22,9 @@ _VIETNAMESE_WORD = re.compile(
     r"\w*[\u1ea0-\u1ef9ơưđ]\w*|cho|và|các|là|có|không|tháng|năm|tăng|ngân|sách|phí|khách|hàng|cáo|trên|mãi"
 )
 _THAI_WORD = re.compile("[\u0e01-\u0e4e]{2,5}")
-# Words whose capital makes them a name: those inside a sentence, and a first word before another Vietnamese name.
-_NAME = re.compile(r"\b(?<!^)(?<![.!?:#*-] )[^\W\d]+|^[^\W\d]+(?= [A-ZĐ][a-zà-ỹ]*[à-ỹ])", re.MULTILINE)
-_LEAST_OWN_WORDS = 0.12
+# A word in capitals may be a name, unless it is alone at the start of a line or sentence.
+_NAME = re.compile(r"(?<=[^\s.!?:#*-] )[^\W\d]+|\b[^\W\d]+(?= [A-ZĐ][a-z]*[à-ỹ])")
+_LEAST_OWN_WORDS = 0.1
 """Their share of a text that is otherwise jargon."""
 
 

@@ -13,11 +13,11 @@ from .threads import passages_cited
 MOST_WORDS = 120
 """For a decision with one deciding objection, the title and the labels included."""
 _WORDS_FOR_ANOTHER_GROUND = 60
-_LABEL_WORDS = 36
+_LABEL_WORDS = 38
 """The most that a renderer adds: the verdict, the confidence, headings and the last line."""
 _QUOTE_LABEL_WORDS = 2
 _SHORTEST_QUOTE, _LONGEST_QUOTE = 8, 40
-_QUOTES_FOR_A_GROUND = 2
+_QUOTES_FOR_A_GROUND = 3
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 from urllib.parse import quote
 
@@ -15,7 +15,7 @@ from .text import one_line
 _GRAVEST_FIRST = ["FAILED", *reversed(get_args(Outcome)), *reversed(get_args(Verdict))]
 
 
-def index_pieces(rows: Iterable[Row]) -> Iterator[str]:
+def index_pieces(rows: Iterable[Row], notices: Sequence[str] = ()) -> Iterator[str]:
     """Those waiting for a person come first, then failures, then the gravest. Headings follow most rows' language."""
     rows = sorted(rows, key=lambda row: (not _waits(row), _rank(row), row.confidence or 0))
     decided = [row for row in rows if row.error is None]
@@ -27,6 +27,7 @@ def index_pieces(rows: Iterable[Row]) -> Iterator[str]:
         "index.html",
         languages[0][0] if languages else None,
         rows=rows,
+        notices=notices,
         counts={answer: counts[answer] for answer in reversed(_GRAVEST_FIRST) if counts[answer]},
         waiting=sum(map(_waits, rows)),
         fresh=len(costs),

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -15,7 +16,7 @@ from .threads import answer_of, conditions_of, needs_person
 
 COLUMNS = (
     *("source_id", "title", "verdict", "confidence", "needs_human", "needs_human_reasons"),
-    *("human_verdict", "human_note", "decided", "summary", "error", "warnings", "rounds", "stop_reason"),
+    *("human_verdict", "human_note", "human_by", "decided", "summary", "error", "warnings", "rounds", "stop_reason"),
     *("tokens", "seconds", "cost", "cached", "report", "debate_id"),
     *("headline", "conditions", "decided_by", "decided_at", "decided_note"),
 )
@@ -41,7 +42,7 @@ class Row:
     """The verdict that a person has already given."""
     summary: str = ""
     error: str | None = None
-    warnings: int = 0
+    warnings: tuple[str, ...] = ()
     rounds: int | None = None
     stop_reason: str | None = None
     tokens: int | None = None
@@ -83,7 +84,7 @@ class Row:
             needs_human_reasons=tuple(reason.code for reason in decision.needs_human_reasons),
             decided=person and person.verdict,
             summary=one_line(decision.summary, 320),
-            warnings=len(record.warnings),
+            warnings=tuple(sys.intern(one_line(warning, 320)) for warning in record.warnings),
             rounds=record.rounds,
             stop_reason=record.stop_reason,
             tokens=record.usage.tokens,
@@ -125,6 +126,7 @@ def results_csv(rows: Iterable[Row]) -> bytes:
             cells["cost"] = "unknown" if row.cost is None else f"{row.cost:.6f}"
             # With three decimals, a spreadsheet set to Vietnamese would read 1.234 as a thousand and more.
             cells["seconds"] = round(row.seconds or 0, 1)
+            cells["warnings"] = len(row.warnings)
             cells["needs_human"] = row.needs_human and not row.decided
         writer.writerow(map(_cell, [*cells.values(), *map((row.columns or {}).get, own_columns)]))
     return file.getvalue().encode("utf-8-sig")

@@ -34,9 +34,9 @@ _MOVES = {
     "accept": "accepts the answer to",
 }
 _CONFIDENCE = {
-    "approve": "the judge's odds of approval",
-    "refuse": "the judge's odds against approval",
-    "outcome": "the judge's odds of this outcome",
+    "approve": "the odds of approval",
+    "refuse": "the odds against approval",
+    "outcome": "the odds of this outcome",
     "calibrated": "calibrated to your team's decisions",
     "ranking": "uncalibrated: a rank, not a probability",
 }
@@ -153,9 +153,11 @@ def _verdict(out: Outline, report: Report) -> None:
         reasons = (
             one.text + (f" ({', '.join(one.points)})" if one.points else "") for one in decision.needs_human_reasons
         )
-        out.add(("Needs a person: ", "bold yellow"), " ".join(reasons))
+        out.add(("Needs a person: yes. ", "bold yellow"), " ".join(reasons))
         if record.waiting:
             out.add(f"It is paused until one decides: counterpoint decide {record.id} VERDICT")
+    elif not person:
+        out.add(("Needs a person: no", "dim"))
 
 
 def _grounds_and_advice(out: Outline, report: Report) -> list[str]:
@@ -173,6 +175,7 @@ def _grounds_and_advice(out: Outline, report: Report) -> list[str]:
     out.gap()
     if brief.summary or count_words(summary) <= spare:
         _paragraphs(out, summary)
+        spare -= 0 if brief.summary else count_words(summary)
     for ground in brief.grounds:
         point = ground.point
         out.gap()
@@ -181,6 +184,9 @@ def _grounds_and_advice(out: Outline, report: Report) -> list[str]:
         out.add((f"{point.id} ", "bold"), ruled, f": {ground.reason}" if ground.reason else "", cites)
         for excerpt in ground.excerpts:
             _quote(out, excerpt.line, excerpt.text, indent=2)
+        if point.figure and (needed := count_words(figure := f"Figure: {point.figure.describe()}")) <= spare:
+            out.add(figure, indent=2)
+            spare -= needed
     out.bullets("Conditions", brief.conditions or lists["condition"])
     out.bullets("Recommendations", lists["recommendation"])
     return left_out

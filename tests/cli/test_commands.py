@@ -168,7 +168,9 @@ def test_a_panel_criteria_and_figures_from_the_file(cli, proposal, server, confi
     }
     server.script = ScriptedModel(turns=turns, rulings={"O1.1": ["rework", "fatal", "rework"]})
     shown = " ".join(cli("review", proposal, "--judges", "3", "--turn-order", "simultaneous").stdout.split())
-    assert all(text in shown for text in ("12,000", "payback within 12 months", "finance", "judges split"))
+    assert all(text in shown for text in ("payback within 12 months", "judges split"))
+    whole = cli("show", shown.split()[-2], "--transcript").stdout
+    assert all(text in whole for text in ("12,000", "O1.1 rework (finance"))
 
 
 def test_batch_inside_its_own_input_folder(cli, proposal, tmp_path, server):

@@ -7,7 +7,9 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from counterpoint.debate.record import HumanDecision, Record
+from counterpoint.debate.ledger import Quote
+from counterpoint.debate.passages import Passage, Precedent
+from counterpoint.debate.record import HumanDecision, Record, Search
 from counterpoint.graph import ScriptedModel, build_graph
 from counterpoint.reports.results import Row
 
@@ -152,6 +154,45 @@ def revision():
     return record
 
 
+def evidence():
+    """The review, as if a search and a past decision had borne on it, with the judge's texts at their longest."""
+    record = sample("review").model_copy(deep=True)
+    decision, (first, second, _) = record.decision, [one for one in record.points if one.kind == "objection"]
+    clause = (
+        "The distributor is appointed for five years. Nobody else may sell the kettle in Sweden before 2029, online "
+        "or in shops, whether directly or through an agent. Either party may end this agreement with a year's notice."
+    )
+    past = Precedent(
+        id="a1", proposal="# Autumn launch\nA plan.", verdict="REJECTED", note="No stock.", date="2026-01-05"
+    )
+    record.passages += [
+        Passage(number=14, source="precedent", text="Rejected: Autumn launch", precedent=past),
+        Passage(number=15, source="precedent", text="Uncited", precedent=past.model_copy(update={"note": "Uncited"})),
+        Passage(
+            number=16, source="library", text=clause, file="contract.pdf", heading="Territory", page=4, after="Fees"
+        ),
+        Passage(number=17, source="library", text="Uncited lunch menu", file="menu.md"),
+        Passage(number=18, source="library", text="Month: May; Repeat orders: 4%", file="sales.xlsx", row=7),
+    ]
+    record.searches = [Search(speaker="critic", round=1, step=1, number=1, query="Sweden rights", passages=[16, 17])]
+    first.quotes += [Quote(passage=16, text=clause), Quote(passage=6, text=record.passages[5].text)]
+    first.moves[0].passages, first.moves[0].remedy = [18], "condition"
+    next(turn for turn in record.transcript if turn.moves).moves[0] = first.moves[0]
+    first.ruling.reason = (
+        "The contract lets nobody but the distributor sell the kettle in Sweden before 2029, and half of the forecast "
+        "orders come from there, so the plan as it stands cannot earn what it promises to."
+    )
+    second.ruling.passages, second.ruling.action = [14], "Start the paid media only once the stock has arrived."
+    decision.conditions = [second.ruling.action]
+    decision.headline = (
+        "Send it back, because the distributor holds sole rights to Sweden, "
+        "where half of the planned orders would arise."
+    )
+    decision.odds, decision.confidence = {"APPROVED": 0.2, "NEEDS_REVISION": 79.8, "REJECTED": 12}, 92
+    decision.odds["APPROVED_WITH_CONDITIONS"] = 8
+    return record
+
+
 def vietnamese():
     proposal = (
         "Chiến dịch Tết cho cà phê hòa tan\nNgân sách quảng cáo là 900.000.000 đồng trong bốn tuần.\n"
@@ -212,11 +253,12 @@ def hostile():
 
 
 SAMPLES = {make.__name__: make for make in (review, panel, revision, vietnamese, thai_motion, long_and_sound, hostile)}
+ALL_SAMPLES = SAMPLES | {"evidence": evidence}
 
 
 @cache
 def sample(name):
-    return SAMPLES[name]()
+    return ALL_SAMPLES[name]()
 
 
 def sample_rows():
@@ -232,7 +274,7 @@ def records():
     return lambda name: sample(name).model_copy(deep=True)
 
 
-@pytest.fixture(params=SAMPLES)
+@pytest.fixture(params=ALL_SAMPLES)
 def record(request, records):
     return records(request.param)
 

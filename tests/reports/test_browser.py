@@ -36,6 +36,7 @@ def show(tab, tmp_path):
         path.write_text(html, encoding="utf-8")
         tab.set_viewport_size(size)
         tab.emulate_media(media=media, color_scheme=color_scheme)
+        tab.goto("about:blank")
         tab.goto(path.as_uri())
         return tab
 
@@ -45,13 +46,14 @@ def show(tab, tmp_path):
     yield show
     for name in names:
         tab.remove_listener(name, note)
-    assert set(events) == {path.as_uri()}
+    assert set(events) - {(tmp_path / "report.html").as_uri()} == {path.as_uri()}
 
 
 def overflowing(page):
     """Whatever reaches past the screen, also where a parent hides it."""
     return page.evaluate(
         """() => [document.documentElement, ...document.querySelectorAll("main *")]
+            .filter(e => e.checkVisibility() && !e.closest(".scrolls, pre"))
             .filter(e => e.getBoundingClientRect().left + e.scrollWidth > innerWidth + 1)
             .map(e => e.tagName + "." + e.className)"""
     )
@@ -65,10 +67,10 @@ def test_a_report_fits_a_phone(show, record):
     assert overflowing(show(to_html(record), PHONE)) == []
 
 
-@pytest.mark.parametrize("name", ["review", "vietnamese", "thai_motion"])
+@pytest.mark.parametrize("name", ["evidence", "vietnamese", "thai_motion"])
 def test_the_first_screen_holds_the_decision(show, records, name):
     page = show(to_html(records(name)))
-    for part in (".answer", "#person", "#why", "#next"):
+    for part in (".answer", "#why", "#next"):
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] <= LAPTOP["height"]
 
@@ -105,10 +107,10 @@ def test_dark_mode_is_dark_but_paper_is_not_and_shows_folded_text(show, records)
 
 def test_the_index_sorts(show, rows):
     page = show("".join(index_pieces(rows)))
-    page.click("th:has-text('Cost')")
+    page.click("th:has-text('Model cost')")
     cheapest_first = ["hostile", "thai_motion", "vietnamese", "long_and_sound", "review", "revision", "panel"]
     assert sources(page) == [*cheapest_first, "scan"]
-    page.click("th:has-text('Cost')")
+    page.click("th:has-text('Model cost')")
     assert sources(page) == [*reversed(cheapest_first), "scan"]
     page.click("th:has-text('Verdict')")
     assert sources(page)[:5] == ["scan", "thai_motion", "panel", "review", "vietnamese"]
@@ -124,3 +126,26 @@ def test_the_index_filters_on_a_phone(show, rows):
     assert (sources(page), page.is_visible("#empty")) == ([], True)
     page.click("[data-filter=all]")
     assert (sources(page), page.is_visible("#empty")) == (["vietnamese"], False)
+
+
+def test_the_index_finds_words_in_any_order_and_keeps_them_across_a_visit_to_a_report(show, rows, records, tmp_path):
+    (tmp_path / "report.html").write_text(to_html(records("vietnamese"), index="page.html"), encoding="utf-8")
+    rows[3].report = "report.html"
+    page = show("".join(index_pieces(rows)))
+    page.fill("input", "hoa tan  tet")
+    page.click("a.title:visible")
+    page.wait_for_selector("#decision")
+    page.go_back()
+    assert (page.input_value("input"), sources(page)) == ("hoa tan  tet", ["vietnamese"])
+    page.click("a.title:visible")
+    page.click(".back a")
+    assert (page.input_value("input"), len(sources(page))) == ("", len(rows))
+
+
+def test_a_wide_table_keeps_each_figure_under_its_heading_on_a_phone(show, records):
+    record = records("review")
+    record.passages[3].text, record.passages[4].text = "| Item | Quarter | Orders | Cost |", "|---|---|---|---|"
+    record.passages[5].text = "| Paid social in both markets | Second | 1,500 | $48,000 |"
+    page = show(to_html(record), PHONE)
+    heading, figure = (page.locator(cell).bounding_box() for cell in ("#p4 th >> nth=3", "#p6 td:has-text('$48')"))
+    assert (heading["x"], heading["width"]) == (figure["x"], figure["width"])

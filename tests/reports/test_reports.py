@@ -10,7 +10,9 @@ from markdown_it import MarkdownIt
 from counterpoint.debate import ledger, usage
 from counterpoint.debate import record as schema
 from counterpoint.debate.errors import InputError
+from counterpoint.debate.passages import Passage
 from counterpoint.reports import to_html, to_markdown
+from counterpoint.reports.html import to_authors_copy
 from counterpoint.reports.text import one_line
 from counterpoint.reports.words import Words
 
@@ -73,8 +75,8 @@ def test_a_long_text_folds_what_nobody_cited(records):
 @pytest.mark.parametrize(
     ("name", "figure"),
     [
-        ("review", "1,500 * 30 = 45,000 claimed: 120,000 Does not match"),
-        ("panel", "45000 / 60000 = 75% claimed: 75% Matches 45000 assumed 60000 assumed"),
+        ("review", "1,500 * 30 = 45,000 the proposal says: 120,000 [10] Does not match"),
+        ("panel", "45000 / 60000 = 75% said to be: 75% Matches 45000 assumed 60000 assumed"),
         ("vietnamese", "50000 * 25000 = 1.250.000.000 Đã tính"),
     ],
 )
@@ -84,8 +86,13 @@ def test_a_figure_says_what_code_found(records, name, figure):
 
 def test_warnings_come_first_and_a_person_has_the_last_word(records):
     page = page_of(records("hostile"))
-    assert [part["id"] for part in page.select("main > [id]")][:3] == ["warnings", "decided", "decision"]
+    assert [part["id"] for part in page.select("main > [id]")][:2] == ["warnings", "decision"]
+    assert [text_of(answer) for answer in page.select(".answer")] == ["Approved"]
     assert page.title.string.startswith("Approved: ")
+    flagged = records("panel")
+    assert "must look" in to_html(flagged)
+    flagged.human_decisions = records("hostile").human_decisions
+    assert "must look" not in to_html(flagged) + to_markdown(flagged)
 
 
 def test_a_pause_before_resuming_is_left_out_of_the_timeline(records):
@@ -124,23 +131,7 @@ def test_every_code_has_its_words_in_every_language():
 def test_hostile_text_adds_no_markup_to_markdown(records):
     record = records("hostile")
     page = markdown_page_of(record)
-    ours = {
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-        "p",
-        "strong",
-        "blockquote",
-        "ul",
-        "li",
-        "table",
-        "thead",
-        "tbody",
-        "tr",
-        "th",
-        "td",
-    }
+    ours = {"h1", "h2", "h3", "h4", "p", "strong", "blockquote", "ul", "li"}
     assert {element.name for element in page.find_all()} <= ours
     assert not re.search(r"@\w|#\d|\x1b|\u202e", page.get_text())
 
@@ -151,3 +142,94 @@ def test_a_summary_stays_a_paragraph_in_markdown(records, text):
     record.decision.summary = text
     paragraph = markdown_page_of(record).find("h2", string="Why").find_next_sibling()
     assert (paragraph.name, paragraph.get_text()) == ("p", text.strip())
+
+
+def test_the_first_screen_says_it_once(records):
+    record = records("evidence")
+    page = page_of(record)
+    assert text_of(page.select_one("#odds ul")) == "Needs revision 80% Rejected 12% Approved with conditions 8%"
+    page.select_one("#odds ul").decompose()
+    first = text_of(page.select_one(".masthead")) + " " + text_of(page.find(id="decision"))
+    assert len(first.split()) <= 120
+    assert record.decision.headline in first
+    assert "92 in 100 reviewers to withhold approval" in first
+    assert "…Nobody else may sell the kettle in Sweden" in first
+    assert "contract.pdf, Territory, page 4" in first
+    for whole in (text_of(page), text_of(markdown_page_of(record))):
+        assert [whole.count(said) for said in (*record.decision.conditions, record.decision.summary)] == [1, 1]
+
+
+def test_scores_and_votes_stay_in_the_transcript(records):
+    page = page_of(records("review"))
+    assert "Persuasiveness" in text_of(page.select_one("details#transcript").extract())
+    assert not re.search("Persuasiveness|[Vv]otes|wins", text_of(page) + to_markdown(records("review")))
+
+
+def test_an_older_record_lists_a_condition_once(records):
+    record = records("vietnamese")
+    objection = record.points[-1]
+    record.decision.conditions = [objection.offer, objection.ruling.reason]
+    assert [text_of(item) for item in page_of(record).select(".conditions li")] == [objection.ruling.reason]
+
+
+def test_only_cited_evidence_is_shown_and_apart_from_the_proposal(records):
+    record = records("evidence")
+    page = page_of(record)
+    assert [text_of(place) for place in page.select("#evidence p > b")] == [
+        *("contract.pdf, Territory, page 4", "sales.xlsx, row 7")
+    ]
+    assert (
+        text_of(page.select_one("#precedents .passage"))
+        == "14 Autumn launch Rejected No stock. 2026-01-05 · a1 O2 Condition"
+    )
+    assert len(page.select("#text .passage")) == 12
+    for whole in (text_of(page), text_of(markdown_page_of(record))):
+        assert "Uncited" not in whole
+        for said in ("Sweden rights", "Repeat orders: 4%", "would grant only", "Item: Paid social", "No stock."):
+            assert said in whole
+
+
+def test_code_keeps_its_indentation_and_a_passage_its_file(records):
+    record, code = records("review"), "if late:\n    wait(<b>)\n```x"
+    record.passages[8] = Passage(number=9, source="proposal", text=f"```py\n{code} y\n```", file="plan.md")
+    page = page_of(record)
+    assert {block.string for block in page.select("pre")} == {f"{code} y"}
+    assert markdown_page_of(record).select_one("blockquote pre").get_text() == f"{code} y\n"
+    assert [text_of(page.select_one(place)) for place in (".file", "#O1 cite")] == ["plan.md"] * 2
+
+
+def test_objections_come_before_the_proposal_and_a_report_can_link_back(records):
+    page = BeautifulSoup(to_html(records("review"), index="../index.html"), "html.parser")
+    assert page.select_one("#objections ~ #text")
+    assert page.a["href"] == "../index.html"
+
+
+def test_the_authors_copy_has_the_reasons_and_no_scores_or_other_proposals(records):
+    record = records("evidence")
+    copy = text_of(BeautifulSoup(to_authors_copy(record), "html.parser").main)
+    for said in (record.decision.headline, *record.decision.conditions, *record.decision.recommendations):
+        assert said in copy
+    assert not re.search("Confidence|Token|Scores|Autumn launch|marketing email", copy)
+
+
+def test_the_authors_copy_drops_what_a_person_overruled(records):
+    record = records("evidence")
+    verdict = "APPROVED_WITH_CONDITIONS"
+    record.human_decisions.append(schema.HumanDecision(verdict=verdict, note="We bought the rights.", at="2026-03-02"))
+    copy = to_authors_copy(record)
+    assert "We bought the rights." in copy
+    assert record.decision.conditions[0] in copy
+    assert "distributor" not in copy
+
+
+@pytest.mark.parametrize(
+    ("text", "short"),
+    [
+        ("It makes a yearly loss of $1,682,000", "It makes a yearly loss of…"),
+        ("It makes a loss of $1.6 million a year", "It makes a loss of…"),
+        ("แผนนี้จะขาดทุนรวมทั้งสิ้น1,682,000บาท", "แผนนี้จะขาดทุนรวมทั้งสิ้น…"),
+        ("It makes a considerable shortfall", "It makes a considerable…"),
+    ],
+)
+def test_a_text_is_never_cut_in_a_number(text, short):
+    assert one_line(text, 29) == short

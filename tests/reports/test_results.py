@@ -55,7 +55,7 @@ def test_the_index_puts_people_first_and_counts_only_new_spending(rows):
     page = index_of(rows)
     sources = [row.select_one("td > small").string.split(".")[0] for row in page.select("tbody tr")]
     assert sources[:2] == ["panel", "scan"]
-    assert page.find(id="totals").string.endswith("From an earlier run: 1 · Cost of the new decisions: $2.60")
+    assert page.find(id="totals").string.endswith("From an earlier run: 1 · Model cost of the new decisions: $2.60")
     assert page.select_one("[data-filter=waiting] b").string == "1"
 
 
@@ -71,3 +71,30 @@ def test_the_index_follows_most_rows_language(rows):
     thai = [row for row in rows if row.language == "th"]
     assert index_of(thai * 2 + rows[:1]).h1.string == "สรุปผลการพิจารณาข้อเสนอ"
     assert not index_of([]).find(id="empty").has_attr("hidden")
+
+
+def test_the_batchs_files_hold_the_sources_columns_and_the_conditions(records):
+    record = records("evidence")
+    rows = [
+        Row.of("a", record, "a.html", False, {"Owner": "Sales", "Cost": "$60,000"}),
+        Row.failed("b", "B", "It broke.", {"=Region": "=1+1"}),
+    ]
+    decided, failed = read(rows)
+    assert (decided["Owner"], decided["Cost (source)"], decided["cost"]) == ("Sales", "$60,000", "unknown")
+    assert (decided["headline"], [decided["conditions"]]) == (record.decision.headline, record.decision.conditions)
+    assert (failed["Owner"], failed["'=Region"]) == ("", "'=1+1")
+    for said in ("Owner: Sales", record.decision.headline, *record.decision.conditions):
+        assert said in index_of(rows).get_text()
+
+
+def test_a_decided_row_needs_nobody_and_says_who_decided(records):
+    (row,) = read([Row.of("a", records("hostile"), "a.html", False)])
+    assert (row["needs_human"], row["decided"], row["decided_at"][:10]) == ("no", "APPROVED", "2026-03-02")
+
+
+def test_the_index_shows_notices_and_warnings_as_text(records):
+    record = records("review")
+    record.warnings.append("A picture was not read.")
+    page = "".join(index_pieces([Row.of("a", record, "a.html", False)], ["Two rows are hidden."]))
+    assert "A picture was not read." in page
+    assert "Two rows are hidden." in page

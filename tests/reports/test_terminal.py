@@ -5,7 +5,7 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from counterpoint.reports.terminal import decision_view, plain, turn_view
+from counterpoint.reports.terminal import decision_view, plain, transcript_view, turn_view
 from counterpoint.reports.text import duration, money
 
 
@@ -23,30 +23,39 @@ def squeezed(text):
 
 @pytest.mark.parametrize("width", [30, 80])
 def test_piped_output_is_plain_fits_and_loses_nothing(record, width):
-    text = "".join(shown(view, width) for view in (*map(turn_view, record.transcript), decision_view(record)))
+    text = "".join(shown(view, width) for view in (transcript_view(record), decision_view(record)))
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2500-\u259f]| $", text, re.MULTILINE)
     assert max(map(cell_len, text.splitlines())) <= width
-    said = [record.decision.summary, *record.warnings, *record.decision.conditions, *record.decision.recommendations]
+    said = [record.decision.summary, *record.warnings, *record.decision.recommendations]
     for point in record.points:
         said += [point.claim, *(move.reason for move in point.moves)]
-        said += [point.ruling.reason, *(quote.text for quote in point.quotes)] if point.ruling else []
+        said += [point.ruling.reason] if point.ruling else []
     assert [words for words in said if squeezed(plain(words)) not in squeezed(text)] == []
 
 
-def test_a_decision_puts_warnings_first_and_each_ruling_beside_its_passage(records):
-    record = records("review")
-    record.warnings.append("A fallback answered.")
+def test_a_decision_is_brief_and_puts_its_ruling_beside_the_evidence(records):
+    record = records("evidence")
     text = shown(decision_view(record), soft_wrap=True)
-    assert text.startswith("Warning: A fallback answered.\n")
-    assert "Verdict: NEEDS_REVISION (set by O1)" in text
-    assert "/100 (uncalibrated)" in text
+    assert len(text.split()) <= 120
+    assert f"Verdict: NEEDS_REVISION\n{record.decision.headline}\nConfidence: 92/100, the odds against" in text
+    assert "(NEEDS_REVISION 80, REJECTED 12, APPROVED_WITH_CONDITIONS 8)" in text
+    assert "promises to.\n  > [16, contract.pdf, Territory, page 4] …Nobody else may sell" in text
+    assert f"1 condition, 2 recommendations: counterpoint show {record.id} --transcript" in text
+    assert not re.search("Votes|winner|logic|WINS", text)
+    record.warnings.append("A fallback answered.")
+    assert shown(decision_view(record)).startswith("Warning: A fallback answered.\n")
+
+
+def test_the_transcript_has_every_ruling_search_and_score(records):
+    text = shown(transcript_view(records("evidence")), soft_wrap=True)
     ruling = text[text.index("O1 rework") : text.index("O2 condition")]
-    assert "> [9] - We expect 1,500 orders" in ruling
+    assert "> [6] Item: Paid social; Cost: $48,000" in ruling
+    assert "> [18, sales.xlsx, row 7] Month: May" in ruling
     assert "= 45,000; the proposal's figure of 120,000" in ruling
-    assert "Ruling: On its own figures the campaign loses $15,000. The case rests on the larger number.\n" in ruling
+    assert "rebuts O1 (at most condition)" in text
+    assert "critic, round 1: Sweden rights (2 found)" in text
     assert "Dissent (arbitrator 3: note): Ask to see the consent wording. [11]" in text
-    assert "cost unknown" in text
-    assert record.id in text
+    assert "Votes: " in text
 
 
 @pytest.mark.parametrize(
@@ -55,14 +64,15 @@ def test_a_decision_puts_warnings_first_and_each_ruling_beside_its_passage(recor
         ("thai_motion", "Outcome: OPPONENT_WINS"),
         ("panel", "    F2 condition (arbitrator 2, a judge's finding, repeats F1)"),
         ("panel", "  - not met: Payback within 12 months"),
-        ("panel", "  - The judges split on the verdict."),
-        ("revision", "Decided by finance (2026-03-02T09:00:00+00:00): APPROVED. The stock came early."),
+        ("panel", "Needs a person: yes. The judges split on the verdict."),
+        ("revision", "Verdict: APPROVED\nDecided by finance on 2026-03-02: The stock came early."),
         ("revision", "  - resolved: P1 (was O1)"),
         ("long_and_sound", "  No objection was raised."),
     ],
 )
 def test_each_kind_of_debate_shows_its_own_parts(records, name, line):
-    assert "\n" + line in shown(decision_view(records(name)), soft_wrap=True)
+    views = (transcript_view(records(name)), decision_view(records(name)))
+    assert "\n" + line in "".join(shown(view, soft_wrap=True) for view in views)
 
 
 def test_a_terminal_gets_only_our_own_styles(records):

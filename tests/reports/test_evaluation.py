@@ -1,0 +1,27 @@
+from counterpoint.reports.evaluation import _conclusion
+
+
+def system(agreement, tokens, cost=None):
+    share = {"value": agreement, "count": 1, "total": 1, "low": 0, "high": 1}
+    return {"approval_agreement": share, "means": {"tokens": tokens, "cost": cost}}
+
+
+def test_one_sentence_compares_the_debate_with_each_baseline():
+    gaps = {"single": (0.1, 0.5), "vote": (-0.1, 0.2), "full": (-0.2, -0.01)}
+    evaluation = {
+        "match": "approval",
+        "votes": 3,
+        "systems": {
+            "debate": system(0.8, 300, 0.3),
+            "single": system(0.5, 100, 0.05),
+            "vote": system(0.75, 300),
+            "full": system(0.9, 600),
+        },
+        "differences": {name: {"approval_agreement": {"low": low, "high": high}} for name, (low, high) in gaps.items()},
+    }
+    assert _conclusion(evaluation) == (
+        "On approving or not, the debate agreed with 80% of the labels: better than one call (50%), at 6.0 times the "
+        "cost; not clearly different from vote of 3 (75%), at 1.0 times the tokens; worse than no early stop (90%), "
+        "at 0.5 times the tokens."
+    )
+    assert _conclusion(evaluation | {"differences": {}}).endswith("80% of the labels, and no baseline was run.")
