@@ -1,6 +1,5 @@
 """The `counterpoint` command. Command modules import the engine only when they run, so `--help` is quick."""
 
-import io
 import sys
 import traceback
 from typing import Annotated
@@ -8,7 +7,9 @@ from typing import Annotated
 import typer
 
 from . import batch, decide, doctor, evaluate, review, search, stored
-from .exits import CRASHED, guarded
+from .exits import BAD_INPUT, CRASHED, guarded
+from .options import Command
+from .streams import StandardStreams
 
 app = typer.Typer(
     help="Review a proposal by debate, and get a decision that a person can check.",
@@ -29,7 +30,7 @@ for name, command in {
     "search": search.search,
     "doctor": doctor.doctor,
 }.items():
-    app.command(name)(guarded(command))
+    app.command(name, cls=Command)(guarded(command))
 evaluate.register(app)
 
 
@@ -49,11 +50,16 @@ def _before(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")  # pyright: ignore[reportUnknownMemberType]
+    streams = StandardStreams()
     try:
         app()
+    except SystemExit:
+        if not (error := streams.lost_output()):
+            raise
+        typer.echo(
+            f"Error: Cannot write to standard output: {error.strerror}. Send it elsewhere, and run again.", err=True
+        )
+        sys.exit(BAD_INPUT)
     except Exception:
         # Python's own exit code for this is 1, which would read as "--fail-on was met".
         traceback.print_exc()

@@ -4,8 +4,10 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from ..debate.errors import InputError
+from ..library.precedents import FROM_THE_STORE
 from ..runs.protocols import Context, DebateStore, Runner
-from ..runs.runner import LocalRunner
+from ..runs.runner import LocalRunner, as_settings
 from ..runs.store import Store
 from ..server.remote_runner import RemoteRunner
 from ..server.remote_store import RemoteStore
@@ -30,6 +32,12 @@ class _Server:
 
     @contextmanager
     def runner(self, settings: Context, fresh: bool = False) -> Generator[Runner]:
+        chosen = as_settings(settings)
+        if chosen.library or chosen.precedents not in (None, FROM_THE_STORE):
+            raise InputError(
+                "A server uses its operator's library and past decisions, and cannot read this machine's files. "
+                "Leave out --library and --precedents FILE, or leave out --server."
+            )
         yield RemoteRunner(self.url, settings, fresh)
 
 

@@ -18,12 +18,16 @@ def batch(
     *,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where results and reports go.")] = None,
     concurrency: opt.Concurrency = None,
-    max_cost: Annotated[float | None, Option(help="US dollars for the whole batch.")] = None,
+    max_cost: Annotated[
+        float | None, Option(metavar="DOLLARS", help="The limit for the whole batch, in US dollars.")
+    ] = None,
     settings: opt.Given,
     background: opt.Background = None,
     column: opt.Column = None,
     id_column: opt.IdColumn = None,
+    exclude: opt.Exclude = None,
     sheet: opt.Sheet = None,
+    subfolders: Annotated[bool, Option("--subfolders", help="Each subfolder's files are one proposal.")] = False,
     encoding: opt.Encoding = None,
     fail_on: opt.FailOn = None,
     as_json: opt.AsJson = False,
@@ -33,23 +37,51 @@ def batch(
     log: opt.Log = None,
     log_text: opt.LogText = False,
 ) -> None:
-    """Review many proposals, into results.jsonl, results.csv and index.html."""
+    """Review many proposals, into results.jsonl, results.csv and index.html.
+
+    \b
+    Examples:
+      counterpoint batch proposals.xlsx --out today --exclude Email --max-cost 10
+      counterpoint batch applications/ --subfolders --out today --library handbook/
+    """
     import asyncio
 
     from ..debate.human import read_verdict
-    from ..documents import read_document, read_proposals
+    from ..documents import read_proposals
+    from ..documents.rows import normalise_header
     from ..runs.batch_folder import BatchFolder, outputs_in
     from ..runs.batches import Batch
+    from ..runs.fresh_debates import FreshDebates
     from .backend import backend
     from .batch_progress import BatchProgress
-    from .output import logging_to, money, print_json, print_line, say
+    from .inputs import read_background
+    from .output import logging_to, money, print_json, print_line, say, warn_unused
 
-    threshold, notes = fail_on and read_verdict(fail_on), background and read_document(background, encoding=encoding)
-    skip = [*(outputs_in(out) if out else []), *filter(None, [background, log])]
+    threshold, notes = fail_on and read_verdict(fail_on), read_background(background, encoding)
+    skip = [*(outputs_in(out) if out else []), *(background or []), *([log] if log else [])]
     if source.resolve() in {path.resolve() for path in skip}:
         raise InputError(f"{source} would be overwritten or is not a proposal. Choose another folder with --out.")
-    proposals = read_proposals(source, column=column, id_column=id_column, sheet=sheet, encoding=encoding, skip=skip)
+    if not source.is_dir():
+        warn_unused("unless the source is a folder", subfolders=subfolders)
+    proposals = read_proposals(
+        source,
+        column=column,
+        id_column=id_column,
+        exclude=exclude or (),
+        sheet=sheet,
+        encoding=encoding,
+        skip=skip,
+        subfolders=subfolders,
+    )
+    headers = list(dict.fromkeys(header for proposal in proposals for header in proposal.fields))
+    # A mistyped name must not send the column to the provider.
+    if unknown := next((name for name in exclude or [] if normalise_header(name) not in headers), None):
+        raise InputError(f'--exclude: there is no column "{unknown}". The columns are: {", ".join(headers) or "none"}.')
+    for notice in proposals.notices:
+        say(notice.text, "yellow")
     if estimate:
+        unused = {"out": out, "concurrency": concurrency, "fail_on": fail_on, "fresh": fresh, "log": log}
+        warn_unused("with --estimate", **unused, max_cost=max_cost, log_text=log_text)
         readable = [{"proposal": proposal.text, "background": notes} for proposal in proposals if not proposal.error]
         for proposal in proposals:
             if proposal.error:
@@ -58,18 +90,23 @@ def batch(
         return print_estimate(readable, settings, as_json, server)
     if not out:
         raise InputError("Name a folder for the results with --out DIR.")
-    with backend(server).runner(settings, fresh) as runner, logging_to(log, log_text):
-        folder = BatchFolder(out, proposals)
-        with BatchProgress(len(proposals)) as progress:
-            work = Batch(runner, folder, max_cost, progress.on_result, progress.on_event)
-            progress.totals = work.totals
-            try:
-                totals = asyncio.run(work.run(proposals, concurrency, notes))
-            finally:
-                for path in folder.set_aside:
-                    say(f"results.csv had been edited, so it was kept as {path}.", "yellow")
-                if earlier := folder.earlier():
-                    say(f"The earlier results are kept as {', '.join(map(str, earlier))}.", "yellow")
+    with (
+        backend(server).runner(settings, fresh) as runner,
+        logging_to(log, log_text),
+        BatchFolder(out, proposals) as folder,
+        BatchProgress(len(proposals)) as progress,
+    ):
+        work = Batch(
+            runner, FreshDebates(folder.fresh_debates), folder, max_cost, progress.on_result, progress.on_event
+        )
+        progress.totals = work.totals
+        try:
+            totals = asyncio.run(work.run(proposals, concurrency, notes))
+        finally:
+            for path in folder.set_aside:
+                say(f"An earlier sheet had been edited, so it was kept as {path}.", "yellow")
+            if earlier := folder.earlier():
+                say(f"The earlier results are kept as {', '.join(map(str, earlier))}.", "yellow")
     if as_json:
         print_json(totals)
     else:

@@ -42,8 +42,11 @@ class BatchProgress:
     def on_result(self, result: BatchResult) -> None:
         place = f"[{next(self._places)}/{self._count}] {result.source_id}:"
         if result.record:
-            self.verdicts[verdict := Record.model_validate(result.record).final_verdict] += 1
-            say(f"{place} {verdict}{' (from the store)' if result.record['from_store'] else ''}")
+            record = Record.model_validate(result.record)
+            self.verdicts[record.final_verdict] += 1
+            remarks = [f"decided by {last.by or 'a person'}" for last in record.human_decisions[-1:]]
+            remarks += ["from the store"] if record.from_store else []
+            say(f"{place} {record.final_verdict}" + (f" ({', '.join(remarks)})" if remarks else ""))
         else:
             say(f"{place} {result.error}", "red")
         self._show(1)

@@ -10,9 +10,9 @@ from . import options as opt
 
 
 def decide(
-    debate_id: Annotated[str | None, Argument(metavar="[ID]", help="A paused or finished debate.")] = None,
+    debate_id: Annotated[str | None, Argument(metavar="ID", help="A paused or finished debate.")] = None,
     verdict: Annotated[
-        str | None, Argument(metavar="[VERDICT]", help="approve, conditions, revise or reject, or a verdict's code.")
+        str | None, Argument(metavar="VERDICT", help="approve, conditions, revise or reject, or a verdict's code.")
     ] = None,
     note: Annotated[str | None, Option(metavar="TEXT", help="Your reason.")] = None,
     by: Annotated[

@@ -17,17 +17,18 @@ group = typer.Typer(help="Measure the product on labelled data.", no_args_is_hel
 
 def register(app: typer.Typer) -> None:
     app.add_typer(group, name="eval")
-    app.command("calibrate")(guarded(calibrate))
+    app.command("calibrate", cls=opt.Command)(guarded(calibrate))
 
 
-@group.command()
+@group.command(cls=opt.Command)
 @guarded
 @opt.with_settings
 def decisions(
     source: labelled.Source = None,
     *,
     baseline: Annotated[
-        list[str] | None, Option(help="single (the default), vote, full, title, all or none. Repeatable.")
+        list[str] | None,
+        Option(metavar="NAME", help="single (the default), vote, full, title, all or none. Repeatable."),
     ] = None,
     as_json: opt.AsJson = False,
     html: opt.Html = None,
@@ -43,16 +44,19 @@ def decisions(
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
 ) -> None:
-    """Compare the debate, and simpler baselines, with people's decisions."""
+    """Compare the debate, and simpler baselines, with people's decisions.
+
+    \b
+    Example:
+      counterpoint eval decisions decided.csv --baseline all --html evaluation.html
+    """
     import asyncio
 
     from ..evals.decisions import BASELINES, aevaluate_decisions
     from ..reports.evaluation import evaluation_to_html, evaluation_to_text
-    from .output import check_writable, print_json, print_line
+    from .output import check_reports, print_json, print_line, write_report
 
-    check_writable(html)
-    if html and html.resolve() in {Path(path).resolve() for path in (source, background) if path}:
-        raise InputError(f"{html} would be overwritten. Choose another file with --html.")
+    check_reports(html, as_json=as_json, inputs=[*([Path(source)] if source else []), *(background or [])])
     table = {"column": column, "id_column": id_column, "sheet": sheet, "encoding": encoding}
     cases = labelled.cases_from(source, background, verdict_column=verdict_column, include=include, **table)
     named = [name.strip() for names in baseline or ["single"] for name in names.split(",")]
@@ -68,25 +72,32 @@ def decisions(
         on_event=progress.on_event,
     )
     evaluation = asyncio.run(work).model_dump(mode="json")
-    print_json(evaluation) if as_json else print_line(evaluation_to_text(evaluation))
-    try:
-        if html:
-            html.write_text(evaluation_to_html(evaluation), "utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write {html}: {error.strerror}. Choose another; the answers are stored.") from None
+    if html != opt.STREAM:
+        print_json(evaluation) if as_json else print_line(evaluation_to_text(evaluation))
+    if html:
+        write_report(html, evaluation_to_html(evaluation))
     raise typer.Exit(progress.exit_code)
 
 
-@group.command()
+@group.command(cls=opt.Command)
 @guarded
 def convergence(
-    file: Annotated[Path, Argument(help="JSON Lines, with `earlier`, `latest` and `stalled`.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="JSON Lines, with `earlier`, `latest` and `stalled`.")],
     *,
     as_json: opt.AsJson = False,
-    embedder: Annotated[str | None, Option(help="The embedding model. Default: the one that debates use.")] = None,
-    threshold: Annotated[float | None, Option(help="The score at which a text is a repeat, from 0 to 1.")] = None,
+    embedder: Annotated[
+        str | None, Option(metavar="MODEL", help="The embedding model. Default: the one that debates use.")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="SCORE", help="The score at which a text is a repeat, from 0 to 1.")
+    ] = None,
 ) -> None:
-    """Measure how well a stalled debate is told from a live one."""
+    """Measure how well a stalled debate is told from a live one.
+
+    \b
+    Example:
+      counterpoint eval convergence rounds.jsonl --threshold 0.4
+    """
     from ..evals.convergence import evaluate_convergence, render_convergence
     from ..runs.runner import roster_for
     from .output import print_json, print_line
@@ -98,11 +109,12 @@ def convergence(
     print_json(report) if as_json else print_line(render_convergence(report))
 
 
-@group.command()
+@group.command(cls=opt.Command)
 @guarded
 def push(
     file: Annotated[
-        str | None, Argument(help="A table with a verdict column. Default: the decisions that you recorded.")
+        str | None,
+        Argument(metavar="FILE", help="A table with a verdict column. Default: the decisions that you recorded."),
     ] = None,
     *,
     dataset: Annotated[str, Option(metavar="NAME", help="The LangSmith dataset. It is made if need be.")],
@@ -115,7 +127,12 @@ def push(
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
 ) -> None:
-    """Send labelled proposals to a LangSmith dataset, without making duplicates."""
+    """Send labelled proposals to a LangSmith dataset, without making duplicates.
+
+    \b
+    Example:
+      counterpoint eval push decided.csv --dataset campaigns
+    """
     from ..evals import datasets
     from .output import print_json, print_line
 

@@ -1,20 +1,25 @@
 """Errors become one message and an exit code."""
 
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 import typer
 
-from ..debate.errors import CounterpointError, ModelError
+from ..debate.errors import CounterpointError, InputError, ModelError
 
 FAIL_ON_MET, BAD_INPUT, MODEL_FAILED, CRASHED, INTERRUPTED = 1, 2, 3, 70, 130
+
+_UNDECODED = re.compile("[\ud800-\udfff]")  # What Python puts in place of such a byte.
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**options: Any) -> None:
         try:
+            _check_text(options.values())
             command(**options)
         except CounterpointError as error:
             from .output import say
@@ -26,3 +31,13 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(INTERRUPTED) from None
 
     return run
+
+
+def _check_text(values: Iterable[Any]) -> None:
+    """Refuse an argument with bytes that are not UTF-8. A file's name may have them."""
+    for value in values:
+        if isinstance(value, list):
+            _check_text(cast(list[Any], value))
+        elif isinstance(value, str) and _UNDECODED.search(value) and not os.path.lexists(value):
+            shown = _UNDECODED.sub("\ufffd", value)[:80]
+            raise InputError(f"The argument {shown!r} is not UTF-8. Set the terminal or the script to UTF-8.")

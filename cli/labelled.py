@@ -20,26 +20,27 @@ Source = Annotated[
         help="A table with a verdict column, or a LangSmith dataset. Default: the decisions that you recorded.",
     ),
 ]
-VerdictColumn = Annotated[str | None, Option(help="The column that holds people's verdict.")]
+VerdictColumn = Annotated[str | None, Option(metavar="COLUMN", help="The column that holds people's verdict.")]
 Include = Annotated[list[str] | None, Option(metavar="COLUMN", help="Show the models this column too. Repeatable.")]
 Match = Annotated[
-    str | None, Option(help="What counts as agreeing: verdict or approval. Default: what the labels can tell.")
+    str | None,
+    Option(metavar="WHAT", help="What counts as agreeing: verdict or approval. Default: what the labels can tell."),
 ]
 
 _DATASET = "langsmith:"
 
 
-def cases_from(source: str | None, background: Path | None, **table: Any) -> "list[Case] | str":
+def cases_from(source: str | None, background: list[Path] | None, **table: Any) -> "list[Case] | str":
     """The cases in a file, those recorded with `decide`, or else the name of a LangSmith dataset."""
-    from ..documents import read_document
     from ..documents.files import SUFFIXES
     from ..evals import read_cases, recorded_cases
+    from .inputs import read_background
 
     table = {name: value for name, value in table.items() if value}
     # A mistyped file name must not be sent to LangSmith as a dataset's.
     is_file = source and (lexists(source) or Path(source).suffix.lower() in SUFFIXES or bool({"/", "\\"} & set(source)))
     if source and is_file and not source.startswith(_DATASET):
-        notes = background and read_document(background, encoding=table.get("encoding"))
+        notes = read_background(background, table.get("encoding"))
         return read_cases(source, background=notes, **table)
     if flag := next(iter(table), background and "background"):
         raise InputError(f"--{flag.replace('_', '-')} is for a file, and none was named. Name one, or leave it out.")

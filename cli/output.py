@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,6 +17,7 @@ from ..debate.errors import InputError
 from ..debate.record import Record
 from ..reports import to_html, to_markdown
 from ..reports.terminal import decision_view, plain
+from .options import STREAM
 
 out, err = Console(highlight=False), Console(stderr=True, highlight=False)
 for console in (out, err):
@@ -38,26 +39,45 @@ def print_json(value: Any) -> None:
     print(text.translate({code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}))
 
 
-def check_writable(*paths: Path | None) -> None:
-    """Before any call is paid for."""
-    for path in filter(None, paths):
+def warn_unused(when: str, **flags: object) -> None:
+    """Say which of these flags were given, though they do nothing `when`, as in "with --estimate"."""
+    if given := [f"--{name.replace('_', '-')}" for name, value in flags.items() if value]:
+        say(f"{', '.join(given)} {'does' if len(given) == 1 else 'do'} nothing {when}.", "yellow")
+
+
+def check_reports(*paths: Path | None, as_json: bool, inputs: Sequence[Path] = ()) -> None:
+    """Refuse, before any call is paid for, a report that cannot be written or would spoil an input."""
+    named = list(filter(None, paths))
+    if named.count(STREAM) + as_json > 1:
+        raise InputError("Only one of --json, --html - and --markdown - can go to standard output. Name a file.")
+    files = [path for path in named if path != STREAM]
+    for path in files:
         if path.is_dir() or not path.parent.is_dir():
             raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")
+        if sum(path.resolve() == other.resolve() for other in [*files, *inputs]) > 1:
+            raise InputError(f"{path} would be overwritten. Choose another file for the report.")
+        if folder := next((other for other in inputs if path.resolve().is_relative_to(other.resolve())), None):
+            raise InputError(f"{path} would be read as a part of {folder} next time. Write it outside that folder.")
+
+
+def write_report(path: Path, report: str) -> None:
+    if path == STREAM:
+        print(report.rstrip("\n"))
+        return
+    try:
+        path.write_text(report, "utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another; the answer is stored.") from None
 
 
 def print_record(record: dict[str, Any], as_json: bool, html: Path | None = None, markdown: Path | None = None) -> None:
     if as_json:
         print_json(record)
-    else:
+    elif STREAM not in (html, markdown):
         out.print(decision_view(Record.model_validate(record)))
     for path, render in ((html, to_html), (markdown, to_markdown)):
-        try:
-            if path:
-                path.write_text(render(record), "utf-8")
-        except OSError as error:
-            raise InputError(
-                f"Cannot write {path}: {error.strerror}. `counterpoint show {record['id']}` can write it elsewhere."
-            ) from None
+        if path:
+            write_report(path, render(record))
 
 
 class _JsonLines(logging.Formatter):
@@ -69,10 +89,11 @@ class _JsonLines(logging.Formatter):
 @contextmanager
 def logging_to(path: Path | None, with_text: bool) -> Generator[None]:
     if not path:
+        warn_unused("without --log", log_text=with_text)
         yield
         return
     try:
-        handler = logging.StreamHandler(sys.stderr) if str(path) == "-" else logging.FileHandler(path, encoding="utf-8")
+        handler = logging.StreamHandler(sys.stderr) if path == STREAM else logging.FileHandler(path, encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write the log {path}: {error.strerror}. Choose another file.") from None
     handler.setFormatter(_JsonLines())

@@ -38,6 +38,8 @@ def debate_progress() -> Generator[Callable[[dict[str, Any]], None]]:
         match event:
             case {"event": "turn", "turn": turn}:
                 err.print(turn_view(Turn.model_validate(turn)))
+            case {"event": "search", "speaker": who, "query": query, "found": found}:
+                say(f"{who} searched for “{query}”: {found} found", "dim")
             case {"event": "notice" | "warning" as kind, "text": text}:
                 say(text, "yellow" if kind == "warning" else "dim")
             case {"event": "state", "participant": who, "state": "done" | "failed"}:

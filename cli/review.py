@@ -1,6 +1,5 @@
 """`counterpoint review` and `counterpoint debate`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,12 +13,17 @@ from .exits import FAIL_ON_MET
 
 @opt.with_settings
 def review(
-    file: Annotated[Path | None, Argument(help="Markdown, text, HTML, DOCX or PDF; - for stdin.")] = None,
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="FILE", help="One proposal: a file, several files or a folder; - for stdin."),
+    ] = None,
     *,
     settings: opt.Given,
     background: opt.Background = None,
     revises: Annotated[str | None, Option(metavar="ID", help="Check this version against an earlier review.")] = None,
-    reply: Annotated[str | None, Option(help="The author's answer to the review that --revises names.")] = None,
+    reply: Annotated[
+        str | None, Option(metavar="TEXT", help="The author's answer to the review that --revises names.")
+    ] = None,
     encoding: opt.Encoding = None,
     fail_on: opt.FailOn = None,
     as_json: opt.AsJson = False,
@@ -31,18 +35,29 @@ def review(
     log: opt.Log = None,
     log_text: opt.LogText = False,
 ) -> None:
-    """Review a proposal."""
+    """Review a proposal.
+
+    \b
+    Examples:
+      counterpoint review plan.docx --html report.html
+      counterpoint review plan.docx budget.xlsx --library handbook/ --precedents store
+      counterpoint review plan-2.docx --revises d3f9
+      counterpoint review design.md --markdown - --fail-on NEEDS_REVISION
+    """
     from ..debate.human import read_verdict
     from ..debate.record import Record
-    from ..documents import read_document, read_document_bytes
     from .backend import backend
+    from .inputs import read_background, read_proposal
+    from .output import check_reports, warn_unused
 
     threshold = fail_on and read_verdict(fail_on)
-    given: dict[str, Any] = {"background": background and read_document(background, encoding=encoding), "reply": reply}
-    if str(file) == "-":
-        given["proposal"] = read_document_bytes(sys.stdin.buffer.read(), encoding=encoding)
-    elif file:
-        given["proposal"] = read_document(file, encoding=encoding)
+    if estimate:
+        warn_unused("with --estimate", fail_on=fail_on)
+    else:
+        check_reports(html, markdown, as_json=as_json, inputs=[*(files or []), *(background or [])])
+    given: dict[str, Any] = {"background": read_background(background, encoding), "reply": reply}
+    if files:
+        given["proposal"] = read_proposal(files, encoding)
     elif not (revises and reply):
         raise InputError("Name the proposal's file, or - for stdin. To answer a review, use --revises ID --reply TEXT.")
     if revises:
@@ -54,7 +69,7 @@ def review(
 
 @opt.with_settings
 def debate(
-    motion: Annotated[str, Argument(help="The statement to debate.")],
+    motion: Annotated[str, Argument(metavar="MOTION", help="The statement to debate.")],
     *,
     settings: opt.Given,
     background: opt.Background = None,
@@ -68,10 +83,20 @@ def debate(
     log: opt.Log = None,
     log_text: opt.LogText = False,
 ) -> None:
-    """Debate a motion. Its answer is an outcome, not a verdict."""
-    from ..documents import read_document
+    """Debate a motion. Its answer is an outcome, not a verdict.
 
-    given = {"motion": motion, "background": background and read_document(background, encoding=encoding)}
+    \b
+    Example:
+      counterpoint debate "We should work four days a week" --background survey.csv
+    """
+    from .inputs import read_background
+    from .output import check_reports, warn_unused
+
+    if not background:
+        warn_unused("without --background", encoding=encoding)
+    if not estimate:
+        check_reports(html, markdown, as_json=as_json, inputs=background or [])
+    given = {"motion": motion, "background": read_background(background, encoding)}
     _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text)
 
 
@@ -117,12 +142,12 @@ def _hold(
     import asyncio
 
     from .backend import backend
-    from .output import check_writable, logging_to, print_record
+    from .output import logging_to, print_record, warn_unused
     from .progress import debate_progress
 
     if estimate:
+        warn_unused("with --estimate", html=html, markdown=markdown, fresh=fresh, log=log, log_text=log_text)
         return print_estimate([given], settings, as_json, server)
-    check_writable(html, markdown)
     try:
         with (
             backend(server).runner(settings, fresh) as runner,

@@ -1,10 +1,13 @@
 """`counterpoint list`, `show` and `delete`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from . import options as opt
+
+if TYPE_CHECKING:
+    from ..runs.protocols import Entry
 
 DebateId = Annotated[str, Argument(metavar="ID", help="A debate's id, or the start of it.")]
 
@@ -14,7 +17,12 @@ def list_debates(
     as_json: opt.AsJson = False,
     server: opt.Server = None,
 ) -> None:
-    """List past debates, newest first."""
+    """List past debates, newest first.
+
+    \b
+    Example:
+      counterpoint list --pending
+    """
     from .backend import backend
     from .output import print_json, print_line, say
 
@@ -25,10 +33,22 @@ def list_debates(
     if not entries:
         say("Nothing waits for a person." if pending else "No debates yet. Try: counterpoint review FILE")
     for entry in entries:
-        person = f"  (a person: {entry.human_verdict})" if entry.human_verdict else "  (needs a person)" * entry.pending
-        when = entry.created_at[:16].replace("T", " ")
-        print_line(f"{entry.id}  {when}Z  {entry.status:<11}  {entry.verdict or '-':<24}  {entry.title[:60]}{person}")
+        columns = f"{entry.id}  {_time(entry.created_at)}  {entry.status:<11}  {entry.verdict or '-':<24}"
+        earlier = f"  (revises {entry.revises})" if entry.revises else ""
+        print_line(f"{columns}  {entry.title[:60]}{earlier}{_person(entry)}")
     return None
+
+
+def _time(moment: str) -> str:
+    return f"{moment[:16].replace('T', ' ')}Z"
+
+
+def _person(entry: "Entry") -> str:
+    if not entry.human_verdict:
+        return "  (needs a person)" if entry.pending else ""
+    who, when = entry.decided_by and f" by {entry.decided_by}", entry.decided_at and f", {_time(entry.decided_at)}"
+    why = entry.decided_note and f": {' '.join(entry.decided_note.split())}"
+    return f"  (a person: {''.join(filter(None, [entry.human_verdict, who, when, why]))})"
 
 
 def show(
@@ -42,13 +62,26 @@ def show(
     markdown: opt.Markdown = None,
     server: opt.Server = None,
 ) -> None:
-    """Show one debate."""
+    """Show one debate.
+
+    \b
+    Examples:
+      counterpoint show d3f9 --transcript
+      counterpoint show d3f9 --html report.html
+    """
     from ..debate.record import Record
     from ..reports.terminal import transcript_view
     from ..reports.trace import trace_view
     from .backend import backend
-    from .output import out, print_json, print_line, print_record
+    from .output import check_reports, out, print_json, print_line, print_record, warn_unused
 
+    if trace:
+        warn_unused("with --trace", transcript=transcript, html=html, markdown=markdown)
+    else:
+        check_reports(html, markdown, as_json=as_json)
+        if as_json or opt.STREAM in (html, markdown):
+            warn_unused("here: the record and the reports have every turn already", transcript=transcript)
+            transcript = False
     with backend(server).store() as store:
         entry = store.entry(debate_id)
         if trace:
@@ -60,16 +93,21 @@ def show(
                 out.print(trace_view(timeline))
         else:
             record = store.get(entry.id)
-            if transcript and not as_json:
+            if transcript:
                 out.print(transcript_view(Record.model_validate(record)))
             print_record(record, as_json, html, markdown)
 
 
 def delete(
-    debate_ids: Annotated[list[str], Argument(metavar="ID...", help="The debates to delete.")],
+    debate_ids: Annotated[list[str], Argument(metavar="ID", help="The debates to delete.")],
     server: opt.Server = None,
 ) -> None:
-    """Delete debates from the store."""
+    """Delete debates from the store. A person's decision goes only with the last debate of its proposal.
+
+    \b
+    Example:
+      counterpoint delete d3f9 d81c
+    """
     from .backend import backend
     from .output import print_line
 

@@ -15,6 +15,11 @@ def calibration_file(setup: str) -> Path:
     return data_folder() / "calibrations" / f"{setup}.json"
 
 
+def calibration_setups() -> list[str]:
+    """The setups that have a calibration's file, whether or not it can be read."""
+    return sorted(file.stem for file in (data_folder() / "calibrations").glob("*.json"))
+
+
 def load_calibration(setup: str) -> Calibration | None:
     file = calibration_file(setup)
     try:
@@ -46,7 +51,7 @@ def save_calibration(calibration: Calibration) -> None:
 
 
 def remove_calibration(setup: str) -> bool:
-    """Whether there was one."""
+    """Remove a setup's calibration, and tell whether there was one."""
     file = calibration_file(setup)
     try:
         file.unlink()

@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 from ..debate.errors import InputError, StoreError
 from ..debate.record import Record
@@ -18,9 +19,10 @@ from ..documents import Proposal
 from ..reports.html import to_html
 from ..reports.index import index_pieces
 from ..reports.results import Row, results_csv
+from .locks import Lock
 
 _OVERVIEW_SHARE = 0.02
-"""Of the time, at most, goes to rewriting the index and the CSV, which grow with the batch."""
+"""The most of the time that goes to rewriting the index and the CSV, which grow with the batch."""
 _EARLIER = {
     "results.jsonl": "results.earlier.jsonl",
     "results.csv": "results.earlier.csv",
@@ -36,30 +38,47 @@ def outputs_in(folder: Path) -> list[Path]:
 
 
 def report_name(source_id: str) -> str:
-    """Readable, and safe on any file system whatever the id holds. The digest keeps ids like a/b and A_B apart."""
+    """A report's path: readable, and safe whatever the id holds. The digest keeps ids like a/b and A_B apart."""
     ascii_only = unicodedata.normalize("NFKD", source_id).encode("ascii", "ignore").decode()
     slug = re.sub(r"[^a-z0-9]+", "-", ascii_only.lower()).strip("-")[:50] or "proposal"
     return f"reports/{slug}-{hashlib.sha256(source_id.encode(errors='replace')).hexdigest()[:10]}.html"
 
 
+def _digest(sheet: bytes) -> bytes:
+    return hashlib.sha256(sheet).hexdigest().encode()
+
+
+def _digest_name(sheet: str) -> str:
+    return f".{sheet.removesuffix('.csv')}.sha256"
+
+
 class BatchFolder:
-    """For one thread at a time."""
+    """The folder of one batch, which no other may use until this is closed. For one thread at a time."""
 
     def __init__(self, path: str | os.PathLike[str], proposals: Sequence[Proposal]) -> None:
         self.path = Path(path)
+        self.fresh_debates = self.path / ".fresh-debates"
         self.set_aside: list[Path] = []
+        """Sheets that somebody had edited, under their new names."""
         self._rows: dict[str, Row | None] = dict.fromkeys(proposal.source_id for proposal in proposals)
-        self._next_overview = 0.0
+        self._next_overview, self._lock = 0.0, Lock(self.path / ".lock")
         try:
             (self.path / "reports").mkdir(parents=True, exist_ok=True)
-            for name, earlier in _EARLIER.items():
-                if (self.path / name).exists() and not (self.path / earlier).exists():
-                    self._replace(earlier, (self.path / name).read_bytes())
+            if not self._lock.take():
+                raise InputError(f"Another batch is writing to {self.path}. Wait for it, or choose another --out.")
+            self._keep_earlier()
             (self.path / "results.jsonl").write_bytes(b"")
         except OSError as error:
+            self._lock.release()
             raise InputError(
                 f"Cannot write to {self.path}: {error.strerror}. Choose another folder with --out."
             ) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
 
     def add(self, proposal: Proposal, record: Json | None, error: str) -> None:
         source_id = proposal.source_id
@@ -82,9 +101,7 @@ class BatchFolder:
         with self._writing():
             began, rows = time.monotonic(), [row for row in self._rows.values() if row]
             self._replace("index.html", (piece.encode() for piece in index_pieces(rows)))
-            self._keep_edited_sheet()
-            self._replace("results.csv", sheet := results_csv(rows))
-            self._replace(".results.sha256", hashlib.sha256(sheet).hexdigest().encode())
+            self._write_sheet("results.csv", results_csv(rows))
             self._next_overview = time.monotonic() + (time.monotonic() - began) / _OVERVIEW_SHARE
 
     def earlier(self) -> list[Path]:
@@ -92,15 +109,25 @@ class BatchFolder:
 
     def drop_earlier(self) -> None:
         with self._writing():
-            for path in self.earlier():
-                path.unlink()
+            self._keep_if_edited(_EARLIER["results.csv"])
+            for path in [*self.earlier(), self.path / _digest_name(_EARLIER["results.csv"])]:
+                path.unlink(missing_ok=True)
 
-    def _keep_edited_sheet(self) -> None:
-        """People type their verdicts into results.csv, so one that we did not write is never overwritten."""
-        sheet, ours = self.path / "results.csv", self.path / ".results.sha256"
-        if sheet.exists() and not (
-            ours.exists() and ours.read_text() == hashlib.sha256(sheet.read_bytes()).hexdigest()
-        ):
+    def _keep_earlier(self) -> None:
+        for name, earlier in _EARLIER.items():
+            if (self.path / name).exists() and not (self.path / earlier).exists():
+                write = self._write_sheet if name == "results.csv" else self._replace
+                write(earlier, (self.path / name).read_bytes())
+
+    def _write_sheet(self, name: str, sheet: bytes) -> None:
+        self._keep_if_edited(name)
+        self._replace(name, sheet)
+        self._replace(_digest_name(name), _digest(sheet))
+
+    def _keep_if_edited(self, name: str) -> None:
+        """Set a sheet aside unless it is as it was written here. People type their verdicts into these."""
+        sheet, written = self.path / name, self.path / _digest_name(name)
+        if sheet.exists() and not (written.exists() and written.read_bytes() == _digest(sheet.read_bytes())):
             names = (self.path / f"results.edited-{number}.csv" for number in itertools.count(1))
             self.set_aside.append(sheet.rename(next(name for name in names if not name.exists())))
 

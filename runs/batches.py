@@ -1,20 +1,27 @@
 """Many proposals in one go."""
 
 import asyncio
+import hashlib
+import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from ..debate.errors import AccessError, CounterpointError, InputError, ModelError, StoreError
 from ..documents import Proposal
+from ..documents.proposals import Proposals
 from ..graph.builder import Models
 from ..models.loop import in_thread, wait_for
 from .batch_folder import BatchFolder
-from .protocols import Context, OnEvent, Runner
+from .fresh_debates import FreshDebates
+from .protocols import Context, OnEvent, Origin, Runner, UnreadableRecord
 from .runner import LocalRunner
 from .store import Store
+
+log = logging.getLogger("counterpoint")
 
 
 @dataclass(frozen=True)
@@ -41,10 +48,18 @@ class BatchTotals:
     """US dollars spent by this run, on failed debates too. None when a price is unknown."""
 
 
+def _stops_the_batch(error: CounterpointError) -> bool:
+    """Whether every other proposal would fail in the same way."""
+    return isinstance(error, AccessError | StoreError) and not isinstance(error, UnreadableRecord)
+
+
 class Batch:
+    """One run over many proposals, a few at a time."""
+
     def __init__(
         self,
         runner: Runner,
+        begun: FreshDebates,
         folder: BatchFolder | None = None,
         max_cost: float | None = None,
         on_result: Callable[[BatchResult], object] | None = None,
@@ -52,7 +67,8 @@ class Batch:
     ) -> None:
         self.totals = BatchTotals()
         self._runner, self._folder, self._max_cost = runner, folder, max_cost
-        self._on_result, self._on_event = on_result, on_event
+        self._on_result, self._on_event, self._begun = on_result, on_event, begun
+        runner.kept = begun.ids
         self._reserved: dict[str, float] = {}
         self._released, self._delivering = asyncio.Event(), asyncio.Lock()
         # One thread, because the allocator keeps room for the growing results for each thread that has written them.
@@ -71,7 +87,7 @@ class Batch:
                 result = await self._decide(proposal, background)
                 del unfinished[proposal.source_id]
                 await self._deliver(proposal, result)
-                if isinstance(result.error, AccessError | StoreError):
+                if result.error and _stops_the_batch(result.error):
                     raise result.error
 
         workers = [asyncio.create_task(work()) for _ in range(min(concurrency, len(proposals)))]
@@ -86,14 +102,17 @@ class Batch:
                 for proposal in unfinished.values():
                     self._folder.add(proposal, None, "Not reached: the batch stopped first. Run it again.")
                 self._folder.write_overview()
+        self._begun.forget()
         if self._folder:
             self._folder.drop_earlier()
         return self.totals
 
     async def _decide(self, proposal: Proposal, background: str | None) -> BatchResult:
-        given = {"proposal": proposal.text, "background": background}
+        given, origin = {"proposal": proposal.text, "background": background}, Origin.of(proposal)
 
         def on_event(event: dict[str, Any]) -> None:
+            if self._runner.fresh and event.get("debate"):
+                self._begun.add(event["debate"])
             if "cost" in event and self.totals.cost is not None:
                 self.totals.cost = None if event["cost"] is None else self.totals.cost + event["cost"]
                 if proposal.source_id in self._reserved:
@@ -107,10 +126,13 @@ class Batch:
             if proposal.error:
                 raise InputError(proposal.error)
             if self._max_cost:
-                await self._reserve(proposal.source_id, await self._runner.most_cost(given), self._max_cost)
-            return BatchResult(proposal.source_id, await self._runner.run(given, on_event), None)
+                await self._reserve(proposal.source_id, await self._runner.most_cost(given, origin), self._max_cost)
+            return BatchResult(proposal.source_id, await self._runner.run(given, on_event, origin), None)
         except CounterpointError as error:
             return BatchResult(proposal.source_id, error.record if isinstance(error, StoreError) else None, error)
+        except Exception as error:
+            log.exception("Proposal %s failed unexpectedly.", proposal.source_id)
+            return BatchResult(proposal.source_id, None, CounterpointError(f"An unexpected error: {error!r}."))
         finally:
             self._reserved.pop(proposal.source_id, None)
             self._released.set()
@@ -167,12 +189,20 @@ def batch(
     """
     if isinstance(proposals, str):
         raise InputError("`batch` takes a list of proposals. For a file or a folder, pass `read_proposals(path)`.")
-    listed = [
-        one if isinstance(one, Proposal) else Proposal(str(n), one[:80], one) for n, one in enumerate(proposals, 1)
-    ]
+    listed = Proposals(
+        (one if isinstance(one, Proposal) else Proposal(str(n), one[:80], one) for n, one in enumerate(proposals, 1)),
+        proposals.notices if isinstance(proposals, Proposals) else (),
+    )
     if len({proposal.source_id for proposal in listed}) < len(listed):
         raise InputError("Two proposals share a `source_id`. Give each its own.")
     with Store(home) as store:
         runner = LocalRunner(store, context, models, fresh)
-        folder = BatchFolder(out, listed) if out else None
-        return wait_for(Batch(runner, folder, max_cost, on_result).run(listed, concurrency, background))
+        with BatchFolder(out, listed) if out else nullcontext() as folder:
+            begun = FreshDebates(folder.fresh_debates if folder else store.database.path.with_name(_file_name(listed)))
+            return wait_for(Batch(runner, begun, folder, max_cost, on_result).run(listed, concurrency, background))
+
+
+def _file_name(proposals: Sequence[Proposal]) -> str:
+    """A name for the `FreshDebates` of a batch that has no folder."""
+    texts = "\0".join(proposal.text for proposal in proposals).encode(errors="replace")
+    return f"fresh-debates-{hashlib.sha256(texts).hexdigest()[:16]}"

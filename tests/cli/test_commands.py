@@ -8,18 +8,9 @@ from importlib.metadata import version
 
 import pytest
 from loopback import HANG_UP, error
-from scripts import PROPOSAL, move, point, settled, turn
+from scripts import PROPOSAL, move, point, turn
 
 from counterpoint.graph import ScriptedModel
-
-
-@pytest.fixture
-def proposal(tmp_path, server, monkeypatch):
-    server.script = settled()
-    monkeypatch.setenv("COUNTERPOINT_MODEL", "m")
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "plan.md").write_text(PROPOSAL)
-    return "plan.md"
 
 
 def test_help_does_not_load_the_engine():
@@ -66,7 +57,17 @@ def test_a_motion_with_background(cli, proposal, server):
         (["review", "plan.md", "--max-tokens", "50"], "Allow at least"),
         (["review", "plan.md", "--model", "local:./nothing.gguf"], "nothing.gguf"),
         (["review", "plan.md", "--revises", "d123"], "No debate"),
+        (["review", "plan.md", "--markdown", "plan.md"], "overwritten"),
+        (["review", ".", "--html", "r.html"], "outside that folder"),
+        (["review", "plan.md", "--markdown", "-", "--json"], "Only one of"),
+        (["review", "plan.md", "-"], "cannot be joined"),
+        (["review", "plan.md", "--library", ".", "--server", "http://127.0.0.1:1"], "operator's library"),
+        (["review", "plan.md", "--criterion", "caf\udce9"], "not UTF-8"),
+        (["review", "plan.md", "--model", "\udcff"], "not UTF-8"),
+        (["decide", "d1", "approve", "--note", "\udcff"], "not UTF-8"),
+        (["show", "\udcff"], "not UTF-8"),
         (["batch", "plan.md"], "--out"),
+        (["batch", "plan.md", "--out", "out", "--exclude", "emial"], 'no column "emial"'),
         (["eval", "convergence", "plan.md", "--embedder", "off"], "embedder is off"),
         (["show", "d123"], "counterpoint list"),
         (["decide", "d123"], "an ID and a VERDICT"),
@@ -151,6 +152,50 @@ def test_a_batch_numbers_each_result_once(cli, proposal, tmp_path):
     (tmp_path / "many.csv").write_text("id,proposal\n" + "".join(f'{n},"{PROPOSAL} {n}"\n' for n in range(8)))
     for _ in ("debated", "from the store"):
         assert re.findall(r"\[(\d)/8\]", cli("batch", "many.csv", "--out", "out").stderr) == list("12345678")
+
+
+def test_help_has_examples_and_no_python_types(cli):
+    for command in ("review", "debate", "batch", "list", "show", "decide", "delete", "calibrate", "eval decisions"):
+        text = cli(*command.split(), "--help").stdout
+        assert (f"  counterpoint {command} " in text, re.findall(r"<\S+>", text)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["review", "plan.md", "--estimate", "--html", "r.html", "--fresh"], "--html, --fresh do nothing with --est"),
+        (["review", "plan.md", "--log-text"], "--log-text does nothing without --log"),
+        (["review", "plan.md", "--search-steps", "2"], "--search-steps does nothing without --library"),
+        (["batch", "plan.md", "--estimate", "--out", "out"], "--out does nothing"),
+        (["batch", "plan.md", "--estimate", "--subfolders"], "--subfolders does nothing"),
+    ],
+)
+def test_a_flag_that_does_nothing_says_so(cli, proposal, arguments, message):
+    result = cli(*arguments)
+    assert (result.exit_code, message in result.stderr) == (0, True)
+
+
+def test_a_report_can_go_to_stdout(cli, proposal, tmp_path):
+    cli("review", proposal, "--markdown", "r.md")
+    [entry] = json.loads(cli("list", "--json").stdout)
+    assert cli("show", entry["id"], "--markdown", "-").stdout.strip() == (tmp_path / "r.md").read_text("utf-8").strip()
+    assert cli("review", proposal, "--html", "-").stdout.lower().startswith("<!doctype html>")
+    assert not (tmp_path / "-").exists()
+
+
+def test_several_files_are_one_proposal_and_backgrounds_add_up(cli, proposal, tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/plan.md").write_text(PROPOSAL)
+    (tmp_path / "a/budget.csv").write_text("Item,Spend\nAds,18000\nStaff,2000\n")
+    (tmp_path / "notes.md").write_text("Margins are thin.")
+    for files in (["a/budget.csv", "a/plan.md"], ["a"]):
+        shown = cli("review", *files, "--background", "notes.md", "--background", "a/budget.csv", "--json").stdout
+        subject = json.loads(shown)["subject"]
+        assert all(text in subject["text"] for text in ("Item: Ads; Spend: 18000", "spring campaign"))
+        assert all(text in subject["background"] for text in ("Margins are thin.", "Item: Staff; Spend: 2000"))
+    cli("batch", ".", "--subfolders", "--out", "out")
+    lines = (tmp_path / "out/results.jsonl").read_text("utf-8").splitlines()
+    assert sorted(json.loads(line)["source_id"] for line in lines) == ["a", "notes.md", "plan.md"]
 
 
 def test_version(cli):

@@ -5,19 +5,14 @@ import threading
 
 import pytest
 from loopback import error
-from scripts import PROPOSAL, settled
+from scripts import PROPOSAL
 
 from counterpoint.documents import Proposal
-from counterpoint.graph import AccessError
-from counterpoint.runs import batch, estimate
+from counterpoint.graph import AccessError, InputError
+from counterpoint.runs import Store, batch, estimate, runner
 from counterpoint.runs.runner import roster_for
 
 FAST = {"model": "gpt-4.1", "preset": "fast", "retries": 0}
-
-
-@pytest.fixture(autouse=True)
-def script(server):
-    server.script = settled()
 
 
 def texts(count):
@@ -103,6 +98,52 @@ def test_a_rerun_that_stops_early_keeps_the_finished_results(server, tmp_path):
 
     assert batch(texts(3), out=tmp_path, context=FAST).from_store == 3
     assert list(tmp_path.glob("*.earlier.*")) == []
+
+
+@pytest.mark.parametrize("has_folder", [True, False])
+def test_an_interrupted_fresh_batch_pays_nothing_twice(server, tmp_path, has_folder):
+    options = {"out": tmp_path if has_folder else None, "context": FAST, "concurrency": 1}
+    batch(texts(3), **options)
+    calls = len(server.received)
+
+    def interrupt(result):
+        if result.source_id == "2":
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        batch(texts(3), **options, fresh=True, on_result=interrupt)
+    assert (batch(texts(3), **options, fresh=True).from_store, len(server.received)) == (2, 2 * calls)
+    assert batch(texts(3), **options, fresh=True).from_store == 0
+
+
+def test_a_second_batch_cannot_write_to_the_same_folder(tmp_path):
+    def start_another(result):
+        with pytest.raises(InputError, match="Another batch is writing"):
+            batch(texts(2), out=tmp_path, context=FAST)
+
+    batch(texts(2), out=tmp_path, context=FAST, on_result=start_another)
+    assert len((tmp_path / "results.jsonl").read_text("utf-8").splitlines()) == 2
+    assert batch(texts(2), out=tmp_path, context=FAST).from_store == 2
+
+
+def test_a_damaged_record_or_a_crash_fails_only_its_own_row(tmp_path, monkeypatch):
+    batch(texts(1), context=FAST)
+    with Store() as store, store.database.writing() as connection:
+        connection.execute("UPDATE debates SET record = '{'")
+    real_run = runner.LocalRunner.run
+
+    def crashing(self, given, *more):
+        if "Version 1." in given["proposal"]:
+            raise KeyError("a bug")
+        return real_run(self, given, *more)
+
+    monkeypatch.setattr(runner.LocalRunner, "run", crashing)
+    totals = batch(texts(3), out=tmp_path, context=FAST, concurrency=1)
+    assert (totals.decided, totals.failed) == (1, 2)
+    assert ("damaged" in results(tmp_path)["1"]["error"], "unexpected" in results(tmp_path)["2"]["error"]) == (
+        True,
+        True,
+    )
 
 
 def test_the_cost_cap_holds_for_the_whole_batch():

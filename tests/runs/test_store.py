@@ -4,18 +4,13 @@ from contextlib import closing
 
 import pytest
 from loopback import HANG_UP, error
-from scripts import PROPOSAL, settled
+from scripts import PROPOSAL
 
 from counterpoint.graph import InputError, ModelError, Participant, ScriptedModel, StoreError
 from counterpoint.runs import Store, arun, run, runner
 
 GIVEN = {"proposal": PROPOSAL}
 MODEL = {"model": "m"}
-
-
-@pytest.fixture(autouse=True)
-def script(server):
-    server.script = settled()
 
 
 def query(home, sql):
@@ -76,6 +71,7 @@ def test_nothing_piles_up_and_a_debate_can_be_deleted(own_environment):
     assert [query(own_environment, f"SELECT * FROM {table}") for table in ("checkpoints", "writes", "attempts")] == [
         []
     ] * 3
+    assert list((own_environment / "locks").iterdir()) == []
     with Store() as store:
         store.delete(record["id"][:6])
         assert store.list() == []

@@ -1,0 +1,7 @@
+import pytest
+from scripts import settled
+
+
+@pytest.fixture(autouse=True)
+def script(server):
+    server.script = settled()

@@ -1,0 +1,101 @@
+"""Whatever an interruption or another version left in the store, the debate goes on and repeats no finished call."""
+
+import asyncio
+import itertools
+import sqlite3
+from contextlib import closing
+
+import pytest
+from langgraph.graph._branch import BranchSpec
+from loopback import error
+from scripts import PROPOSAL
+
+from counterpoint.graph import ModelError
+from counterpoint.runs import Store, arun, run
+from counterpoint.runs.journal import Journal
+
+MODEL = {"model": "m", "retries": 0}
+
+
+def outcome(record):
+    turns = [(turn["speaker"], turn["round"]) for turn in record["transcript"]]
+    return (
+        record["decision"],
+        record["points"],
+        sorted(turns),
+        record["usage"]["calls"] - record["usage"]["failed_calls"],
+    )
+
+
+@pytest.mark.parametrize(("owner", "method"), [(BranchSpec, "_aroute"), (Journal, "aput"), (Journal, "aput_writes")])
+def test_ctrl_c_at_every_step_boundary(server, monkeypatch, owner, method):
+    unbroken, original = run({"proposal": PROPOSAL}, context=MODEL), getattr(owner, method)
+
+    async def interrupted(place):
+        main, count = asyncio.current_task(), itertools.count()
+
+        async def interrupting(*args, **options):
+            if next(count) == place:
+                main.cancel()  # as asyncio does on Ctrl-C
+                raise asyncio.CancelledError
+            return await original(*args, **options)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(owner, method, interrupting)
+            await arun({"proposal": PROPOSAL}, context=MODEL, fresh=True)
+
+    for place in itertools.count():
+        try:
+            asyncio.run(interrupted(place))
+            break
+        except asyncio.CancelledError:
+            pass
+        with Store() as store:
+            stopped = store.list()[0]
+            finished = sum(not call.fault for call in store.journal.calls(stopped.id))
+        before = len(server.received)
+        resumed = run({"proposal": PROPOSAL}, context=MODEL, fresh=True)
+        assert (stopped.status, resumed["id"], outcome(resumed)) == ("interrupted", stopped.id, outcome(unbroken))
+        asked = {received.prompt for received in server.received[before:]}
+        assert len(asked) == unbroken["usage"]["calls"] - finished
+    assert place > 3
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE checkpoints SET checkpoint = x'c1c1'",
+        "UPDATE checkpoints SET type = 'unheard of'",
+        "UPDATE checkpoints SET metadata = 'junk'",
+        "UPDATE writes SET value = x'c1'",
+        "DELETE FROM checkpoints",
+        "UPDATE attempts SET call = '{' WHERE reply IS NULL",
+    ],
+)
+def test_no_stored_state_stops_a_debate(server, own_environment, damage):
+    server.intercept = lambda received: received.role == "judge" and error(500, "down")
+    with pytest.raises(ModelError):
+        run({"proposal": PROPOSAL}, context=MODEL)
+    with closing(sqlite3.connect(own_environment / "debates.sqlite")) as connection, connection:
+        connection.execute(damage)
+    with Store() as store:
+        assert store.trace(store.list()[0].id).timeline
+    server.intercept, before = lambda received: None, len(server.received)
+    assert run({"proposal": PROPOSAL}, context=MODEL)["decision"]["verdict"] == "NEEDS_REVISION"
+    assert {received.role for received in server.received[before:]} == {"judge"}
+
+
+def test_a_state_of_another_shape_starts_over(server, monkeypatch):
+    put = Journal.put
+
+    def put_as_another_version(self, config, checkpoint, *args):
+        values = checkpoint["channel_values"] | {"points": [{"of": "another version"}]}
+        return put(self, config, checkpoint | {"channel_values": values}, *args)
+
+    server.intercept = lambda received: received.role == "judge" and error(500, "down")
+    with monkeypatch.context() as patch, pytest.raises(ModelError):
+        patch.setattr(Journal, "put", put_as_another_version)
+        run({"proposal": PROPOSAL}, context=MODEL)
+    server.intercept, before = lambda received: None, len(server.received)
+    assert run({"proposal": PROPOSAL}, context=MODEL)["decision"]["verdict"] == "NEEDS_REVISION"
+    assert {received.role for received in server.received[before:]} == {"judge"}

@@ -1,0 +1,101 @@
+import csv
+import json
+import os
+
+import pytest
+from loopback import error
+from scripts import PROPOSAL
+
+from counterpoint.debate.verdict_words import read_typed_verdict
+from counterpoint.graph import AccessError
+from counterpoint.reports.words import Words
+from counterpoint.runs import Store, batch, run
+
+FAST = {"model": "m", "preset": "fast", "retries": 0}
+
+
+@pytest.fixture
+def debate():
+    return run({"proposal": PROPOSAL}, context=FAST)["id"]
+
+
+@pytest.fixture
+def send(cli, tmp_path, debate):
+    """Saves a sheet of one row, and imports it."""
+
+    def save_and_import(verdict, *flags, **cells):
+        row = {"debate_id": debate, "human_verdict": verdict, **cells}
+        (tmp_path / "sheet.csv").write_text(f"{','.join(row)}\n{','.join(row.values())}\n", "utf-8")
+        return cli("decide", "--from", tmp_path / "sheet.csv", *flags)
+
+    return save_and_import
+
+
+def decisions(debate):
+    with Store() as store:
+        return [(one["verdict"], one["by"]) for one in store.get(debate)["human_decisions"]]
+
+
+def test_a_verdict_that_is_changed_back_is_recorded(send, debate):
+    for verdict in ("approve", "reject", "approve", "approve"):
+        send(verdict)
+    assert [verdict for verdict, _ in decisions(debate)] == ["APPROVED", "REJECTED", "APPROVED"]
+
+
+def test_a_leftover_row_does_not_undo_a_later_decision(send, debate, cli, tmp_path):
+    send("approve", "--by", "Lan")
+    cli("decide", debate, "Không duyệt", "--by", "Minh")
+    assert "changed since" in send("approve", "--by", "Lan").stderr
+    os.utime(tmp_path / "sheet.csv", (0, 0))
+    assert "changed since" in cli("decide", "--from", tmp_path / "sheet.csv", "--by", "Minh").stderr
+    assert decisions(debate) == [("APPROVED", "Lan"), ("REJECTED", "Minh")]
+    send("approve", "--by", "Lan", decided="REJECTED")
+    assert decisions(debate)[-1] == ("APPROVED", "Lan")
+
+
+def test_a_sheet_is_never_signed_with_the_importers_login(send, debate):
+    assert "name nobody" in send("approve").stderr
+    send("reject", "--by", "Lan")
+    send("revise", "--by", "Lan", human_by="Minh")
+    assert [by for _, by in decisions(debate)] == [None, "Lan", "Minh"]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "words"),
+    [
+        ("APPROVED", ["Duyệt", "Đồng ý", "dong y", "Duye\u0323\u0302t.", "เห็นชอบ"]),
+        ("REJECTED", ["Không duyệt", "KHÔNG ĐỒNG Ý", "ไม่ อนุมัติ"]),
+        ("NEEDS_REVISION", ["needs-revision", "Send back", "Sửa lại"]),
+    ],
+)
+def test_everyday_words_are_verdicts(verdict, words):
+    assert {read_typed_verdict(word) for word in words} == {verdict}
+
+
+@pytest.mark.parametrize("language", ["en", "vi", "th"])
+def test_the_words_of_a_report_are_verdicts(language):
+    for code, words in Words(language)["answer"].items():
+        if code != "FAILED":
+            job = "motion" if code in ("PROPONENT_WINS", "OPPONENT_WINS", "DRAW", "CONSENSUS") else "review"
+            assert read_typed_verdict(words, job) == read_typed_verdict(code, job) == code
+
+
+def test_an_error_offers_the_words_of_the_sheets_language(send):
+    debate = run({"proposal": PROPOSAL}, context=FAST | {"language": "vi"})["id"]
+    refused = send("để sau", debate_id=debate)
+    assert (refused.exit_code, "từ chối (REJECTED)" in refused.stderr) == (2, True)
+
+
+def test_verdicts_typed_into_the_earlier_sheet_are_kept(server, tmp_path, cli):
+    batch([PROPOSAL], out=tmp_path, context=FAST)
+    server.intercept = lambda received: error(401, "Incorrect API key")
+    with pytest.raises(AccessError):
+        batch([PROPOSAL], out=tmp_path, context=FAST, fresh=True)
+    [row] = csv.DictReader((tmp_path / "results.earlier.csv").read_text("utf-8-sig").splitlines())
+    with (tmp_path / "results.earlier.csv").open("w", encoding="utf-8", newline="") as sheet:
+        csv.writer(sheet).writerows([row, (row | {"human_verdict": "reject"}).values()])
+
+    server.intercept = lambda received: None
+    batch([PROPOSAL], out=tmp_path, context=FAST | {"model": "other"})
+    assert cli("decide", "--from", tmp_path / "results.edited-1.csv").exit_code == 0
+    assert {entry["human_verdict"] for entry in json.loads(cli("list", "--json").stdout)} == {"REJECTED"}
