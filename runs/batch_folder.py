@@ -7,7 +7,7 @@ import os
 import re
 import time
 import unicodedata
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -16,10 +16,12 @@ from ..debate.errors import InputError, StoreError
 from ..debate.record import Record
 from ..debate.state import Json
 from ..documents import Proposal
+from ..documents.proposals import Proposals
 from ..reports.html import to_html
 from ..reports.index import index_pieces
 from ..reports.results import Row, results_csv
 from .locks import Lock
+from .protocols import Origin
 
 _OVERVIEW_SHARE = 0.02
 """The most of the time that goes to rewriting the index and the CSV, which grow with the batch."""
@@ -55,12 +57,13 @@ def _digest_name(sheet: str) -> str:
 class BatchFolder:
     """The folder of one batch, which no other may use until this is closed. For one thread at a time."""
 
-    def __init__(self, path: str | os.PathLike[str], proposals: Sequence[Proposal]) -> None:
+    def __init__(self, path: str | os.PathLike[str], proposals: Proposals) -> None:
         self.path = Path(path)
         self.fresh_debates = self.path / ".fresh-debates"
         self.set_aside: list[Path] = []
         """Sheets that somebody had edited, under their new names."""
         self._rows: dict[str, Row | None] = dict.fromkeys(proposal.source_id for proposal in proposals)
+        self._notices = [notice.text for notice in proposals.notices]
         self._next_overview, self._lock = 0.0, Lock(self.path / ".lock")
         try:
             (self.path / "reports").mkdir(parents=True, exist_ok=True)
@@ -81,14 +84,14 @@ class BatchFolder:
         self._lock.release()
 
     def add(self, proposal: Proposal, record: Json | None, error: str) -> None:
-        source_id = proposal.source_id
+        source_id, columns = proposal.source_id, Origin.of(proposal).columns
         with self._writing():
             if record:
                 parsed, report = Record.model_validate(record), report_name(source_id)
-                self._replace(report, to_html(parsed).encode())
-                self._rows[source_id] = Row.of(source_id, parsed, report, parsed.from_store)
+                self._replace(report, to_html(parsed, index="../index.html").encode())
+                self._rows[source_id] = Row.of(source_id, parsed, report, parsed.from_store, columns)
             else:
-                self._rows[source_id] = Row.failed(source_id, proposal.title, error)
+                self._rows[source_id] = Row.failed(source_id, proposal.title, error, columns)
             line = json.dumps({"source_id": source_id, **(record or {"error": error})}, ensure_ascii=False)
             with (self.path / "results.jsonl").open("ab") as results:
                 # Escaped, because some readers split lines at these too.
@@ -100,7 +103,7 @@ class BatchFolder:
     def write_overview(self) -> None:
         with self._writing():
             began, rows = time.monotonic(), [row for row in self._rows.values() if row]
-            self._replace("index.html", (piece.encode() for piece in index_pieces(rows)))
+            self._replace("index.html", (piece.encode() for piece in index_pieces(rows, self._notices)))
             self._write_sheet("results.csv", results_csv(rows))
             self._next_overview = time.monotonic() + (time.monotonic() - began) / _OVERVIEW_SHARE
 
