@@ -1,10 +1,13 @@
-.PHONY: bench bench-batch bench-long
+.PHONY: bench bench-batch bench-long bench-library
 
 bench: .venv/.core .venv-peers/.installed
 	$(BIN)/python bench/compare.py $(ARGS)
 
 bench-batch: .venv/.core
 	$(BIN)/python bench/batch.py $(ARGS)
+
+bench-library: .venv/.core
+	$(BIN)/python bench/library.py $(ARGS)
 
 bench-long: .venv/.core
 	$(BIN)/python bench/long.py $(ARGS)
