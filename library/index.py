@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..debate.notices import Notice
 from ..similarity.embedder import Vectors
+from ..similarity.retrieval import Meaning, language_of
 from ..similarity.terms import terms_of
 from .files import LibraryFile
 from .found import Found
@@ -27,7 +28,7 @@ CREATE TABLE IF NOT EXISTS passages (
 );
 CREATE INDEX IF NOT EXISTS passages_by_file ON passages (file);
 CREATE VIRTUAL TABLE IF NOT EXISTS wording USING fts5(terms, tokenize = "ascii tokenchars '_'");
-CREATE TABLE IF NOT EXISTS vectors (key TEXT, embedder TEXT, vector BLOB, PRIMARY KEY (key, embedder));
+CREATE TABLE IF NOT EXISTS vectors (key TEXT, embedder TEXT, language TEXT, vector BLOB, PRIMARY KEY (key, embedder));
 """
 
 
@@ -86,20 +87,24 @@ class Index:
             AND NOT EXISTS (SELECT 1 FROM vectors v WHERE v.key = p.key AND embedder = ?)"""
         return {key: in_context(*parts) for key, *parts in self._db.execute(sql, [embedder])}
 
-    def add_vectors(self, embedder: str, keys: Sequence[str], vectors: Vectors) -> None:
-        rows = ((key, embedder, row.astype(np.float32).tobytes()) for key, row in zip(keys, vectors, strict=True))
+    def add_vectors(self, embedder: str, texts: Mapping[str, str], vectors: Vectors) -> None:
+        """`texts` are by key, in the order of the rows."""
+        pairs = zip(texts.items(), vectors.astype(np.float32), strict=True)
+        rows = [(key, embedder, language_of(text), row.tobytes()) for (key, text), row in pairs]
         with self._db:
-            self._db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+            self._db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
 
-    def vectors(self, embedder: str) -> tuple[list[int], Vectors]:
-        """Passage ids, and a row for each."""
+    def meaning(self, embedder: str) -> tuple[list[int], Meaning | None]:
+        """The ids of the passages that have vectors, and those vectors in the same order."""
         ids: list[int] = []
+        languages: list[str] = []
         rows = bytearray()
-        query = "SELECT id, vector FROM passages JOIN vectors USING (key) WHERE embedder = ? ORDER BY id"
-        for passage, vector in self._db.execute(query, [embedder]):
+        query = "SELECT id, language, vector FROM passages JOIN vectors USING (key) WHERE embedder = ? ORDER BY id"
+        for passage, language, vector in self._db.execute(query, [embedder]):
             ids.append(passage)
+            languages.append(language)
             rows += vector
-        return ids, np.frombuffer(rows, np.float32).reshape(len(ids), -1 if ids else 0)
+        return ids, Meaning(np.frombuffer(rows, np.float32).reshape(len(ids), -1), languages) if ids else None
 
     def by_wording(self, query: str, depth: int) -> list[int]:
         """Passage ids by BM25, best first. Terms are letters and digits only, so no query is taken for syntax."""

@@ -21,7 +21,7 @@ Progress = Callable[[str], None]
 MAX_LIBRARY_BYTES = 200_000_000
 """Of text. Search holds every vector in memory, which at this size is about 1.5 GB."""
 
-_FORMAT = 1  # Raise it when the schema, the terms or the passages change, so that indexes are built again.
+_FORMAT = 2  # Raise it when the schema, the terms or the passages change, so that indexes are built again.
 _PASSAGES_PER_COMMIT = 128
 _SECONDS_BETWEEN_REPORTS = 5
 
@@ -76,8 +76,8 @@ def update_vectors(index: Index, embedder: Embedder, progress: Progress) -> None
         progress(f"Embedding the library: {len(keys):,} passages. This is done once, and resumes if interrupted.")
     report, first_done = _now_and_then(progress), 0.0
     for start in range(0, len(keys), _PASSAGES_PER_COMMIT):
-        batch = keys[start : start + _PASSAGES_PER_COMMIT]
-        index.add_vectors(embedder.name, batch, embedder.embed([texts[key] for key in batch], passages=True))
+        batch = {key: texts[key] for key in keys[start : start + _PASSAGES_PER_COMMIT]}
+        index.add_vectors(embedder.name, batch, embedder.embed(list(batch.values()), passages=True))
         done = start + len(batch)
         if not start:  # The first batch waits for the model to load, so it says nothing of the pace.
             first_done = time.monotonic()

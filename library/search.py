@@ -8,7 +8,7 @@ from pathlib import Path
 from ..debate.errors import InputError
 from ..documents.files import AnyPath
 from ..similarity.embedder import Embedder
-from ..similarity.retrieval import RANKING_DEPTH, fuse, highest
+from ..similarity.retrieval import RANKING_DEPTH, fuse
 from .files import Listing, list_library, roots_of
 from .found import Found
 from .index import Index, connect
@@ -30,7 +30,7 @@ class Library:
         self.notices = listing.notices + index.notices()
         """Which files could not be read, and what the readers left out of the others."""
         self._path, self._embedder = path, embedder
-        self._ids, self._vectors = index.vectors(embedder.name) if embedder else ([], None)
+        self._ids, self._meaning = index.meaning(embedder.name) if embedder else ([], None)
 
     def search(self, query: str, top: int = 5) -> list[Found]:
         """The passages nearest in wording and meaning, best first. Blocks. Raises `ModelError` if the embedder does."""
@@ -38,9 +38,8 @@ class Library:
             return []
         depth = max(top, RANKING_DEPTH)
         by_meaning: list[int] = []
-        if self._embedder and self._vectors is not None and self._ids:
-            scores = self._vectors @ self._embedder.embed([query])[0]
-            by_meaning = [self._ids[row] for row in highest(scores, depth)]
+        if self._embedder and self._meaning:
+            by_meaning = [self._ids[row] for row in self._meaning.rank(self._embedder.embed([query])[0], depth)]
         with _faults_explained(), connect(self._path) as index:
             return list(index.found(fuse([index.by_wording(query, depth), by_meaning], top)))
 

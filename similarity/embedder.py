@@ -5,7 +5,6 @@ import threading
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -101,10 +100,15 @@ class ProcessEmbedder:
 class _LangChainEmbedder:
     def __init__(self, embeddings: Embeddings) -> None:
         self._embeddings = embeddings
+        self._name: str | None = None
         self._texts, self._passages = _RecentVectors(_CACHED_TEXTS), _RecentVectors(_CACHED_PASSAGES)
 
-    @cached_property
+    @property
     def name(self) -> str:
+        self._name = self._name or self._find_name()
+        return self._name
+
+    def _find_name(self) -> str:
         """The class and its model. One that names no model is known by what it makes of a fixed text."""
         model = getattr(self._embeddings, "model", None) or getattr(self._embeddings, "model_name", None)
         if not isinstance(model, str):

@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from ..debate.language import detect_language
 from .embedder import Embedder, Vectors
 from .terms import terms_of
 
@@ -16,6 +17,7 @@ RANKING_DEPTH = 50
 
 _RANK_OFFSET = 10  # Below the usual 60, so that a find in another language beats what is middling by both methods.
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's usual k1 and b, which SQLite uses for a library too.
+_FEW_TEXTS = 10  # The average score of fewer texts than this says more about their subject than their language.
 _CACHED_TEXTS = 25_000  # More than a store's past decisions, which every debate ranks again.
 _TERM_NUMBERS = 2**24  # Enough that two terms seldom share one, and few enough for a lookup table.
 _PASSAGES_PER_QUERY = 6
@@ -32,9 +34,9 @@ def nearest(texts: Sequence[str], query: str, embedder: Embedder | None, top: in
     rankings = [_Wording(texts).rank(query, depth)]
     candidates = range(len(texts)) if len(texts) <= _MOST_TEXTS_EMBEDDED else rankings[0]
     if embedder and candidates:
-        vectors = embedder.embed([texts[index][:_EMBEDDED_CHARACTERS] for index in candidates], passages=True)
-        scores = vectors @ embedder.embed([query[:_EMBEDDED_CHARACTERS]])[0]
-        rankings.append([candidates[index] for index in highest(scores, depth)])
+        meaning = _meaning_of([texts[index][:_EMBEDDED_CHARACTERS] for index in candidates], embedder)
+        rows = meaning.rank(embedder.embed([query[:_EMBEDDED_CHARACTERS]])[0], depth)
+        rankings.append([candidates[row] for row in rows])
     return fuse(rankings, top)
 
 
@@ -45,9 +47,9 @@ def nearest_passages(
     wording = _Wording(passages)
     rankings = {query: [wording.rank(query, RANKING_DEPTH)] for query in queries}
     if embedder:
-        vectors = _passage_vectors(embedder, tuple(passages))
+        meaning = _meaning_of_passages(tuple(passages), embedder)
         for query, vector in zip(rankings, embedder.embed(list(rankings)), strict=True):
-            rankings[query].append(highest(vectors @ vector, RANKING_DEPTH))
+            rankings[query].append(meaning.rank(vector, RANKING_DEPTH))
     return {query: [index + 1 for index in fuse(both, _PASSAGES_PER_QUERY)] for query, both in rankings.items()}
 
 
@@ -60,9 +62,31 @@ def fuse(rankings: Sequence[Sequence[int]], top: int) -> list[int]:
     return sorted(scores, key=lambda item: -scores[item])[:top]
 
 
-def highest(scores: NDArray[np.floating], count: int) -> list[int]:
+def _highest(scores: NDArray[np.floating], count: int) -> list[int]:
     """The indexes of the highest scores, best first."""
     return np.argsort(-scores, kind="stable")[:count].tolist()
+
+
+class Meaning:
+    """Ranks texts by their vectors.
+
+    An embedder scores every text in the query's language higher, whatever it says. So a text is ranked by how far it
+    stands above the average of its own language.
+    """
+
+    def __init__(self, vectors: Vectors, languages: Sequence[str]) -> None:
+        self._vectors = vectors
+        _, self._language, self._sizes = np.unique(np.array(languages), return_inverse=True, return_counts=True)
+
+    def rank(self, query: Vectors, depth: int) -> list[int]:
+        scores = self._vectors @ query
+        sums = np.bincount(self._language, scores) + _FEW_TEXTS * scores.mean()
+        return _highest(scores - (sums / (self._sizes + _FEW_TEXTS))[self._language], depth)
+
+
+def language_of(text: str) -> str:
+    """Short English texts are often not recognised, so whatever is unknown counts with them."""
+    return detect_language(text) or "en"
 
 
 class _Wording:
@@ -81,7 +105,7 @@ class _Wording:
         _, term_of_hit, holders = np.unique(self._terms[hits], return_inverse=True, return_counts=True)
         rarity = np.log1p((total - holders + 0.5) / (holders + 0.5))[term_of_hit]
         scores = np.bincount(owners, rarity * counts / (counts + self._damping[owners]), total).astype(float)
-        return [index for index in highest(scores, depth) if scores[index] > 0]
+        return [index for index in _highest(scores, depth) if scores[index] > 0]
 
 
 @lru_cache(maxsize=_CACHED_TEXTS)
@@ -91,6 +115,8 @@ def _counted_terms(text: str) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     return np.array(list(counts), np.int32), np.array(list(counts.values()), np.float32)
 
 
-@lru_cache(maxsize=2)
-def _passage_vectors(embedder: Embedder, passages: tuple[str, ...]) -> Vectors:
-    return embedder.embed(passages, passages=True)
+def _meaning_of(texts: Sequence[str], embedder: Embedder) -> Meaning:
+    return Meaning(embedder.embed(texts, passages=True), [language_of(text) for text in texts])
+
+
+_meaning_of_passages = lru_cache(maxsize=2)(_meaning_of)  # Every round searches a long text again.

@@ -3,7 +3,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from counterpoint.similarity.retrieval import fuse, nearest, nearest_passages
+from counterpoint.similarity.retrieval import Meaning, fuse, nearest, nearest_passages
 
 TEXTS = [
     "The agency has exclusivity over paid video.",
@@ -68,3 +68,8 @@ def test_the_best_by_one_method_beats_the_middling_by_both():
     middle = list(range(10, 20))
     assert fuse([[1, *range(30, 42), *middle], [2, *range(50, 62), *middle]], 2) == [1, 2]
     assert fuse([[1, 3], [2, 3]], 1) == [3]
+
+
+def test_a_text_that_stands_out_in_another_language_beats_the_querys_own():
+    scores = np.array([[0.75]] * 100 + [[0.6]] * 99 + [[0.72]], np.float32)
+    assert Meaning(scores, ["en"] * 100 + ["vi"] * 100).rank(np.ones(1, np.float32), 1) == [199]
