@@ -101,7 +101,7 @@ def debate(
 
 
 def exit_if_met(threshold: str | None, verdicts: list[str]) -> None:
-    from ..debate.rulings import VERDICTS
+    from ..debate.jobs import VERDICTS
 
     if threshold and set(verdicts) & set(VERDICTS[VERDICTS.index(threshold) :]):
         raise typer.Exit(FAIL_ON_MET)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..debate.calibration import CALIBRATION_VERSION, Calibration, calibrated, uncalibrated
 from ..debate.errors import StoreError
-from ..debate.record import Record
+from ..debate.record import Decision, Record
 from ..debate.state import Json
 from .folders import data_folder
 
@@ -62,8 +62,15 @@ def remove_calibration(setup: str) -> bool:
     return True
 
 
+def with_calibration(decision: Decision, setup: str) -> Decision:
+    """The decision under its setup's calibration, or with a request for a person if only others exist."""
+    if not decision.verdict:
+        return decision
+    return calibrated(decision, load_calibration(setup), any(calibration_file(setup).parent.glob("*.json")))
+
+
 def recalibrated(stored: Json) -> Json:
     """A stored record under the calibration of today, whichever one it was made under."""
     record = Record.model_validate(stored)
-    decision = calibrated(uncalibrated(record), load_calibration(record.setup))
+    decision = with_calibration(uncalibrated(record), record.setup)
     return stored | {"decision": decision.model_dump(mode="json")}

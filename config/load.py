@@ -78,7 +78,23 @@ def load_config() -> Config:
         from_file, providers, prices, limits = _parse(path.read_bytes() if path else b"")
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from None
+    if path:
+        from_file = _with_paths_from(path.absolute().parent, from_file)
     return Config(path, from_file, _environment_settings(), providers, prices, limits)
+
+
+def _with_paths_from(folder: Path, settings: Settings) -> Settings:
+    """A path in counterpoint.toml is relative to that file, so that it means the same in every working folder."""
+
+    def full(path: str) -> str:
+        return str(folder / Path(path).expanduser())
+
+    paths: dict[str, Any] = {
+        name: list(map(full, v)) for name, v in settings if name in ("library", "background") and v
+    }
+    if settings.precedents and settings.precedents != "store":
+        paths["precedents"] = full(settings.precedents)
+    return settings.model_copy(update=paths)
 
 
 @lru_cache(maxsize=4)

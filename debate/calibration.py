@@ -5,15 +5,20 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from .decision import _confidence  # pyright: ignore[reportPrivateUsage]
+from .confidence import confidence_of
+from .jobs import JOBS
 from .record import Decision, Reason, Record
-from .state import Debate
 
 CALIBRATION_VERSION = 1
 
 Match = Literal["verdict", "approval"]
 """What counts as agreeing with a person: the same one of the four verdicts, or only on approving or not."""
 Percent = Annotated[int, Field(ge=0, le=100)]
+
+_OUTDATED = Reason(
+    code="calibration_outdated",
+    text="No calibration fits these models, prompts and settings. Renew or remove them: `counterpoint calibrate`.",
+)
 
 
 class Trial(BaseModel):
@@ -67,10 +72,16 @@ class Calibration(BaseModel):
         return self.curve[-1][1] if self.curve else uncalibrated
 
 
-def calibrated(decision: Decision, calibration: Calibration | None) -> Decision:
-    """It adds a reason to ask a person, and removes none. No motion was among its cases, so it leaves them alone."""
-    if not calibration or not decision.verdict:
+def calibrated(decision: Decision, calibration: Calibration | None, others_exist: bool = False) -> Decision:
+    """The decision under its setup's calibration, which can only add a reason to ask a person.
+
+    If it has none while `others_exist`, the team relies on a check that no longer runs, and is told so.
+    Calibrations are made from proposals, so a motion is left alone.
+    """
+    if not decision.verdict or not (calibration or others_exist):
         return decision
+    if not calibration:
+        return _with_reasons(decision, [*decision.needs_human_reasons, _OUTDATED])
     reasons, threshold = list(decision.needs_human_reasons), calibration.threshold
     if threshold is None or decision.confidence < threshold:
         text = (
@@ -79,29 +90,20 @@ def calibrated(decision: Decision, calibration: Calibration | None) -> Decision:
             else f"The uncalibrated confidence, {decision.confidence}, is below the threshold of {threshold}."
         )
         reasons.append(Reason(code="below_threshold", text=text))
-    return decision.model_copy(
-        update={
-            "confidence": calibration.confidence(decision.confidence),
-            "calibrated": bool(calibration.curve),
-            "needs_human": bool(reasons),
-            "needs_human_reasons": reasons,
-        }
-    )
+    fitted = {"confidence": calibration.confidence(decision.confidence), "calibrated": bool(calibration.curve)}
+    return _with_reasons(decision.model_copy(update=fitted), reasons)
 
 
 def uncalibrated(record: Record) -> Decision:
     """The record's decision as it would be with no calibration."""
-    decision, confidence = record.decision, record.decision.confidence
+    decision = record.decision
     if decision.calibrated:
-        ended = Debate.model_construct(subject=record.subject, stop_reason=record.stop_reason)
-        agreeing = [own == decision.verdict for own in record.scorecard.judges.values()]
-        confidence = _confidence(ended, record.points, agreeing)
-    reasons = [reason for reason in decision.needs_human_reasons if reason.code != "below_threshold"]
-    return decision.model_copy(
-        update={
-            "confidence": confidence,
-            "calibrated": False,
-            "needs_human": bool(reasons),
-            "needs_human_reasons": reasons,
-        }
-    )
+        job = JOBS[record.subject.job]
+        confidence = confidence_of(job, record.points, record.scorecard, record.stop_reason, decision.odds)
+        decision = decision.model_copy(update={"confidence": confidence, "calibrated": False})
+    added = ("below_threshold", "calibration_outdated")
+    return _with_reasons(decision, [reason for reason in decision.needs_human_reasons if reason.code not in added])
+
+
+def _with_reasons(decision: Decision, reasons: list[Reason]) -> Decision:
+    return decision.model_copy(update={"needs_human": bool(reasons), "needs_human_reasons": reasons})

@@ -1,45 +1,32 @@
-"""The decision: its verdict, how far to trust it, and whether a person must look."""
+"""The decision: its verdict, its conditions, and whether a person must look."""
 
+import re
 from collections.abc import Sequence
-from statistics import fmean
 
+from .confidence import Odds, confidence_of, is_close, odds_of
 from .ledger import GRAVITY, Point
-from .record import Criterion, Decision, Reason, ReasonCode, Scorecard, StopReason
-from .replies import Conclusion
-from .rulings import BY_AGREEMENT, verdict_of
+from .record import Criterion, Decision, Reason, ReasonCode, Scorecard
+from .rulings import deciding_points
 from .state import Debate
 
-TRIAL_WARNING = (
-    "The embedded model is for trying Counterpoint out: it is too small to judge a proposal. Choose a capable model "
-    "with --model NAME (or `model` in the context), such as gpt-6.2-sol or ollama:qwen3:8b."
-)
-
-_ENDINGS: dict[StopReason, float] = {"consensus": 1, "stalled": 0.9, "max_rounds": 0.85, "budget": 0.7, "deadline": 0.7}
-_LONE_JUDGE_AGREEMENT = 0.8
 _GRAVE = GRAVITY["rework"]
 
 
-def deciding_points(ruled: Sequence[Point]) -> list[Point]:
-    standing = [point for point in ruled if point.ruling and point.gravity > GRAVITY["note"]]
-    gravest = max((point.gravity for point in standing), default=0)
-    return [point for point in standing if point.gravity == gravest]
-
-
-def decide(
-    debate: Debate, ruled: list[Point], criteria: list[Criterion], scorecard: Scorecard, prose: Conclusion
-) -> Decision:
-    verdict = None if debate.is_motion else verdict_of(ruled)
-    agreeing = [own == (verdict or scorecard.outcome) for own in scorecard.judges.values()]
-    reasons = _reasons(debate, ruled, criteria, split=not all(agreeing))
+def decide(debate: Debate, ruled: list[Point], criteria: list[Criterion], scorecard: Scorecard) -> Decision:
+    prose, odds = debate.conclusion, odds_of(debate.judgements.values())
+    assert prose and debate.stop_reason, "the debate has stopped, and a judge or the synthesizer has concluded"
+    reasons, conditions = _reasons(debate, ruled, criteria, scorecard, odds), _conditions(ruled)
     return Decision(
-        verdict=verdict,
+        verdict=debate.job.verdict(ruled),
         deciding_points=[point.id for point in deciding_points(ruled)],
-        confidence=_confidence(debate, ruled, agreeing),
+        confidence=confidence_of(debate.job, ruled, scorecard, debate.stop_reason, odds),
+        odds=odds,
         needs_human=bool(reasons),
         needs_human_reasons=reasons,
         strengths=[point.claim for point in ruled if _stands_as_strength(point)],
-        conditions=list(dict.fromkeys(condition for point in ruled for condition in _conditions(point))),
-        **prose.model_dump(),
+        conditions=conditions,
+        recommendations=_each_once([*conditions, *prose.recommendations])[len(conditions) :],
+        **prose.model_dump(exclude={"recommendations"}),
     )
 
 
@@ -49,59 +36,54 @@ def _stands_as_strength(point: Point) -> bool:
     return point.ruling.ruling == "upheld" if point.ruling else point.status in ("open", "conceded")
 
 
-def _conditions(point: Point) -> list[str]:
-    agreed = [point.offer] if point.status == "agreed" and point.offer else []
-    ruling = point.ruling
-    return agreed + (
-        [ruling.reason] if ruling and ruling.ruling == "condition" and ruling.judge != BY_AGREEMENT else []
-    )
+def _conditions(ruled: Sequence[Point]) -> list[str]:
+    """One action for each `condition` ruling. A finding that two judges made is one condition."""
+    rulings = [point.ruling for point in ruled if point.ruling and not (point.kind == "finding" and point.repeats)]
+    return _each_once([ruling.action or ruling.reason for ruling in rulings if ruling.ruling == "condition"])
 
 
-def _confidence(debate: Debate, ruled: list[Point], agreeing: list[bool]) -> int:
-    assert debate.stop_reason
-    agreement = fmean(agreeing) if len(agreeing) > 1 else _LONE_JUDGE_AGREEMENT
-    # An approval has no deciding objection: it rests on the strengths.
-    support = deciding_points(ruled) or [point for point in ruled if point.kind == "strength"]
-    grounding = 1 if debate.is_motion else fmean([_grounding(point) for point in support] or [0])
-    return round(100 * agreement * (0.6 + 0.4 * grounding) * _ENDINGS[debate.stop_reason])
-
-
-def _grounding(point: Point) -> float:
-    if not point.quotes and not (point.ruling and point.ruling.passages):
-        return 0
-    unsure = point.figure and (point.figure.problem or any(one.status != "stated" for one in point.figure.inputs))
-    return 0.5 if unsure else 1
+def _each_once(lines: Sequence[str]) -> list[str]:
+    """Without the lines that differ from an earlier one only in case, spacing or the final full stop."""
+    first: dict[str, str] = {}
+    for line in lines:
+        first.setdefault(re.sub(r"\s+|\.$", "", line.casefold()), line)
+    return list(first.values())
 
 
 def _supports(other: Point, finding: Point) -> bool:
-    """Another judge's finding about the same passages, or like it about something missing."""
+    """Whether `other` is another judge's finding about the same passages, or like it about something missing."""
     theirs, own = ({quote.passage for quote in point.quotes} for point in (other, finding))
     return other.author != finding.author and (theirs == own or bool(theirs & own))
 
 
-def _reasons(debate: Debate, ruled: list[Point], criteria: list[Criterion], split: bool) -> list[Reason]:
-    grave_findings = [point for point in ruled if point.id.startswith("F") and point.gravity >= _GRAVE]
-    lone = [point for point in grave_findings if not any(_supports(other, point) for other in grave_findings)]
+def _reasons(
+    debate: Debate, ruled: list[Point], criteria: list[Criterion], scorecard: Scorecard, odds: Odds | None
+) -> list[Reason]:
+    answer = debate.job.verdict(ruled) or scorecard.outcome
+    from_criteria = {criterion.finding for criterion in criteria}
+    findings = [p for p in ruled if p.kind == "finding" and p.id not in from_criteria and p.gravity >= _GRAVE]
+    lone = [finding for finding in findings if not any(_supports(other, finding) for other in findings)]
     objections = [point for point in ruled if point.kind == "objection"]
     # The new version is itself the answer to an objection that was carried over.
     unanswered = [
         point
         for point in objections
-        if max(point.gravity, GRAVITY[point.remedy or "note"]) >= _GRAVE and not (point.answers or point.carried_from)
+        if max(point.gravity, point.asked_gravity) >= _GRAVE and not (point.answers or point.carried_from)
     ]
     overruled = [
         point
         for point in objections
-        if point.status == "conceded" and point.gravity < min(GRAVITY[point.remedy or "note"], GRAVITY["condition"])
+        if point.status == "conceded"
+        and point.remedy
+        and point.gravity < min(point.asked_gravity, GRAVITY["condition"])
     ]
+    is_degraded = bool(set(debate.warnings) - {notice.text for notice in debate.notices})
     checks: list[tuple[ReasonCode, str, bool | list[Point]]] = [
-        (
-            "embedded_model",
-            "The embedded model is too small to rely on.",
-            any(speaker.embedded for speaker in debate.seats),
-        ),
-        ("degraded", "The run was degraded: see the warnings.", bool(set(debate.warnings) - {TRIAL_WARNING})),
-        ("judges_split", "The judges split on the verdict.", split),
+        ("embedded_model", "The embedded model is too small to rely on.", any(s.embedded for s in debate.seats)),
+        ("unread", "Part of a file was left unread: see the warnings.", any(n.needs_human for n in debate.notices)),
+        ("degraded", "The run was degraded: see the warnings.", is_degraded),
+        ("close_call", "The judges' odds make this a close call.", bool(odds and is_close(debate, answer, odds))),
+        ("judges_split", "The judges split on the verdict.", set(scorecard.judges.values()) != {answer}),
         ("lone_finding", "A grave finding comes from one judge alone.", lone),
         ("unanswered", "A grave objection was never answered.", unanswered),
         ("conceded_dismissed", "An objection that the advocate conceded was dismissed.", overruled),

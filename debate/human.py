@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import get_args
 
 from .errors import InputError
-from .record import HumanDecision, Job, Outcome, Verdict
+from .record import HumanDecision, JobName, Outcome, Verdict
 
 _SHORT = {
     "APPROVE": "APPROVED",
@@ -15,7 +15,7 @@ _SHORT = {
 }
 
 
-def read_verdict(text: str, job: Job = "review") -> Verdict | Outcome:
+def read_verdict(text: str, job: JobName = "review") -> Verdict | Outcome:
     """Takes a code as people type it, such as "needs revision" or "reject"."""
     code = re.sub(r"[\s_-]+", "_", text.strip()).upper()
     choices = get_args(Verdict if job == "review" else Outcome)
@@ -27,7 +27,7 @@ def read_verdict(text: str, job: Job = "review") -> Verdict | Outcome:
     )
 
 
-def human_decision(job: Job, verdict: str, note: str | None, by: str | None, at: datetime) -> HumanDecision:
+def human_decision(job: JobName, verdict: str, note: str | None, by: str | None, at: datetime) -> HumanDecision:
     return HumanDecision(
         verdict=read_verdict(verdict, job), note=note or None, by=by, at=at.isoformat(timespec="seconds")
     )

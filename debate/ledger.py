@@ -1,7 +1,7 @@
 """The ledger of points, and the moves that change it."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
@@ -13,6 +13,7 @@ Ruled = Literal["dismissed", "note", "condition", "rework", "fatal", "upheld"]
 Status = Literal["open", "answered", "conceded", "withdrawn", "agreed"]
 MoveName = Literal["rebut", "offer", "concede", "maintain", "withdraw", "accept"]
 
+REMEDIES: tuple[Remedy, ...] = get_args(Remedy)
 GRAVITY: dict[Ruled, int] = {"dismissed": 0, "note": 1, "condition": 2, "upheld": 2, "rework": 3, "fatal": 4}
 
 # When parallel moves meet on one point, the first one listed here decides its status.
@@ -82,7 +83,7 @@ class Claim(BaseModel):
     quotes: list[Quote] = []
     """The passages that it rests on. Empty when it is about something missing."""
     remedy: Remedy | None = None
-    """What an objection or a finding calls for. None for strengths and in a motion."""
+    """What an objection or a finding calls for, as last held. None for strengths and in a motion."""
     figure: Figure | None = None
     """Its calculation, as checked by code."""
 
@@ -99,11 +100,11 @@ class Point(Claim):
     moves: list[Move] = []
     """Every move made on it, in order."""
     offer: str | None = None
-    """The condition on offer, or agreed."""
+    """The condition on offer, or agreed. It is advice to the judges, and binds none."""
     repeats: str | None = None
     """The id of the earlier point that it restates. It still has its own status and ruling."""
     carried_from: str | None = None
-    """Its id in the earlier review that this debate revises."""
+    """Its id in the earlier review that this debate revises, or "person" for the reason that a person gave."""
     ruling: Ruling | None = None
     """The judges' merged ruling. A proposal's strengths get none."""
 
@@ -117,7 +118,7 @@ class Point(Claim):
 
     @property
     def in_dispute(self) -> bool:
-        """Whether it stands in the way of consensus."""
+        """Whether it is a contested objection above a note."""
         return self.kind == "objection" and self.contested and self.remedy != "note"
 
     @property
@@ -126,9 +127,11 @@ class Point(Claim):
 
     @property
     def gravity(self) -> int:
-        """Of its ruling, or of the remedy that it calls for until it has one."""
-        if self.ruling:
-            return GRAVITY[self.ruling.ruling]
+        """The gravity of its ruling, or of the remedy that it calls for until it has one."""
+        return GRAVITY[self.ruling.ruling] if self.ruling else self.asked_gravity
+
+    @property
+    def asked_gravity(self) -> int:
         return GRAVITY[self.remedy or ("upheld" if self.kind == "objection" else "note")]
 
 
@@ -191,4 +194,14 @@ def _after(point: Point, moves: list[Move]) -> Point:
         point.status = _RESULTS[deciding.move]
         if deciding.move != "accept":
             point.offer = deciding.reason if deciding.move == "offer" else None
+        if deciding.move == "maintain" and deciding.remedy:
+            point.remedy = deciding.remedy
+            if _is_granted(point):
+                point.status = "agreed"
     return point
+
+
+def _is_granted(point: Point) -> bool:
+    """Whether the latest answer granted the remedy that the objection is now held at."""
+    granted = point.answers[-1].remedy
+    return bool(granted) and point.asked_gravity <= GRAVITY[granted]

@@ -2,13 +2,25 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Literal
 
 from pydantic import BaseModel
 
 Source = Literal["proposal", "motion", "background", "reply", "library", "precedent"]
 
+INPUT_SOURCES: tuple[Source, ...] = ("proposal", "motion", "background", "reply")
+
 MAX_PASSAGE_CHARS = 500
+MAX_CODE_CHARS = 4000
+FILE_LINE = re.compile(r"^# File: (.+)$", re.MULTILINE)
+"""Begins each file's text, in a text made of several."""
+
+# Tildes open a block only after a blank line, since right under a title they underline it.
+_FENCED = r"^[ \t]*(`{3,}|(?<![^\n]\n)~{3,})[^`\n]*\n(?:.*\n)*?[ \t]*\1[`~]*[ \t]*$"
+# After a line that ends in a colon, and a blank one. Indented bullets and numbered items are prose.
+_INDENTED = r"(?<=:\n\n)(?: {4}|\t)(?![ \t]*(?:[-*+]|\d+[.)]) ).*(?:\n+(?: {4}|\t).*)*"
+_CODE_BLOCK = re.compile(f"{_FENCED}|{_INDENTED}", re.MULTILINE)
 
 # A long line that stops mid-sentence and goes on in lower case was wrapped by an editor, not by its author.
 _LINE_END = re.compile(r"(?<![^\n]{49}[^\n.!?:|])\n|\n(?![ \t]*[a-zà-ÿđơư\u1ea1-\u1ef9])")
@@ -56,16 +68,54 @@ class Passage(BaseModel):
 
 
 def split_passages(texts: Mapping[Source, str]) -> list[Passage]:
-    """One passage per line, bullet or table row. A form feed starts a new page."""
+    """One passage per line, bullet, table row or code block. A form feed starts a new page."""
     passages: list[Passage] = []
     for source, text in texts.items():
-        pages = text.split("\f")
-        for page, page_text in enumerate(pages, 1):
-            for line in _LINE_END.split(page_text):
-                for piece in _pieces(line.strip()):
-                    number, shown_page = len(passages) + 1, page if len(pages) > 1 else None
-                    passages.append(Passage(number=number, source=source, text=piece, page=shown_page))
+        for file, file_text in _files(text):
+            pages = file_text.split("\f")
+            for page, page_text in enumerate(pages, 1):
+                shown_page = page if len(pages) > 1 else None
+                for piece, header in _page_pieces(page_text):
+                    number = len(passages) + 1
+                    passages.append(
+                        Passage(number=number, source=source, text=piece, page=shown_page, file=file, header=header)
+                    )
     return passages
+
+
+def _files(text: str) -> Iterator[tuple[str | None, str]]:
+    """The name and the text of each file in a text made of several."""
+    starts = list(FILE_LINE.finditer(text))
+    edges = [0, *(start.start() for start in starts), len(text)]
+    for name, (begin, end) in zip([None, *(start[1] for start in starts)], pairwise(edges), strict=True):
+        yield name, text[begin:end]
+
+
+def _page_pieces(text: str) -> Iterator[tuple[str, str | None]]:
+    """Each passage's text, and for a table's row the table's header."""
+    position = 0
+    for block in _CODE_BLOCK.finditer(text):
+        yield from _prose_pieces(text[position : block.start()])
+        yield from ((piece, None) for piece in _code_pieces(block[0]))
+        position = block.end()
+    yield from _prose_pieces(text[position:])
+
+
+def _prose_pieces(text: str) -> Iterator[tuple[str, str | None]]:
+    header = None
+    for line in map(str.strip, _LINE_END.split(text)):
+        is_row = line.startswith("|")
+        yield from ((piece, header if is_row else None) for piece in _pieces(line))
+        header = (header or line[:MAX_PASSAGE_CHARS]) if is_row else None
+
+
+def _code_pieces(block: str) -> Iterator[str]:
+    """A code block with its indentation. Only one too long for a small window is cut, between lines."""
+    while block.strip():
+        end = len(block) if len(block) <= MAX_CODE_CHARS else block.rfind("\n", 1, MAX_CODE_CHARS) + 1
+        piece, block = block[: end or MAX_CODE_CHARS], block[end or MAX_CODE_CHARS :]
+        if piece.strip():
+            yield piece.lstrip("\n").rstrip()
 
 
 def _pieces(line: str) -> Iterator[str]:

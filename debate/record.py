@@ -10,7 +10,7 @@ from .usage import Call, Role, Usage
 
 FORMAT_VERSION = 1
 
-Job = Literal["review", "motion"]
+JobName = Literal["review", "motion"]
 Verdict = Literal["APPROVED", "APPROVED_WITH_CONDITIONS", "NEEDS_REVISION", "REJECTED"]
 Outcome = Literal["PROPONENT_WINS", "OPPONENT_WINS", "DRAW", "CONSENSUS"]
 StopReason = Literal["consensus", "stalled", "max_rounds", "budget", "deadline"]
@@ -31,7 +31,7 @@ ReasonCode = Literal[
 
 
 class Subject(BaseModel):
-    job: Job
+    job: JobName
     """`review` for a proposal, `motion` for a motion."""
     title: str
     """Its first line, shortened."""
@@ -130,7 +130,7 @@ class Scorecard(BaseModel):
     opponent: Scores
     """The critics' scores."""
     consensus: bool
-    """No objection above a note was left contested."""
+    """No objection that could have changed the answer was left contested."""
     consensus_score: float
     """0-10: the share of objections above a note that the debaters settled themselves."""
     winner: str | None
@@ -196,6 +196,8 @@ class Revision(BaseModel):
     """The id of the earlier debate."""
     resolutions: list[Resolution] = []
     """What became of each of its standing objections and conditions."""
+    overruled: list[str] = []
+    """Objections to earlier versions that a person approved in spite of. They are not raised again."""
 
 
 class Search(BaseModel):
@@ -275,7 +277,7 @@ class Record(BaseModel):
     stop_reason: StopReason
     """Why the debate ended."""
     novelty: list[Novelty]
-    """For each round that was measured. A round is left out rather than waited for, if nothing depends on it."""
+    """For each round that was measured. A round is left out if nothing depends on it, so that no embedder is loaded."""
     memory: Memory
     """The running summary, if one was needed."""
     participants: list[Member]

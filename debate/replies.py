@@ -1,15 +1,34 @@
 """What models are asked to return. Anything else is an `InvalidReply`, and is asked again."""
 
-from collections.abc import Collection, Iterable
-from typing import Annotated, Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated, Any, TypeVar, cast
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo, model_validator
 
 from .ledger import MoveName, Remedy, Ruled
 from .record import CriterionStatus
 from .settings import Text
 
+Reply = TypeVar("Reply", bound=BaseModel)
+
+
+def read_reply(kind: type[Reply], decoded: Any, labels: Mapping[int, str]) -> Reply:
+    """A decoded reply as `kind`. A passage may be cited by its number, or by its label in the prompt."""
+    return kind.model_validate(decoded, context={label: number for number, label in labels.items()})
+
+
+def _label_as_number(cited: object, info: ValidationInfo) -> object:
+    return cast(dict[str, int], info.context or {}).get(cited, cited) if isinstance(cited, str) else cited
+
+
+def _unless_blank(text: str | None) -> str | None:
+    return (text and text.strip()) or None
+
+
+Cited = list[Annotated[int, BeforeValidator(_label_as_number)]]
+Action = Annotated[str | None, AfterValidator(_unless_blank)]
 Score = Annotated[float, Field(ge=0, le=10)]
+Share = Annotated[float, Field(ge=0, le=1e9)]
 
 
 class InvalidReply(Exception):
@@ -22,17 +41,22 @@ class Calculation(BaseModel):
 
 
 class NewPoint(BaseModel):
-    passages: list[int] = []
+    passages: Cited = []
     claim: Text
     calculation: Calculation | None = None
     remedy: Remedy | None = None
 
 
+class Finding(NewPoint):
+    action: Action = None
+
+
 class NewMove(BaseModel):
     point: str
-    passages: list[int] = []
+    passages: Cited = []
     reason: Text
     move: MoveName
+    remedy: Remedy | None = None
 
 
 class _Whole(BaseModel):
@@ -46,7 +70,13 @@ class _Whole(BaseModel):
         return reply
 
 
-class TurnReply(_Whole):
+class Searches(BaseModel):
+    """What any reply of a speaker who may search can hold. If it holds a query, the speaker is asked again."""
+
+    searches: list[str] | None = None
+
+
+class TurnReply(_Whole, Searches):
     moves: list[NewMove] = []
     # No default: "the critic found nothing" must be said, and is never inferred from `{}`.
     points: list[NewPoint]
@@ -54,14 +84,15 @@ class TurnReply(_Whole):
 
 class NewRuling(BaseModel):
     point: str
-    passages: list[int] = []
+    passages: Cited = []
     reason: Text
     ruling: Ruled
+    action: Action = None
 
 
 class CriterionReply(BaseModel):
     criterion: int
-    passages: list[int] = []
+    passages: Cited = []
     reason: Text
     status: CriterionStatus
 
@@ -74,6 +105,7 @@ class SideScores(BaseModel):
 
 
 class Conclusion(BaseModel):
+    headline: str = ""
     summary: Text
     agreements: list[str]
     disagreements: list[str]
@@ -82,11 +114,20 @@ class Conclusion(BaseModel):
 
 class Judgement(_Whole):
     rulings: list[NewRuling]
-    findings: list[NewPoint] = []
+    findings: list[Finding] = []
     criteria: list[CriterionReply] = []
     advocate: SideScores
     critic: SideScores
+    odds: dict[str, Share] | None = None
     conclusion: Conclusion | None = None
+
+
+class LoneReview(_Whole, Searches):
+    """The reply of a judge who reviews with no debate."""
+
+    findings: list[Finding]
+    criteria: list[CriterionReply] = []
+    odds: dict[str, Share] | None = None
 
 
 class Summary(BaseModel):
@@ -95,7 +136,7 @@ class Summary(BaseModel):
 
 def check_passages(cited: Iterable[int], known: Collection[int]) -> None:
     if unknown := sorted({number for number in cited if number not in known}):
-        raise InvalidReply(f"there is no passage {unknown[0]}; passages run from 1 to {len(known)}")
+        raise InvalidReply(f"there is no passage {unknown[0]}; cite only passages that are shown above")
 
 
 def check_each_once(what: str, given: list[Any], wanted: list[Any]) -> None:

@@ -23,7 +23,10 @@ class Request(Generic[T]):
     """Validates the decoded reply."""
     narrow: bool = False
     """The schema is a decoding grammar, and takes no room in the prompt."""
-    excerpted: bool = False
+    stable: tuple[int, ...] = ()
+    """The offsets in `user` at which the text ends that the team's debates, and then this debate's calls, share."""
+    topics: tuple[str, ...] | None = None
+    """Set if it shows only an excerpt of the text: the claims and criteria to find passages for."""
 
     @cached_property
     def schema_text(self) -> str:

@@ -1,12 +1,12 @@
 """Votes, influence and the outcome: all derived from the ledger and the judges' scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
-from .ledger import GRAVITY, Point
+from .ledger import Point
 from .record import Influence, Outcome, Scorecard, Scores, Verdict
 from .replies import Judgement, SideScores
-from .rulings import mean_scores, rule, verdict_of
+from .rulings import Judgements, mean_scores, rule
 from .state import Debate
 from .stop import has_consensus
 
@@ -35,29 +35,17 @@ def _scores(sides: Sequence[SideScores]) -> Scores:
     return Scores(**{name: round(mean, 1) for name, mean in means.items()}, overall=round(fmean(means.values()), 1))
 
 
-def _sign(value: float, margin: float) -> int:
-    return 0 if abs(value) < margin else 1 if value > 0 else -1
-
-
 def outcome_of(debate: Debate, ruled: Sequence[Point], judgements: Sequence[Judgement]) -> Outcome:
     """The rulings and the scores each lean one way or neither. Opposite leanings make a draw."""
-    standing = [point for point in ruled if point.ruling and point.gravity > GRAVITY["note"]]
-    if debate.is_motion:
-        ledger = _sign(sum(1 if point.kind == "strength" else -1 for point in standing), 1)
-    elif has_consensus(debate) and all(point.status in ("conceded", "agreed") for point in standing):
-        return "CONSENSUS"
-    else:
-        ledger = {"APPROVED": 1, "APPROVED_WITH_CONDITIONS": 0}.get(verdict_of(ruled), -1)
-    lead = _scores([j.advocate for j in judgements]).overall - _scores([j.critic for j in judgements]).overall
-    if lean := ledger + _sign(round(lead, 1), CLEAR_LEAD):
-        return "PROPONENT_WINS" if lean > 0 else "OPPONENT_WINS"
-    return "CONSENSUS" if debate.is_motion and has_consensus(debate) else "DRAW"
+    advocate, critic = _scores([j.advocate for j in judgements]), _scores([j.critic for j in judgements])
+    lead = round(advocate.overall - critic.overall, 1)
+    return debate.job.outcome(ruled, (lead >= CLEAR_LEAD) - (lead <= -CLEAR_LEAD), has_consensus(debate))
 
 
-def answer_of(debate: Debate, judgements: Mapping[str, Judgement]) -> Verdict | Outcome:
+def answer_of(debate: Debate, judgements: Judgements) -> Verdict | Outcome:
     """What these judges decide: a proposal's verdict, or a motion's outcome."""
     ruled, _ = rule(debate, judgements)
-    return outcome_of(debate, ruled, list(judgements.values())) if debate.is_motion else verdict_of(ruled)
+    return debate.job.verdict(ruled) or outcome_of(debate, ruled, list(judgements.values()))
 
 
 def scorecard_of(debate: Debate, ruled: Sequence[Point]) -> Scorecard:

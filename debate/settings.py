@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, field_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -36,6 +36,8 @@ class Checked(BaseModel, frozen=True):
     """What users write by hand: a mistake raises `InputError`, with the fix."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+    key_noun: ClassVar[str] = "setting"
+    """What an error calls one of its keys."""
 
     def __init__(self, /, **values: Any) -> None:
         try:
@@ -47,10 +49,10 @@ class Checked(BaseModel, frozen=True):
     def _explain(cls, problem: Mapping[str, Any]) -> str:
         name = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
-            known = [key for key, field in cls.model_fields.items() if not field.exclude]
+            known = [key for key in cls.model_fields if key != "function"]
             close = difflib.get_close_matches(name, known, n=1)
             fix = f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(known)}."
-            return f"Unknown setting {name!r}. {fix}"
+            return f"Unknown {cls.key_noun} {name!r}. {fix}"
         cause = problem["msg"].removeprefix("Value error, ")
         return f"{name}: {cause}{'' if cause.endswith(('.', '?')) else '.'}".removeprefix(": ")
 
@@ -89,13 +91,13 @@ class Settings(Checked, frozen=True):
     model: Text | None = None
     """NAME, PROVIDER:NAME or local:REPO_OR_PATH. Left empty, the small embedded model runs."""
     preset: Preset | None = None
-    """fast: 2 rounds, 1 judge. balanced: 3 rounds, 2 judges. thorough: three critics, 3 judges."""
+    """fast: 2 rounds, 1 judge. balanced: 3 rounds, a second judge if close. thorough: three critics, 3 judges."""
     max_rounds: int | None = Field(default=None, ge=1, le=200)
     """The most rounds to hold, the openings included."""
     stop_early: bool = True
-    """Off, every round is held, even after consensus or a stall."""
+    """Off, everybody speaks in every round, even after consensus or a stall."""
     judges: int | None = Field(default=None, ge=1, le=15)
-    """How many judges rule, in parallel."""
+    """How many judges rule, in parallel. By default one does, and a second is asked on a close call."""
     turn_order: Literal["alternating", "simultaneous"] = "alternating"
     """After the openings, whether the critics speak after the advocates or at the same time."""
     turn_words: int | None = Field(default=None, ge=20, le=5000)
@@ -195,7 +197,7 @@ def with_both_sides(participants: list[Participant]) -> list[Participant]:
 
 PRESETS: dict[Preset, Settings] = {
     "fast": Settings(max_rounds=2, judges=1),
-    "balanced": Settings(max_rounds=3, judges=2),
+    "balanced": Settings(max_rounds=3),
     "thorough": Settings(
         max_rounds=3,
         judges=3,

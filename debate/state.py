@@ -1,4 +1,4 @@
-"""A debate in progress: JSON in the graph's channels, and a typed view of it in the nodes."""
+"""The graph's state. Its channels hold plain JSON; a node gets them as a `Debate`, and returns an `Update`."""
 
 import operator
 from functools import cached_property
@@ -6,58 +6,34 @@ from typing import Annotated, Any, TypedDict
 
 from pydantic import BaseModel
 
+from .jobs import JOBS, Job
 from .ledger import Point, Side, Turn
-from .passages import Passage
-from .record import Member, Memory, Novelty, Revision, Search, StopReason, Subject
+from .notices import Notice
+from .passages import INPUT_SOURCES, Passage
+from .record import (
+    Criterion,
+    Decision,
+    HumanDecision,
+    Member,
+    Memory,
+    Novelty,
+    Revision,
+    Scorecard,
+    Search,
+    StopReason,
+    Subject,
+)
 from .replies import Conclusion, Judgement
 from .settings import Settings
-from .usage import Call, Price, Role
+from .usage import Call, Price, Role, Usage
 
 Json = dict[str, Any]
-
-
-def _add_new(old: list[str], new: list[str]) -> list[str]:
-    return list(dict.fromkeys(old + new))
-
-
-def _latest(old: float, new: float) -> float:
-    return max(old, new)
-
-
-class State(TypedDict, total=False):
-    """The graph's working channels. Those with a reducer are written by parallel nodes."""
-
-    id: str
-    setup: str
-    subject: Json
-    settings: Json
-    seats: list[Json]
-    passages: list[Json]
-    revision: Json | None
-    points: list[Json]
-    transcript: Annotated[list[Json], operator.add]
-    searches: list[Json]
-    rounds: int
-    step: int
-    speaking: list[str]
-    memory: Json
-    novelty: list[Json]
-    stop_reason: str | None
-    limits_hit: Annotated[list[str], _add_new]
-    judgements: dict[str, Json]
-    conclusion: Json | None
-    calls: Annotated[list[Json], operator.add]
-    warnings: Annotated[list[str], _add_new]
-    clock: Annotated[float, _latest]
-    decision: Json | None
-    waiting: bool
 
 
 class ResolvedSettings(Settings, frozen=True):
     """Settings with every gap filled."""
 
     max_rounds: int = 3
-    judges: int = 2
     turn_words: int = 200
 
 
@@ -78,50 +54,74 @@ class Speaker(Member):
     """It was given a model of its own."""
 
 
+def _add_new(old: list[str], new: list[str]) -> list[str]:
+    return list(dict.fromkeys(old + new))
+
+
+def _latest(old: float, new: float) -> float:
+    return max(old, new)
+
+
 class Debate(BaseModel):
+    """A debate in progress. The fields with a reducer are written by parallel nodes."""
+
     id: str
     setup: str
     subject: Subject
     settings: ResolvedSettings
     seats: list[Speaker]
+    """Everybody who takes part."""
     passages: list[Passage]
+    """All that can be cited, in the order of their numbers."""
+    library_titles: list[str] = []
+    """What can be searched. Empty if nothing can."""
     revision: Revision | None = None
     points: list[Point] = []
-    transcript: list[Turn] = []
-    searches: list[Search] = []
+    transcript: Annotated[list[Turn], operator.add] = []
     rounds: int = 1
     """The round under way, and at the end the last one held."""
     step: int = 1
+    """The speaking step under way. The turns of one step run in parallel."""
     speaking: list[Side] = ["advocate", "critic"]
     """The sides whose turn it is in this step."""
+    queries: Annotated[dict[str, list[str]], operator.or_] = {}
+    """The searches that each speaker is waiting for."""
+    searches: list[Search] = []
+    searched_for: list[str] = []
+    """The speakers whose searches were run last."""
     memory: Memory = Memory()
     novelty: list[Novelty] = []
+    embedder_failed: Annotated[bool, operator.or_] = False
     stop_reason: StopReason | None = None
-    limits_hit: list[StopReason] = []
-    judgements: dict[str, Judgement] = {}
+    limits_hit: Annotated[list[StopReason], _add_new] = []
+    judgements: Annotated[dict[str, Judgement], operator.or_] = {}
     conclusion: Conclusion | None = None
-    calls: list[Call] = []
-    warnings: list[str] = []
-    clock: float = 0
+    decision: Decision | None = None
+    waiting: bool = False
+    calls: Annotated[list[Call], operator.add] = []
+    warnings: Annotated[list[str], _add_new] = []
+    notices: list[Notice] = []
+    """The warnings that were known before the first call. Any other warning means that the run was degraded."""
+    clock: Annotated[float, _latest] = 0
     """Seconds that the debate has run. It stands still while the debate is paused or crashed."""
 
+    @property
+    def job(self) -> Job:
+        return JOBS[self.subject.job]
+
     @cached_property
-    def texts(self) -> dict[int, str]:
-        return {passage.number: passage.text for passage in self.passages}
+    def document(self) -> list[Passage]:
+        """The passages of the input, which every speaker reads."""
+        return [passage for passage in self.passages if passage.source in INPUT_SOURCES]
 
-    @property
-    def is_motion(self) -> bool:
-        return self.subject.job == "motion"
+    @cached_property
+    def labels(self) -> dict[int, str]:
+        """B1, B2... for the background, whose text in a prompt must not depend on the proposal's length."""
+        background = (passage for passage in self.passages if passage.source == "background")
+        return {passage.number: f"B{index}" for index, passage in enumerate(background, 1)}
 
-    @property
-    def has_embedder(self) -> bool:
-        """It is neither switched off nor known to have failed."""
-        return self.settings.embedder != "off" and not any(w.startswith("The embedder") for w in self.warnings)
-
-    @property
-    def may_need_embedder(self) -> bool:
-        """To stop a round early, or to group a panel's objections."""
-        return self.has_embedder and (self.settings.max_rounds > 2 or len(self.in_role("critic")) > 1)
+    def passage(self, number: int) -> Passage:
+        return self.passages[number - 1]
 
     def named(self, name: str) -> Speaker:
         return next(speaker for speaker in self.seats if speaker.name == name)
@@ -130,4 +130,32 @@ class Debate(BaseModel):
         return [speaker for speaker in self.seats if speaker.role in roles]
 
     def to_rule_on(self) -> list[Point]:
-        return [point for point in self.points if self.is_motion or point.kind == "objection"]
+        return [point for point in self.points if self.job.rules_on(point)]
+
+
+class Update(TypedDict, total=False):
+    """What a node changes, in the `Debate` or in the `Record` that the graph returns."""
+
+    passages: list[Passage]
+    revision: Revision | None
+    points: list[Point]
+    transcript: list[Turn]
+    rounds: int
+    step: int
+    speaking: list[Side]
+    queries: dict[str, list[str]]
+    searches: list[Search]
+    searched_for: list[str]
+    memory: Memory
+    novelty: list[Novelty]
+    stop_reason: StopReason | None
+    limits_hit: list[StopReason]
+    judgements: dict[str, Judgement]
+    conclusion: Conclusion | None
+    warnings: list[str]
+    criteria: list[Criterion]
+    scorecard: Scorecard
+    decision: Decision
+    usage: Usage
+    waiting: bool
+    human_decisions: list[HumanDecision]

@@ -1,8 +1,9 @@
-"""When a debate has run its course."""
+"""When a debate has run its course: consensus, or a critic who only repeats itself."""
 
 from dataclasses import dataclass
 
-from .ledger import Point
+from .evidence import has_unseen_evidence
+from .ledger import Move, Point
 from .record import Novelty, Pair
 from .state import Debate
 
@@ -26,34 +27,72 @@ class Remark:
     speaker: str
     round: int
     raises_point: bool
+    passages: frozenset[int]
+    """The passages that it cites."""
 
 
 def has_consensus(debate: Debate) -> bool:
-    return not any(point.in_dispute for point in debate.points)
+    """Whether nothing contested is graver than what is already conceded or agreed."""
+    settled = debate.job.settled_gravity(debate.points)
+    return not any(point.in_dispute and point.asked_gravity > settled for point in debate.points)
 
 
-def remarks(debate: Debate) -> list[Remark]:
-    """In the order they were made. Rebuttals count in a motion, where the advocate's points are ruled on too."""
+def awaits_critic(debate: Debate) -> bool:
+    """Whether the advocate has cited evidence that a critic has had no chance to answer."""
+    return any(has_unseen_evidence(debate, critic) for critic in debate.in_role("critic"))
+
+
+def _remarks(debate: Debate) -> list[Remark]:
+    """All that the critics said, in order."""
     points = {point.id: point for point in debate.points}
-    counted = ("maintain", "rebut") if debate.is_motion else ("maintain",)
-    made = [Remark(point, point.claim, point.author, 0, True) for point in debate.points if point.round == 0]
+
+    def raised(point: Point) -> Remark:
+        cited = frozenset(quote.passage for quote in point.quotes)
+        return Remark(point, point.claim, point.author, point.round, True, cited)
+
+    def held(move: Move) -> Remark:
+        return Remark(points[move.point], move.reason, move.by, move.round, False, frozenset(move.passages))
+
+    made = [raised(point) for point in debate.points if point.carried_from]
     for turn in (turn for turn in debate.transcript if turn.side == "critic"):
-        made += [
-            Remark(points[m.point], m.reason, turn.speaker, turn.round, False) for m in turn.moves if m.move in counted
-        ]
-        made += [Remark(points[claim.id], claim.claim, turn.speaker, turn.round, True) for claim in turn.points]
+        made += [held(move) for move in turn.moves if move.move in debate.job.repeatable_moves]
+        made += [raised(points[claim.id]) for claim in turn.points]
     return made
 
 
-def pair_up(remark: Remark, earlier: Remark, match: Match, threshold: float) -> Pair:
-    graver = remark.raises_point and remark.point.gravity > earlier.point.gravity
+@dataclass(frozen=True)
+class Comparison:
+    """What one critic said in one turn, and the earlier remarks that it might repeat."""
+
+    latest: list[Remark]
+    earlier: list[Remark]
+
+
+def unmeasured(debate: Debate) -> dict[int, list[Comparison]]:
+    """The comparisons to make, for each round that has not been measured."""
+    made, measured = _remarks(debate), {novelty.round for novelty in debate.novelty}
+    rounds: dict[int, list[Comparison]] = {}
+    for turn in (turn for turn in debate.transcript if turn.side == "critic" and turn.round not in measured):
+        comparisons = rounds.setdefault(turn.round, [])
+        if own := [remark for remark in made if (remark.round, remark.speaker) == (turn.round, turn.speaker)]:
+            comparisons.append(Comparison(own, made[: made.index(own[0])]))
+    return rounds
+
+
+def pair_up(remark: Remark, earlier: list[Remark], match: Match, threshold: float) -> Pair:
+    """A remark beside its nearest match. A graver objection, or a passage new to the point, is never a repeat."""
+    nearest = earlier[match.earlier]
+    is_graver = remark.raises_point and remark.point.gravity > nearest.point.gravity
+    point = nearest.point if remark.raises_point else remark.point
+    cited = {number for said in earlier if said.point.id == point.id for number in said.passages}
+    cited.update(number for answer in point.answers for number in answer.passages)
     return Pair(
         point=remark.point.id,
         text=remark.text,
-        earlier_point=earlier.point.id,
-        earlier_text=earlier.text,
+        earlier_point=nearest.point.id,
+        earlier_text=nearest.text,
         score=round(match.score, 4),
-        repeat=match.score >= threshold and not graver,
+        repeat=match.score >= threshold and not is_graver and remark.passages <= cited,
     )
 
 
@@ -63,14 +102,18 @@ def novelty_of(round_number: int, pairs: list[Pair], remarks_made: int) -> Novel
     return Novelty(round=round_number, novelty=round(novelty, 4), pairs=pairs)
 
 
-def mark_repeats(debate: Debate) -> list[Point]:
+def mark_repeats(debate: Debate, novelty: list[Novelty]) -> list[Point]:
     """Link each repeated objection to its original. Nothing is merged or removed."""
     points = {point.id: point for point in debate.points}
-    for pair in (pair for measured in debate.novelty for pair in measured.pairs if pair.repeat):
+    for pair in (pair for measured in novelty for pair in measured.pairs if pair.repeat):
         point, earlier = points[pair.point], points[pair.earlier_point]
         if pair.text == point.claim and point.kind == earlier.kind and point.id not in (earlier.id, earlier.repeats):
             points[point.id] = point.model_copy(update={"repeats": earlier.repeats or earlier.id})
     return list(points.values())
+
+
+def _gives_way(move: Move) -> bool:
+    return move.move in ("concede", "withdraw", "accept") or (move.move == "maintain" and move.remedy is not None)
 
 
 def could_stall(debate: Debate) -> bool:
@@ -78,7 +121,7 @@ def could_stall(debate: Debate) -> bool:
     moves = [move for turn in debate.transcript if turn.round == debate.rounds for move in turn.moves]
     # Granting one of the advocate's strengths changes no position on what is in dispute in a review.
     weighed = {point.id for point in debate.to_rule_on()}
-    if any(move.move in ("concede", "withdraw", "accept") and move.point in weighed for move in moves):
+    if awaits_critic(debate) or any(_gives_way(move) and move.point in weighed for move in moves):
         return False
     standing = [p for p in debate.points if p.in_dispute and p.round < debate.rounds and not p.repeats]
     return debate.rounds > 1 and all(p.answers and p.answers[-1].step < debate.step for p in standing)

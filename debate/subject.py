@@ -4,16 +4,18 @@ import re
 import unicodedata
 from typing import Any, cast
 
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 
 from .errors import InputError
+from .jobs import JOBS
 from .language import detect_language, language_code
-from .ledger import GRAVITY, Point, Remedy
 from .limits import MAX_INPUT_BYTES
-from .passages import Passage, Source, split_passages
-from .record import Record, Subject
+from .notices import DocumentText, Notice
+from .passages import FILE_LINE, Passage, Precedent, split_passages
+from .record import JobName, Record, Subject
 from .settings import Checked
 
+_LONGEST_TITLE = 120
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -30,6 +32,28 @@ class DebateInput(Checked, frozen=True):
     """The record of an earlier review, whose standing objections this version is checked against."""
     reply: str | None = None
     """The author's answer to that review. With it, `proposal` may be left out."""
+    notices: list[Notice] = []
+    """What a file's reader left out of these texts. A text from `read_document` brings its own."""
+    precedents: list[Precedent] | None = None
+    """Past decisions to show to every role, in place of those that the setting `precedents` would pick."""
+    as_of: str | None = None
+    """The proposal's date, as ISO 8601. No later decision is picked as a precedent."""
+
+    key_noun = "input key"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_readers_notices(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        values = cast(dict[str, Any], given)
+        brought = [notice for text in values.values() if isinstance(text, DocumentText) for notice in text.notices]
+        listed: Any = values.get("notices") or []
+        return values | {"notices": [*listed, *brought] if brought else listed}
+
+    @property
+    def job(self) -> JobName:
+        return "motion" if _clean("motion", self.motion) else "review"
 
     def earlier(self) -> Record | None:
         if not self.revises:
@@ -61,10 +85,9 @@ class DebateInput(Checked, frozen=True):
             raise InputError(
                 f"The input is {size:,} bytes and the limit is {MAX_INPUT_BYTES:,}. Review it in sections."
             )
-        title = text.splitlines()[0].lstrip("# ")
         return Subject(
-            job="review" if proposal else "motion",
-            title=title if len(title) <= 120 else title[:119] + "…",
+            job=self.job,
+            title=_title(text),
             text=text,
             background=background,
             reply=reply,
@@ -80,22 +103,12 @@ def _clean(name: str, text: str | None) -> str | None:
 
 
 def passages_of(subject: Subject) -> list[Passage]:
-    main: Source = "proposal" if subject.job == "review" else "motion"
+    main = JOBS[subject.job].subject
     return split_passages({main: subject.text, "background": subject.background or "", "reply": subject.reply or ""})
 
 
-def carry_over(earlier: Record, adopter: str) -> list[Point]:
-    """The standing objections of an earlier review, reopened. Their old passage numbers mean nothing here."""
-    standing = [(p, p.ruling) for p in earlier.points if p.ruling and p.gravity >= GRAVITY["condition"]]
-    return [
-        Point(
-            id=f"P{number}",
-            claim=" ".join(dict.fromkeys(said for said in (point.claim, point.offer, ruling.reason) if said)),
-            remedy=cast(Remedy, ruling.ruling),
-            kind="objection",
-            author=adopter,
-            round=0,
-            carried_from=point.id,
-        )
-        for number, (point, ruling) in enumerate(standing, 1)
-    ]
+def _title(text: str) -> str:
+    """The first line that is not a file's name."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    title = next((line for line in lines if not FILE_LINE.fullmatch(line)), lines[0]).lstrip("# ")
+    return title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"

@@ -1,14 +1,16 @@
 """From a debater's reply to a turn on the ledger."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import BaseModel
 
+from .evidence import MAX_QUERIES, citable
 from .figures import check_figure
 from .language import detect_language
-from .ledger import Claim, Move, MoveName, Point, Quote, Side, Turn, legal_moves
+from .ledger import GRAVITY, Claim, Move, MoveName, Point, Quote, Side, Turn, legal_moves
 from .passages import Passage
-from .replies import InvalidReply, NewPoint, TurnReply, check_passages
+from .replies import InvalidReply, NewMove, NewPoint, Searches, TurnReply, check_passages
 from .state import Debate, Speaker
 
 
@@ -42,6 +44,26 @@ def open_moves(debate: Debate, speaker: Speaker) -> dict[str, list[MoveName]]:
     return {point.id: moves[point.id] for point in pressing if moves[point.id]}
 
 
+def moves_to_offer(debate: Debate, speaker: Speaker) -> dict[str, list[MoveName]]:
+    """The legal moves that a model is told of. Granting a point that nobody rules on is not worth its words."""
+    ruled_on = {point.id for point in debate.to_rule_on()}
+    offered: dict[str, list[MoveName]] = {
+        point_id: [move for move in moves if move != "concede" or point_id in ruled_on]
+        for point_id, moves in open_moves(debate, speaker).items()
+    }
+    return {point_id: moves for point_id, moves in offered.items() if moves}
+
+
+def queries_in(decoded: Any, may_search: bool) -> list[str]:
+    """The searches that a reply asks for. One that only asks, when it may not, has not said "nothing is wrong"."""
+    asked = list(dict.fromkeys(filter(None, map(str.strip, Searches.model_validate(decoded).searches or []))))
+    if may_search:
+        return asked[:MAX_QUERIES]
+    if asked and not any(decoded.get(key) for key in ("moves", "points", "findings")):
+        raise InvalidReply('you cannot search now; leave "searches" empty, and answer from what you have')
+    return []
+
+
 def check_turn(debate: Debate, speaker: Speaker, reply: TurnReply) -> TurnReply:
     legal, moved = open_moves(debate, speaker), [move.point for move in reply.moves]
     for move in reply.moves:
@@ -51,9 +73,10 @@ def check_turn(debate: Debate, speaker: Speaker, reply: TurnReply) -> TurnReply:
             raise InvalidReply(f"you may not {move.move} {move.point}; you may {' or '.join(legal[move.point])}")
         if moved.count(move.point) > 1:
             raise InvalidReply(f"you moved on {move.point} twice; make one move on a point")
-    if speaker.role == "critic" and not debate.is_motion and any(point.remedy is None for point in reply.points):
+    if speaker.role == "critic" and debate.job.remedies and any(point.remedy is None for point in reply.points):
         raise InvalidReply("every objection needs a remedy: note, condition, rework or fatal")
-    check_passages((number for item in (*reply.moves, *reply.points) for number in item.passages), debate.texts)
+    cited = (number for item in (*reply.moves, *reply.points) for number in item.passages)
+    check_passages(cited, citable(debate, speaker))
     return reply
 
 
@@ -64,14 +87,20 @@ def make_turn(debate: Debate, speaker: Speaker, replies: Sequence[TurnReply]) ->
     prefix = ("S" if side == "advocate" else "O") + (f"{team.index(speaker) + 1}." if len(team) > 1 else "")
     raised = sum(point.author == speaker.name and point.round > 0 for point in debate.points)
     points = [point for reply in replies for point in reply.points]
-    with_remedy = side == "critic" and not debate.is_motion
+    with_remedy = side == "critic" and bool(debate.job.remedies)
     return Turn(
         speaker=speaker.name,
         side=side,
         round=debate.rounds,
         step=debate.step,
         moves=[
-            Move(**dict(move), by=speaker.name, side=side, round=debate.rounds, step=debate.step)
+            Move(
+                **dict(_with_its_remedy(debate, speaker, move)),
+                by=speaker.name,
+                side=side,
+                round=debate.rounds,
+                step=debate.step,
+            )
             for reply in replies
             for move in reply.moves
         ],
@@ -79,16 +108,32 @@ def make_turn(debate: Debate, speaker: Speaker, replies: Sequence[TurnReply]) ->
     )
 
 
+def _with_its_remedy(debate: Debate, speaker: Speaker, move: NewMove) -> NewMove:
+    """A move keeps its remedy only if that disputes or changes the objection's."""
+    asked = next(point.remedy for point in debate.points if point.id == move.point)
+    if not (asked and move.remedy) or move.remedy == asked:
+        return move.model_copy(update={"remedy": None})
+    if move.move == "maintain":
+        return move
+    may_dispute = move.move != "offer" and "rebut" in open_moves(debate, speaker)[move.point]
+    if may_dispute and GRAVITY[move.remedy] < GRAVITY[asked]:
+        return move.model_copy(update={"move": "rebut"})  # a concession at a milder remedy disputes the gravity
+    return move.model_copy(update={"remedy": None})
+
+
 def make_claim(debate: Debate, point_id: str, point: NewPoint, with_remedy: bool) -> Claim:
-    cited = {number: debate.texts[number] for number in point.passages}
+    cited = {number: debate.passage(number) for number in point.passages}
     figure = None
     if (calculation := point.calculation) and calculation.expression.strip():
         claimed = None if calculation.claimed in (None, "") else str(calculation.claimed)
-        figure = check_figure(calculation.expression, claimed, cited, detect_language(debate.subject.text))
+        texts = {number: passage.text for number, passage in cited.items()}
+        whole_text = {passage.number: passage.text for passage in debate.document}
+        language = detect_language(debate.subject.text)
+        figure = check_figure(calculation.expression, claimed, texts, language, whole_text=whole_text)
     return Claim(
         id=point_id,
         claim=point.claim,
-        quotes=[Quote(passage=number, text=text) for number, text in cited.items()],
+        quotes=[Quote(passage=number, text=passage.text, header=passage.header) for number, passage in cited.items()],
         remedy=point.remedy if with_remedy else None,
         figure=figure,
     )

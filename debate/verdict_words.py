@@ -5,7 +5,7 @@ import unicodedata
 from typing import get_args
 
 from .errors import InputError
-from .record import Job, Outcome, Verdict
+from .record import JobName, Outcome, Verdict
 
 # The first of each is the report's own wording, and the one that an error offers.
 _WORDS: dict[str, dict[Verdict | Outcome, tuple[str, ...]]] = {
@@ -63,7 +63,7 @@ _VERDICTS: dict[str, Verdict | Outcome] = {
 }
 
 
-def read_typed_verdict(text: str, job: Job = "review", language: str | None = None) -> Verdict | Outcome:
+def read_typed_verdict(text: str, job: JobName = "review", language: str | None = None) -> Verdict | Outcome:
     """The verdict that a word of any of the three languages stands for. An error lists the words of `language`."""
     choices = get_args(Verdict if job == "review" else Outcome)
     if (verdict := _VERDICTS.get(_letters(text))) and verdict in choices:

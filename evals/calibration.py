@@ -12,7 +12,7 @@ from scipy import optimize, special
 from ..config.calibrations import save_calibration
 from ..debate.calibration import Calibration, Match, Trial
 from ..debate.errors import InputError, ModelError
-from ..graph.builder import Models
+from ..graph.bindings import Models
 from ..models.loop import wait_for
 from ..runs.runner import Context, OnEvent
 from .cases import Case, distinct, match_for

@@ -9,12 +9,12 @@ from pydantic import BaseModel
 
 from ..debate.calibration import Match
 from ..debate.errors import InputError
-from ..debate.rulings import VERDICTS
-from ..graph.builder import Models
+from ..debate.jobs import VERDICTS
+from ..graph.bindings import Models, bind
 from ..models.loop import in_thread, wait_for
 from ..models.roster import name_of
-from ..prompts.texts import DIGEST
-from ..runs.runner import Context, OnEvent, roster_for
+from ..nodes.run import Run
+from ..runs.runner import Context, OnEvent
 from .cases import Case, match_for
 from .datasets import Dataset, open_dataset
 from .evaluators import APPROVALS
@@ -23,7 +23,7 @@ from .intervals import Difference
 from .metrics import Measured, compare, measure
 from .targets import System, Target
 
-BASELINES: tuple[System, ...] = ("single", "vote", "full", "title")
+BASELINES: tuple[System, ...] = ("single", "nearest", "search", "vote", "full", "title")
 
 
 class Evaluation(BaseModel):
@@ -52,8 +52,8 @@ class Evaluation(BaseModel):
 
 
 def describe_setup(context: Context, models: Models) -> dict[str, Any]:
-    roster = roster_for(context, models)
-    return {"setup": roster.setup(DIGEST), "models": sorted(set(map(name_of, roster.choices().values())))}
+    run = Run(bind(models, context))
+    return {"setup": run.setup(), "models": sorted(set(map(name_of, run.roster.choices().values())))}
 
 
 async def aevaluate_decisions(

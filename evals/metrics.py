@@ -7,7 +7,7 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from ..debate.calibration import Match
-from ..debate.rulings import VERDICTS
+from ..debate.jobs import VERDICTS
 from .evaluators import APPROVALS
 from .experiment import Experiment, Result
 from .intervals import Difference, Share, difference, share

@@ -8,21 +8,22 @@ from typing import Any, Literal, get_args
 from langsmith.run_helpers import get_tracing_context, tracing_context  # pyright: ignore[reportUnknownVariableType]
 from pydantic import BaseModel
 
-from ..config.calibrations import load_calibration
-from ..debate.calibration import calibrated, uncalibrated
+from ..config.calibrations import with_calibration
+from ..debate.calibration import uncalibrated
 from ..debate.errors import AccessError, InputError, ModelError
+from ..debate.jobs import VERDICTS
 from ..debate.record import Record, Verdict
-from ..debate.rulings import VERDICTS
-from ..debate.subject import DebateInput, passages_of
+from ..debate.rulings import median
+from ..debate.subject import DebateInput
 from ..debate.usage import Call, add_up
-from ..graph.builder import Models
-from ..models.loop import in_thread, wait_for
-from ..nodes.step import all_of
+from ..graph.bindings import Models, as_settings
+from ..models.loop import all_of, in_thread, wait_for
 from ..runs import Store
-from ..runs.runner import Context, LocalRunner, OnEvent, as_settings, roster_for
-from .single_call import SingleCall
+from ..runs.runner import Context, LocalRunner, OnEvent, roster_for
+from .single_call import Evidence, SingleCall
 
-System = Literal["debate", "single", "vote", "full", "title"]
+System = Literal["debate", "single", "nearest", "search", "vote", "full", "title"]
+_EVIDENCE: dict[System, Evidence] = {"nearest": "nearest", "search": "search"}
 
 
 class Answer(BaseModel):
@@ -56,8 +57,9 @@ class Answer(BaseModel):
 class Target:
     """Pass `target.run` to `evaluate`, or `target.arun` to `aevaluate`. Answers are stored, and paid for once.
 
-    `system` is the `debate`, or a baseline: a `single` call, a `vote` of `votes` single calls, the `full` debate
-    without early stopping, or a single call on the `title` only. A case that fails is returned with an `error`.
+    `system` is the `debate`, or a baseline: a `single` call with no evidence, one with the library's `nearest`
+    passages, one reviewer who may `search`, a `vote` of `votes` single calls, the `full` debate without early
+    stopping, or a single call on the `title` only. A case that fails is returned with an `error`.
     `AccessError` and `StoreError` are raised, since every other case would fail too.
     """
 
@@ -76,7 +78,9 @@ class Target:
         self._settings, self._models, self._on_event = as_settings(context), models, on_event
         if system == "full":
             self._settings = as_settings(self._settings.given() | {"stop_early": False})
-        self._alone = None if system in ("debate", "full") else SingleCall(context, models)
+        self._alone = (
+            None if system in ("debate", "full") else SingleCall(context, models, _EVIDENCE.get(system, "none"))
+        )
         self._samples = votes if system == "vote" else 1
 
     def _concurrency(self) -> int:
@@ -88,7 +92,7 @@ class Target:
 
     async def arun(self, inputs: dict[str, Any]) -> dict[str, Any]:
         """`run`, for async code."""
-        given = {name: inputs.get(name) for name in ("proposal", "background")}
+        given = {name: inputs.get(name) for name in ("proposal", "background", "as_of")}
         spent, started = list[Call](), time.monotonic()
         # Told not to upload, LangSmith traces "locally", and LangChain's tracer then uploads all the same.
         with tracing_context(enabled=False) if get_tracing_context()["enabled"] == "local" else nullcontext():
@@ -125,7 +129,7 @@ class Target:
     async def _answer_of(self, record: Record) -> Answer:
         plain = uncalibrated(record)
         # The store may hold debates from before and after a calibration. All are scored as they would be today.
-        decision = calibrated(plain, await in_thread(load_calibration, record.setup))
+        decision = await in_thread(with_calibration, plain, record.setup)
         standing = [p for p in record.points if p.kind != "strength" and p.ruling and p.ruling.ruling != "dismissed"]
         numbers = {quote.passage for point in standing for quote in point.quotes}
         return Answer(
@@ -147,12 +151,10 @@ class Target:
             given = {"proposal": DebateInput(**given).subject(None).title}
         reviews = await all_of(alone.review(given, sample, spent) for sample in range(self._samples))
         # The median, and the graver one on a tie: the rule that merges the judges' rulings.
-        chosen = sorted(reviews, key=lambda review: VERDICTS.index(review.verdict))[len(reviews) // 2]
-        numbers = {number for finding in chosen.findings for number in finding.passages}
-        passages = chosen.passages or passages_of(DebateInput(**given).subject(None))
+        chosen = median(reviews, lambda review: VERDICTS.index(review.verdict))
         return Answer(
             verdict=chosen.verdict,
-            cited=[passage.text for passage in passages if passage.number in numbers],
+            cited=chosen.cited,
             warnings=list(dict.fromkeys(warning for review in reviews for warning in review.warnings)),
             seconds=max(review.seconds for review in reviews),
         )

@@ -1,25 +1,33 @@
 """The public API: the graph, what it takes and what it returns."""
 
 from ..debate.errors import AccessError, CounterpointError, InputError, ModelError, StoreError
-from ..debate.record import Record
+from ..debate.ledger import Point
+from ..debate.record import Decision, Record, Verdict
 from ..debate.settings import Participant, Settings
+from ..debate.subject import DebateInput
 from ..debate.turns import History
 from ..models.scripted import ScriptedModel
 from .builder import build_graph
+from .tool import review_tool
 
 graph = build_graph()
 
 __all__ = [
     "AccessError",
     "CounterpointError",
+    "DebateInput",
+    "Decision",
     "History",
     "InputError",
     "ModelError",
     "Participant",
+    "Point",
     "Record",
     "ScriptedModel",
     "Settings",
     "StoreError",
+    "Verdict",
     "build_graph",
     "graph",
+    "review_tool",
 ]

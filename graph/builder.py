@@ -1,81 +1,114 @@
-"""The graph's wiring."""
+"""The debate graph: its nodes, its edges, and where each step leads."""
 # pyright: reportUnknownMemberType=false
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
-from langchain_core.language_models import BaseChatModel
+from langchain_core.embeddings import Embeddings
+from langchain_core.runnables import Runnable
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Send
 
-from ..debate.errors import InputError
+from ..debate.order import due_debaters, due_judges
 from ..debate.record import Record
-from ..debate.state import State
+from ..debate.settings import Settings
+from ..debate.state import Debate
 from ..debate.subject import DebateInput
-from ..nodes.arbitrator import arbitrator
+from ..nodes.adapter import first_node, node, send_to, speaker_node
+from ..nodes.arbitrator import arbitrator, tally
 from ..nodes.convergence import convergence
-from ..nodes.debater import debater
+from ..nodes.debaters import advocate, critic
 from ..nodes.human_review import human_review
 from ..nodes.intake import intake
 from ..nodes.record import record
+from ..nodes.research import research
+from ..nodes.run import Bindings
 from ..nodes.summarize import summarize
 from ..nodes.synthesizer import synthesizer
-from ..nodes.wiring import Wiring, as_node
-from .checked import CheckedGraph
+from ..prompts.summaries import needs_summary
+from .bindings import Models, bind
+from .compiled import DebateGraph
 from .context import Context
-from .routing import after_arbitrator, after_convergence, after_record, to_speakers
 
-DebateGraph = CompiledStateGraph[Any, Any, Any, Any]
 Checkpointer = BaseCheckpointSaver[Any] | bool | None
-Models = BaseChatModel | Mapping[str, BaseChatModel] | None
-
-# Sync runs use a thread for each speaker, and the default pool would make a large panel wait.
-_MAX_CONCURRENCY = 64
 
 
-def build_graph(*, checkpointer: Checkpointer = None, models: Models = None) -> DebateGraph:
+def build_graph(
+    *,
+    checkpointer: Checkpointer = None,
+    models: Models = None,
+    settings: Settings | Mapping[str, Any] | None = None,
+    embedder: Embeddings | None = None,
+    sources: Sequence[Runnable[Any, Any]] = (),
+) -> DebateGraph:
     """The debate graph.
 
     `models` is a LangChain chat model for everybody, or a mapping to them from a participant's name, a role,
-    "default" or "fallback".
+    "default" or "fallback". `settings` hold for every run, under that run's own context. `embedder` replaces the
+    sentence-transformers model. `sources` are retrievers, or tools that take a query, for the debaters to search.
     """
-    return wire(Wiring(by_name(models)), checkpointer)
+    return compile_graph(bind(models, settings, embedder, sources), checkpointer)
 
 
-def by_name(models: Models) -> dict[str, BaseChatModel]:
-    named: dict[str, Any] = dict(models) if isinstance(models, Mapping) else {"default": models} if models else {}
-    if not all(isinstance(model, BaseChatModel) for model in named.values()):
-        raise InputError("`models` takes LangChain chat models. To name a model, use `model` in the context.")
-    return named
+def compile_graph(bindings: Bindings, checkpointer: Checkpointer = None) -> DebateGraph:
+    graph = StateGraph(Debate, Context, input_schema=DebateInput, output_schema=Record)
+    graph.add_node("intake", first_node(intake, bindings), input_schema=DebateInput)
+    graph.add_node("advocate", speaker_node(advocate, bindings))
+    graph.add_node("critic", speaker_node(critic, bindings))
+    graph.add_node("research", node(research, bindings))
+    # Deferred nodes run once every parallel task has finished, however many searches that takes.
+    graph.add_node("convergence", node(convergence, bindings), defer=True)
+    graph.add_node("summarize", node(summarize, bindings))
+    graph.add_node("arbitrator", speaker_node(arbitrator, bindings))
+    graph.add_node("tally", node(tally, bindings), defer=True)
+    graph.add_node("synthesizer", node(synthesizer, bindings))
+    graph.add_node("record", node(record, bindings))
+    graph.add_node("human_review", human_review)
 
-
-def wire(wiring: Wiring, checkpointer: Checkpointer) -> DebateGraph:
-    graph = StateGraph(State, Context, input_schema=DebateInput, output_schema=Record)
-    graph.add_node("intake", as_node("intake", intake, wiring), input_schema=DebateInput)
-    for name, logic in {
-        "advocate": debater,
-        "critic": debater,
-        "convergence": convergence,
-        "summarize": summarize,
-        "arbitrator": arbitrator,
-        "synthesizer": synthesizer,
-        "record": record,
-    }.items():
-        graph.add_node(name, as_node(name, logic, wiring))
-    graph.add_node(human_review)
-
-    speakers = ["advocate", "critic"]
+    turns: dict[Any, str] = {"advocate's turn": "advocate", "critic's turn": "critic"}
     graph.add_edge(START, "intake")
-    graph.add_conditional_edges("intake", to_speakers, speakers)
-    graph.add_edge("advocate", "convergence")
-    graph.add_edge("critic", "convergence")
-    graph.add_conditional_edges("convergence", after_convergence, [*speakers, "summarize", "arbitrator"])
-    graph.add_conditional_edges("summarize", to_speakers, speakers)
-    graph.add_conditional_edges("arbitrator", after_arbitrator)
+    graph.add_conditional_edges("intake", to_debaters, turns)
+    graph.add_conditional_edges("advocate", after_turn, {"search": "research", "spoken": "convergence"})
+    graph.add_conditional_edges("critic", after_turn, {"search": "research", "spoken": "convergence"})
+    graph.add_conditional_edges("research", after_research, turns)
+    graph.add_conditional_edges(
+        "convergence", after_convergence, turns | {"too long": "summarize", "stop": "arbitrator"}
+    )
+    graph.add_conditional_edges("summarize", to_debaters, turns)
+    graph.add_edge("arbitrator", "tally")
+    graph.add_conditional_edges(
+        "tally", after_tally, {"close": "arbitrator", "split": "synthesizer", "clear": "record"}
+    )
     graph.add_edge("synthesizer", "record")
-    graph.add_conditional_edges("record", after_record)
+    graph.add_conditional_edges("record", after_record, {"ask a person": "human_review", "done": END})
     graph.add_edge("human_review", END)
-    compiled = graph.compile(checkpointer, name="counterpoint").with_config(max_concurrency=_MAX_CONCURRENCY)
-    compiled.__class__ = CheckedGraph  # compile() has no way to name a subclass
-    return compiled
+    return DebateGraph.of(graph.compile(checkpointer, name="counterpoint"), bindings)
+
+
+def to_debaters(debate: Debate) -> list[Send]:
+    return send_to(debate, due_debaters(debate))
+
+
+def after_turn(debate: Debate) -> Literal["search", "spoken"]:
+    return "search" if any(debate.queries.values()) else "spoken"
+
+
+def after_research(debate: Debate) -> list[Send]:
+    return send_to(debate, [debate.named(name) for name in debate.searched_for])
+
+
+def after_convergence(debate: Debate) -> list[Send] | Literal["too long"]:
+    if debate.stop_reason:
+        return send_to(debate, due_judges(debate))
+    return "too long" if needs_summary(debate) else to_debaters(debate)
+
+
+def after_tally(debate: Debate) -> list[Send] | Literal["split", "clear"]:
+    if judges := due_judges(debate):
+        return send_to(debate, judges)
+    return "clear" if debate.conclusion else "split"
+
+
+def after_record(debate: Debate) -> Literal["ask a person", "done"]:
+    return "ask a person" if debate.waiting else "done"

@@ -1,19 +1,21 @@
 """The settings as Studio shows them."""
 
+from itertools import product
 from typing import Any
 
 from pydantic import ConfigDict, model_validator
 
+from ..debate.jobs import JOBS
 from ..debate.settings import Settings
 from ..prompts.texts import TEXTS
 
 
 def _show_briefs(schema: dict[str, Any]) -> None:
     """Puts each built-in brief in the editor, as the text to start from."""
-    for name, field in schema["properties"].items():
-        if name.endswith("_prompt"):
-            del field["anyOf"]
-            field.update(type="string", default=TEXTS[name.removesuffix("_prompt")])
+    for job, role in product(JOBS.values(), ("advocate", "critic", "arbitrator")):
+        field = schema["properties"][job.brief_setting.format(role=role)]
+        del field["anyOf"]
+        field.update(type="string", default=TEXTS[job.name][role])
     # Studio saves a form's defaults as choices, and this one may not be the operator's.
     del schema["properties"]["embedder"]["default"]
 

@@ -6,7 +6,7 @@ HTTP clients, queues and rate limits live on it, which lets every thread and eve
 import asyncio
 import os
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from contextvars import copy_context
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from ..debate.errors import InputError
 
 T = TypeVar("T")
 
+_AT_ONCE = 16
 _THREAD = "counterpoint-loop"
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
@@ -68,3 +69,22 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
 
     threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+async def all_of(work: Iterable[Coroutine[Any, Any, T]], at_once: int = _AT_ONCE) -> list[T]:
+    """Run several at a time. After a failure nothing new starts, but calls under way finish and are kept."""
+    slots, errors = asyncio.Semaphore(at_once), list[Exception]()
+
+    async def guarded(one: Coroutine[Any, Any, T]) -> Any:
+        try:
+            async with slots:
+                return None if errors else await one
+        except Exception as error:
+            errors.append(error)
+        finally:
+            one.close()
+
+    results = await asyncio.gather(*map(guarded, work))
+    if errors:
+        raise errors[0]
+    return results

@@ -24,8 +24,8 @@ Choice = str | BaseChatModel
 _REPLY_WORDS: dict[Role, int] = {"arbitrator": 1100, "summarizer": 400, "synthesizer": 500}
 _DEBATERS_TEMPERATURE = 0.4
 DEBATES_AT_A_TIME = 8
-LIMITS = {"human_review", "max_cost", "max_tokens", "deadline"}
-"""Settings that bound a run, without shaping how it decides."""
+_JUDGES_ON_CALL = 2
+"""With no number of `judges` set: one who rules, and a second for close calls."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Roster:
 
     @property
     def roles(self) -> dict[str, Role]:
-        judges = self.settings.judges
+        judges = self.settings.judges or _JUDGES_ON_CALL
         bench: dict[str, Role] = {
             f"arbitrator {n + 1}" if judges > 1 else "arbitrator": "arbitrator" for n in range(judges)
         }
@@ -118,7 +118,7 @@ class Roster:
         speaker.model, speaker.price = name_of(choice), self.price(choice)
         speaker.own_model = self._dedicated(speaker.name, speaker.role) is not None
         speaker.embedded = isinstance(choice, str) and is_embedded(choice)
-        speaker.narrow = speaker.embedded or (isinstance(choice, str) and self.config.locate(choice)[0].narrow_schemas)
+        speaker.narrow = self._is_narrow(choice)
         default = _DEBATERS_TEMPERATURE if speaker.name in self.debaters else 0
         speaker.temperature = next(t for t in (own.temperature, self.settings.temperature, default) if t is not None)
         if connect:
@@ -137,11 +137,17 @@ class Roster:
         for unknown in set(self.own_models) - {*self.roles, *self.roles.values(), "default", "fallback"}:
             raise InputError(f"Nobody is called {unknown!r}. Key `models` by participant, by role or as 'default'.")
 
-    def setup(self, prompts_digest: str) -> str:
-        """Changes whenever something changes that shapes a decision."""
+    @property
+    def has_narrow_schemas(self) -> bool:
+        return any(map(self._is_narrow, self.choices().values()))
+
+    def _is_narrow(self, choice: Choice) -> bool:
+        return isinstance(choice, str) and (is_embedded(choice) or self.config.locate(choice)[0].narrow_schemas)
+
+    def setup(self, shaping: object) -> str:
+        """A digest of the models, and of whatever else shapes a decision."""
         models = {name: self._identity(choice) for name, choice in self.choices().items()}
-        shaping = self.settings.model_dump(mode="json", exclude=LIMITS | {"preset", "timeout", "retries"})
-        described = [shaping, models, self.fallback and self._identity(self.fallback), prompts_digest]
+        described = [shaping, models, self.fallback and self._identity(self.fallback)]
         return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:16]
 
     def _identity(self, choice: Choice) -> str:

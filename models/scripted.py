@@ -23,6 +23,14 @@ def _criteria(task: str) -> dict[str, Any]:
     return {"criteria": [{"criterion": n + 1, "reason": "Scripted.", "status": "not_stated"} for n in range(count)]}
 
 
+def _searches(turn: dict[str, Any], prompt: str) -> dict[str, Any] | None:
+    """The turn's queries that the prompt does not show as searched already."""
+    queries = [
+        query for query in turn.get("searches", []) if f"\n{json.dumps(query, ensure_ascii=False)}:" not in prompt
+    ]
+    return {"searches": queries} if queries and "\nYou may search" in prompt else None
+
+
 class ScriptedModel(BaseChatModel):
     """Whoever has nothing scripted says nothing, and a point with no scripted ruling is dismissed.
 
@@ -35,11 +43,14 @@ class ScriptedModel(BaseChatModel):
     """
 
     turns: dict[str, list[dict[str, Any] | str]] = {}
-    """By participant's name, a reply for each round: its `points` and `moves`, or raw text to send as it is."""
+    """By participant's name, a reply for each round: its `points` and `moves`, or raw text to send as it is.
+
+    With `searches` in it, the participant first asks for those, if it may search.
+    """
     rulings: dict[str, str | list[str]] = {}
     """By point id, the ruling of every judge, or a list with one for each."""
     judgements: list[dict[str, Any]] = []
-    """For each judge, fields that replace those of its reply, such as `findings`, `criteria` or `advocate`."""
+    """For each judge, fields that replace those of its reply, such as `odds`, `findings` or `criteria`."""
     prompts: list[str] = []
     """Every prompt received, to assert on."""
 
@@ -62,12 +73,16 @@ class ScriptedModel(BaseChatModel):
         if speaker := re.match(r'You are the [\w ]+, named (".*")\. This is round (\d+)', task):
             scripted = self.turns.get(json.loads(speaker[1]), [])[int(speaker[2]) - 1 :]
             reply = scripted[0] if scripted else {}
-            reply = reply if isinstance(reply, str) else {"points": [], **reply}
+            reply = (
+                reply if isinstance(reply, str) else _searches(reply, prompt) or {"points": [], **reply, "searches": []}
+            )
         elif judge := re.match(r"You are judge (\d+)", task):
             reply = self._judgement(int(judge[1]) - 1, task)
         elif task.startswith("There is no debate"):
             opening = [*self.turns.get("critic", []), {}][0]
-            reply = opening if isinstance(opening, str) else {"findings": opening.get("points", []), **_criteria(task)}
+            reply = opening
+            if not isinstance(opening, str):
+                reply = _searches(opening, prompt) or {"findings": opening.get("points", []), **_criteria(task)}
         return reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
 
     def _judgement(self, judge: int, task: str) -> dict[str, Any]:

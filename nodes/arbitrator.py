@@ -1,39 +1,34 @@
-"""The judges rule on every point, in parallel."""
+"""The judges: each rules in a task of its own, and the tally then compares them."""
 
-from collections.abc import Sequence
+from functools import partial
 
-from ..debate.ledger import Point
-from ..debate.replies import Judgement
-from ..debate.request import Request
-from ..debate.rulings import join_batches, verdict_as_written
+from ..debate.budget import OverLimit
+from ..debate.jobs import verdict_for
+from ..debate.order import is_second_opinion
+from ..debate.rulings import gravest_written, join_batches
 from ..debate.scorecard import answer_of
-from ..debate.state import Json, Speaker
-from ..prompts.forecast import allowance
+from ..debate.state import Debate, Speaker, Update
 from ..prompts.judges import batches, judgement
-from .step import Step, all_of, ask_in_pieces
-from .wiring import NodeRun
+from .services import Services
 
 
-async def arbitrator(state: Json, run: NodeRun) -> Json:
-    step = Step(state, run)
-    debate, judges = step.debate, step.debate.in_role("arbitrator")
-    replies = await all_of(_judge(step, speaker) for speaker in judges)
-    judgements = {speaker.name: reply for speaker, reply in zip(judges, replies, strict=True)}
-    # The first judge's prose stands only if every judge reached the decision that it explains.
+async def arbitrator(debate: Debate, judge: Speaker, services: Services) -> Update:
+    """Rule on every point, and give odds for the verdict."""
+    split, prompt = partial(batches, debate, judge), partial(judgement, debate, judge)
+    try:
+        replies = await services.ask_in_pieces(debate, judge, debate.to_rule_on(), split, prompt)
+    except OverLimit as error:
+        if not is_second_opinion(debate):
+            raise
+        return {"limits_hit": [error.limit], "warnings": [f"The {error.limit} left no room for a second judge."]}
+    return {"judgements": {judge.name: join_batches(replies)}}
+
+
+async def tally(debate: Debate, services: Services) -> Update:
+    """Keep the first judge's conclusion, if every judge so far reached the decision that it explains."""
+    judgements = debate.judgements
+    first = judgements[debate.in_role("arbitrator")[0].name]
     answers = {answer_of(debate, judgements), *(answer_of(debate, {name: own}) for name, own in judgements.items())}
-    if not debate.is_motion:
-        answers.add(verdict_as_written(replies[0]))
-    return step.update(judgements=judgements, conclusion=replies[0].conclusion if len(answers) == 1 else None)
-
-
-async def _judge(step: Step, speaker: Speaker) -> Judgement:
-    debate = step.debate
-    caller = await step.caller(speaker, allowance(debate, speaker, step.run.started))
-
-    def split(points: Sequence[Point]) -> list[list[Point]]:
-        return batches(debate, speaker, points, caller.room, caller.reply_room)
-
-    async def prepare(batch: Sequence[Point]) -> Request[Judgement]:
-        return await step.with_passages(batch, lambda nearby: judgement(debate, speaker, batch, caller.room, nearby))
-
-    return join_batches(await ask_in_pieces(caller, debate.to_rule_on(), split, prepare))
+    if debate.job.remedies:
+        answers.add(verdict_for(gravest_written(first)))
+    return {"conclusion": first.conclusion if len(answers) == 1 else None}

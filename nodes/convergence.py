@@ -1,93 +1,96 @@
-"""Applies the turns just made to the ledger, and decides whether the debate goes on."""
+"""Applies the turns just made to the ledger, and decides whether the debate goes on. Its rules are `debate/stop.py`."""
+
+from functools import partial
 
 from ..debate.ledger import apply_turns
+from ..debate.order import due_debaters, next_step
 from ..debate.record import Novelty, Pair, StopReason
-from ..debate.state import Debate, Json
-from ..debate.stop import Remark, could_stall, has_consensus, has_stalled, mark_repeats, novelty_of, pair_up, remarks
+from ..debate.state import Debate, Update
+from ..debate.stop import (
+    Comparison,
+    awaits_critic,
+    could_stall,
+    has_consensus,
+    has_stalled,
+    mark_repeats,
+    novelty_of,
+    pair_up,
+    unmeasured,
+)
 from ..prompts.forecast import limit_reached
-from ..similarity.embedder import Embedder, embedder
+from ..similarity.embedder import Embedder
 from ..similarity.repeats import find_repeats
-from .step import Step
-from .wiring import NodeRun
+from .services import Services
 
 
-async def convergence(state: Json, run: NodeRun) -> Json:
-    step = Step(state, run)
-    debate = step.debate
-    debate.points = apply_turns(debate.points, [turn for turn in debate.transcript if turn.step == debate.step])
+async def convergence(debate: Debate, services: Services) -> Update:
+    """Stop on consensus, a stall or a limit. Otherwise move on to the next step in which somebody has to speak."""
+    spoken = [turn for turn in debate.transcript if turn.step == debate.step]
+    update = Update(points=apply_turns(debate.points, spoken))
+    while True:
+        now = debate.model_copy(update=update)
+        if _may_stall(now):
+            update |= await measure_novelty(now, services)
+            now = debate.model_copy(update=update)
+        if reason := _stop_reason(now):
+            break
+        update |= next_step(now)
+        coming = debate.model_copy(update=update)
+        if due_debaters(coming):
+            if reason := limit_reached(coming):
+                break
+            return update
+
+    last_round = debate.transcript[-1].round
+    services.emit("stop", reason=reason)
+    if reason in ("budget", "deadline"):
+        update["warnings"] = [f"The {reason} ended the debate early, after round {last_round}."]
+    return update | Update(stop_reason=reason, rounds=last_round)
+
+
+def _stop_reason(debate: Debate) -> StopReason | None:
+    if debate.limits_hit:
+        return debate.limits_hit[0]
     round_is_over = "critic" in debate.speaking
-    stop = debate.limits_hit[0] if debate.limits_hit else await _natural_end(step) if round_is_over else None
-    if not stop:
-        debate.step += 1
-        debate.rounds += round_is_over
-        if debate.settings.turn_order == "alternating":
-            debate.speaking = ["advocate"] if round_is_over else ["critic"]
-        stop = limit_reached(debate)
-    if stop:
-        debate.rounds = debate.transcript[-1].round
-        step.emit("stop", reason=stop)
-        if stop in ("budget", "deadline"):
-            step.warn(f"The {stop} ended the debate early, after round {debate.rounds}.")
-        if has_objections_to_group(debate):
-            embedder(debate.settings.embedder)  # loads while the judges rule, to group like objections afterwards
-    changed = {name: getattr(debate, name) for name in ("points", "novelty", "step", "rounds", "speaking")}
-    return step.update(**changed, stop_reason=stop)
-
-
-async def _natural_end(step: Step) -> StopReason | None:
-    debate = step.debate
-    is_last = debate.rounds >= debate.settings.max_rounds
-    if not (is_last or debate.settings.stop_early):
-        return None
-    if has_consensus(debate):
+    is_last = round_is_over and debate.rounds >= debate.settings.max_rounds
+    may_stop = debate.settings.stop_early and (round_is_over or debate.job.may_end_mid_round)
+    if has_consensus(debate) and (is_last or (may_stop and not awaits_critic(debate))):
         return "consensus"
     if is_last:
         return "max_rounds"
-    if could_stall(debate):
-        await measure_novelty(step)
-    return "stalled" if has_stalled(debate) else None
+    return "stalled" if may_stop and round_is_over and has_stalled(debate) else None
 
 
-def unmeasured(debate: Debate) -> dict[int, list[tuple[list[Remark], list[Remark]]]]:
-    """For each round not yet measured, each critic's words beside the earlier ones that they might repeat."""
-    made, measured = remarks(debate), {novelty.round for novelty in debate.novelty}
-    rounds: dict[int, list[tuple[list[Remark], list[Remark]]]] = {}
-    for turn in (t for t in debate.transcript if t.side == "critic" and t.round not in measured):
-        own = [remark for remark in made if (remark.round, remark.speaker) == (turn.round, turn.speaker)]
-        earlier = made[: made.index(own[0])] if own else []
-        rounds.setdefault(turn.round, []).extend([(own, earlier)] if own else [])
-    return rounds
+def _may_stall(debate: Debate) -> bool:
+    """Whether only the critics' words can still tell if another round is held. The embedder loads no sooner."""
+    return (
+        debate.settings.stop_early and "critic" in debate.speaking and could_stall(debate) and not _stop_reason(debate)
+    )
 
 
-def has_words_to_compare(debate: Debate) -> bool:
-    return any(earlier for turns in unmeasured(debate).values() for _, earlier in turns)
+async def measure_novelty(debate: Debate, services: Services, compare: bool = True) -> Update:
+    """Measure the new rounds, and link repeated objections. Without `compare`, skip those that need the embedder."""
+    has_words = any(one.earlier for comparisons in unmeasured(debate).values() for one in comparisons)
+    measure = partial(_novelty, debate)
+    novelty = debate.novelty + (await services.with_embedder(measure) if compare and has_words else measure(None))
+    novelty.sort(key=lambda measured: measured.round)
+    return {"novelty": novelty, "points": mark_repeats(debate, novelty)}
 
 
-def has_objections_to_group(debate: Debate) -> bool:
-    """The one reason to wait for the embedder after the debate has stopped."""
-    compared = [own for turns in unmeasured(debate).values() for own, earlier in turns if earlier]
-    return debate.has_embedder and any(remark.raises_point for own in compared for remark in own)
+def _novelty(debate: Debate, embedder: Embedder | None) -> list[Novelty]:
+    measured: list[Novelty] = []
+    for number, comparisons in unmeasured(debate).items():
+        with_earlier = [one for one in comparisons if one.earlier]
+        if embedder or not with_earlier:
+            pairs = [pair for one in with_earlier if embedder for pair in _pairs(debate, embedder, one)]
+            measured.append(novelty_of(number, pairs, sum(len(one.latest) for one in comparisons)))
+    return measured
 
 
-async def measure_novelty(step: Step) -> None:
-    debate = step.debate
-    rounds = unmeasured(debate)
-
-    def measure(model: Embedder | None) -> list[Novelty]:
-        return [
-            novelty_of(number, _pairs(debate, model, turns), sum(len(own) for own, _ in turns))
-            for number, turns in rounds.items()
-        ]
-
-    debate.novelty += (await step.embedding(measure) or []) if has_words_to_compare(debate) else measure(None)
-    debate.points = mark_repeats(debate)
-
-
-def _pairs(debate: Debate, model: Embedder | None, turns: list[tuple[list[Remark], list[Remark]]]) -> list[Pair]:
-    pairs: list[Pair] = []
-    for own, earlier in turns:
-        if earlier and model:
-            matches = find_repeats(model, debate.subject.title, [r.text for r in earlier], [r.text for r in own])
-            threshold = debate.settings.repeat_threshold
-            pairs += [pair_up(r, earlier[m.earlier], m, threshold) for r, m in zip(own, matches, strict=True)]
-    return pairs
+def _pairs(debate: Debate, embedder: Embedder, comparison: Comparison) -> list[Pair]:
+    earlier, latest = ([remark.text for remark in remarks] for remarks in (comparison.earlier, comparison.latest))
+    matches = find_repeats(embedder, debate.subject.title, earlier, latest)
+    return [
+        pair_up(remark, comparison.earlier, match, debate.settings.repeat_threshold)
+        for remark, match in zip(comparison.latest, matches, strict=True)
+    ]

@@ -7,30 +7,35 @@ from langgraph.types import interrupt
 from ..debate.errors import InputError
 from ..debate.human import human_decision
 from ..debate.settings import Checked
-from ..debate.state import Json, State
+from ..debate.state import Debate, Json
 
 
 class Answer(Checked, frozen=True):
+    """A person's decision."""
+
     verdict: str
+    """The last word on it."""
     note: str | None = None
+    """The reason, which later debates can learn from."""
     by: str | None = None
+    """Who decided."""
 
 
-def human_review(state: State) -> Json:
-    values = dict(state)
+def human_review(debate: Debate) -> Json:
+    """Interrupt with the decision and a form, until a valid answer comes."""
     question: Json = {
-        "id": values["id"],
-        "decision": values["decision"],
+        **debate.model_dump(mode="json", include={"id", "decision"}),
         "resume_with": {"verdict": "a verdict code, or for a motion an outcome", "note": "optional", "by": "optional"},
     }
+    form = Answer.model_json_schema()
+    form["properties"]["verdict"]["enum"] = list(debate.job.answers)
     while True:
-        given = interrupt(question)
+        # As a dict, the schema only describes the form. So a bare "reject" is taken too, and a typo is asked again.
+        given = interrupt(question, response_schema=form)
         fields: Json = given if hasattr(given, "keys") else {"verdict": given}
         try:
             answer = Answer(**fields)
-            job = state.get("subject", {})["job"]
-            decision = human_decision(job, answer.verdict, answer.note, answer.by, datetime.now(UTC))
+            decision = human_decision(debate.job.name, answer.verdict, answer.note, answer.by, datetime.now(UTC))
             return {"human_decisions": [decision.model_dump(mode="json")], "waiting": False}
         except InputError as error:
-            # Raising would leave the bad answer in the checkpoint, to fail every later resume.
             question = question | {"error": str(error)}

@@ -1,54 +1,57 @@
 """Derives the decision and completes the record. It calls no chat model."""
 
-import time
-
-from ..config.calibrations import load_calibration
-from ..debate.calibration import Calibration, calibrated
+from ..config.calibrations import with_calibration
 from ..debate.decision import decide
 from ..debate.errors import StoreError
+from ..debate.evidence import cited_evidence
+from ..debate.ledger import Point
+from ..debate.passages import Passage
+from ..debate.record import Decision
 from ..debate.rulings import resolutions, rule
 from ..debate.scorecard import scorecard_of
-from ..debate.state import Json
+from ..debate.state import Debate, Update
 from ..debate.usage import usage_of
 from ..models.loop import in_thread
-from ..similarity.embedder import embedder
-from .convergence import has_objections_to_group, has_words_to_compare, measure_novelty
-from .step import Step
-from .wiring import NodeRun, log
+from .convergence import measure_novelty
+from .services import Services, log
+
+_CALIBRATION_WARNING = "The calibration could not be read, so it was not applied. Run `counterpoint calibrate`."
 
 
-async def record(state: Json, run: NodeRun) -> Json:
-    step = Step(state, run)
-    debate = step.debate
-    assert debate.conclusion
-    is_loaded = debate.may_need_embedder and embedder(debate.settings.embedder).ready
-    if is_loaded or not has_words_to_compare(debate) or has_objections_to_group(debate):
-        await measure_novelty(step)
-    calibration = await _calibration(step)
+async def record(debate: Debate, services: Services) -> Update:
+    """Merge the rulings, derive the verdict and its confidence, and see whether to wait for a person."""
+    # A panel's like objections are shown together, which is worth loading the embedder for.
+    objectors = {point.author for point in debate.points if point.kind == "objection"}
+    update = await measure_novelty(debate, services, compare=len(objectors) > 1)
+    debate = debate.model_copy(update={**update, "warnings": debate.warnings + services.accounts()["warnings"]})
     ruled, criteria = rule(debate, debate.judgements)
     scorecard = scorecard_of(debate, ruled)
-    decision, policy = (
-        calibrated(decide(debate, ruled, criteria, scorecard, debate.conclusion), calibration),
-        debate.settings.human_review,
-    )
-    return step.update(
+
+    def decision_with(warnings: list[str]) -> Decision:
+        return decide(debate.model_copy(update={"warnings": debate.warnings + warnings}), ruled, criteria, scorecard)
+
+    try:
+        decision = await in_thread(with_calibration, decision_with([]), debate.setup)
+    except StoreError as error:
+        log.warning("%s", error)  # it names the file, which is the operator's to know and not every reader's
+        update["warnings"] = [_CALIBRATION_WARNING]
+        decision = decision_with([_CALIBRATION_WARNING])
+    policy = debate.settings.human_review
+    return update | Update(
         points=ruled,
-        novelty=debate.novelty,
+        passages=_without_unused_neighbours(debate, ruled),
         criteria=criteria,
         scorecard=scorecard,
         decision=decision,
         waiting=policy == "always" or (policy == "when_needed" and decision.needs_human),
         revision=debate.revision and debate.revision.model_copy(update={"resolutions": resolutions(ruled)}),
-        usage=usage_of(debate.calls, debate.clock + time.monotonic() - run.started),
+        usage=usage_of(debate.calls, debate.clock + services.seconds),
     )
 
 
-async def _calibration(step: Step) -> Calibration | None:
-    """One that cannot be read does not cost the decision. The warning sends it to a person instead."""
-    try:
-        return None if step.debate.is_motion else await in_thread(load_calibration, step.debate.setup)
-    except StoreError as error:
-        # The error names the file, which is the operator's to know, and not every reader's of a report.
-        log.warning("%s", error)
-        step.warn("The calibration could not be read, so it was not applied. Run `counterpoint calibrate`.")
-        return None
+def _without_unused_neighbours(debate: Debate, ruled: list[Point]) -> list[Passage]:
+    cited = set(cited_evidence(debate, ruled))
+    return [
+        p if p.source != "library" or p.number in cited else p.model_copy(update={"before": None, "after": None})
+        for p in debate.passages
+    ]

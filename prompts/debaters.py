@@ -1,78 +1,72 @@
-"""A debater's prompt: rules, text, history, and last the role and the task, so that it only grows at the end."""
+"""A debater's prompt: the text, the history, its evidence, and last its task, so that it only grows at the end."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+from ..debate.evidence import can_search, has_unseen_evidence, steps_taken
 from ..debate.ledger import MoveName, Point, Turn
 from ..debate.passages import Passage
-from ..debate.replies import TurnReply
+from ..debate.replies import TurnReply, read_reply
 from ..debate.request import Request
+from ..debate.revisions import FROM_PERSON
 from ..debate.state import Debate, Speaker
-from ..debate.tokens import estimate_tokens
-from ..debate.turns import check_turn, open_moves
-from .document import HEADINGS_ROOM, Nearby, excerpt, outline, pack, shared_context, show, size_of, take
-from .lines import passage_line, quoted, section, thread_lines, turn_lines
-from .schemas import ReplySchemas
-from .texts import brief, rules, text
+from ..debate.turns import check_turn, moves_to_offer, queries_in
+from .document import Preamble, no_text, part_of_text, request, text_within, whole_text
+from .evidence import search_task, speakers_evidence
+from .fit import HEADINGS_ROOM, HISTORY_SHARE, TEXT_SHARE, Room, line_size, take
+from .grammar import schemas_for
+from .lines import claim_line, quoted, section, thread_lines, turn_lines
+from .texts import brief, text
 
 MAX_POINTS = 4
-_SMALLEST_PART = 300
+
+Moves = Mapping[str, Sequence[MoveName]]
+"""By point id."""
 
 
-def _task(debate: Debate, speaker: Speaker, legal: Mapping[str, Sequence[MoveName]], note: str = "") -> str:
-    lens, persona = speaker.lens and f"Your lens: {speaker.lens}", speaker.persona and f"Speak as: {speaker.persona}"
-    meanings = "\n".join(text(move) for move in dict.fromkeys(move for moves in legal.values() for move in moves))
-    lines = [
-        f"You are the {speaker.label}, named {quoted(speaker.name)}. This is round {debate.rounds}.",
-        brief(debate, speaker.role),
-        lens or "",
-        persona or "",
-        note,
-        text("carried") if debate.revision and speaker.role == "critic" else "",
-        text("opening", points=MAX_POINTS) if debate.rounds == 1 else text("later", moves=meanings),
-        text("no_remedy") if speaker.role == "advocate" or debate.is_motion else "",
-        text("calculation"),
-        text("length", words=debate.settings.turn_words),
-    ]
-    return section("Your task", lines)
-
-
-def _request(
-    debate: Debate,
-    speaker: Speaker,
-    before_task: str,
-    legal: Mapping[str, Sequence[MoveName]],
-    part: Sequence[Passage] = (),
-    excerpted: bool = False,
+def opening(
+    debate: Debate, speaker: Speaker, room: Room, part: Sequence[Passage], steps: int = 0
 ) -> Request[TurnReply]:
-    citable = [passage.number for passage in part or debate.passages]
-    shapes = ReplySchemas(speaker, citable, debate.settings.turn_words)
-    return Request(
-        name=f"passages {part[0].number}-{part[-1].number}" if part else "turn",
-        system=rules(debate),
-        user=before_task + _task(debate, speaker, legal, text("part") if part else ""),
-        schema=shapes.turn(legal, needs_remedy=speaker.role == "critic" and not debate.is_motion),
-        read=lambda reply: check_turn(debate, speaker, TurnReply.model_validate(reply)),
-        narrow=speaker.narrow,
-        excerpted=excerpted,
-    )
+    """A first turn, on the whole text or a part of it. The speaker may search `steps` more times."""
+    evidence = speakers_evidence(debate, speaker, [], room)
+    is_whole = len(part) == len(debate.document)
+    return _turn(debate, speaker, part_of_text(debate, part, room), evidence, {}, steps, () if is_whole else part)
 
 
-def opening_parts(debate: Debate, speaker: Speaker, passages: Sequence[Passage], room: int) -> list[list[Passage]]:
-    """One part if the text fits. Otherwise as many as it takes to read every passage."""
-    if len(passages) == len(debate.passages) and opening(debate, speaker, passages, room).size <= room:
-        return [list(passages)]
-    free = room - _request(debate, speaker, shared_context(debate), {}, passages[:1]).size - HEADINGS_ROOM
-    return pack(passages, size_of, max(free - room // 12, _SMALLEST_PART))
+def later_turn(debate: Debate, speaker: Speaker, room: Room, steps: int = 0) -> Request[TurnReply]:
+    """A turn after the opening. If it does not fit, the oldest turns, the mildest points and the text give way."""
+    whole = whole_turn(debate, speaker, room, steps)
+    if whole.size <= room.prompt:
+        return whole
+    moves, bare = moves_to_offer(debate, speaker), no_text(debate)
+    points = {point.id: point for point in debate.points}
+    pressing = [points[point_id] for point_id in moves][:MAX_POINTS]
+    evidence = speakers_evidence(debate, speaker, pressing, room)
+    free = room.prompt - _turn(debate, speaker, bare, history(debate, []) + evidence, moves, steps).size - HEADINGS_ROOM
+    for_debate = free - min(whole_text(debate).size - bare.size, TEXT_SHARE * free)
+
+    def turn_size(turn: Turn) -> int:
+        return line_size(turn_lines(debate, turn))
+
+    turns = take(reversed(unfolded_turns(debate)), turn_size, HISTORY_SHARE * for_debate)[::-1]
+    used = sum(map(turn_size, turns))
+    menu = dict(take(_menu(debate, moves, turns).items(), lambda item: line_size(item[1]), for_debate - used))
+    left = free - used - sum(map(line_size, menu.values()))
+    start = text_within(debate, [points[point_id] for point_id in menu], room, left)
+    said = history(debate, turns) + evidence + _menu_section(menu)
+    return _turn(debate, speaker, start, said, {point_id: moves[point_id] for point_id in menu}, steps)
 
 
-def opening(debate: Debate, speaker: Speaker, part: Sequence[Passage], room: int) -> Request[TurnReply]:
-    if len(part) == len(debate.passages):
-        return _request(debate, speaker, show(part) + shared_context(debate), {})
-    overview = section("Outline of the whole text", map(passage_line, outline(debate, room // 12)))
-    return _request(debate, speaker, overview + shared_context(debate) + show(part, " (part)"), {}, part)
+def whole_turn(debate: Debate, speaker: Speaker, room: Room, steps: int = 0) -> Request[TurnReply]:
+    """A later turn with the whole text and history, whether it fits or not."""
+    turns, moves = unfolded_turns(debate), moves_to_offer(debate, speaker)
+    evidence = speakers_evidence(debate, speaker, debate.points, room)
+    said = history(debate, turns) + evidence + _menu_section(_menu(debate, moves, turns))
+    return _turn(debate, speaker, whole_text(debate), said, moves, steps)
 
 
 def unfolded_turns(debate: Debate) -> list[Turn]:
+    """The turns that the summary does not cover."""
     return [turn for turn in debate.transcript if turn.round > debate.memory.through_round]
 
 
@@ -81,51 +75,68 @@ def history(debate: Debate, turns: Sequence[Turn]) -> str:
     return section("Summary of earlier rounds", summary) + section("Debate", (turn_lines(debate, t) for t in turns))
 
 
-def _menu_line(point: Point, moves: Sequence[MoveName], turns: Sequence[Turn]) -> str:
-    """A point whose turn is no longer in the history is restated, word for word."""
-    in_view = any(claim.id == point.id for turn in turns for claim in turn.points)
-    choice = f"{point.id}, {point.status}: {' / '.join(moves)}"
-    return choice if in_view else f"{thread_lines(point, latest_moves=1)}\n  {choice}"
+def persons_reason(debate: Debate, points: Sequence[Point]) -> str:
+    """Says which of these points, if any, is the reason that a person gave on the earlier version."""
+    return " ".join(text(debate, "from_person", id=point.id) for point in points if point.carried_from == FROM_PERSON)
 
 
-def _menu(debate: Debate, legal: Mapping[str, Sequence[MoveName]], turns: Sequence[Turn]) -> dict[str, str]:
+def _menu(debate: Debate, moves: Moves, turns: Sequence[Turn]) -> dict[str, str]:
+    """A line for each point to move on. One whose turn is no longer in the history is restated, word for word."""
     points = {point.id: point for point in debate.points}
-    return {point_id: _menu_line(points[point_id], moves, turns) for point_id, moves in legal.items()}
+    in_view = {claim.id for turn in turns for claim in turn.points}
+    menu: dict[str, str] = {}
+    for point_id, offered in moves.items():
+        choice = f"{point_id}, {points[point_id].status}: {' / '.join(offered)}"
+        menu[point_id] = choice if point_id in in_view else f"{thread_lines(debate, points[point_id], 1)}\n  {choice}"
+    return menu
 
 
-def _later(
-    debate: Debate, speaker: Speaker, text_: str, turns: Sequence[Turn], menu: Mapping[str, str], cut: bool
+def _menu_section(menu: Mapping[str, str]) -> str:
+    return section("Your possible moves", menu.values() or ["(none)"])
+
+
+def _turn(
+    debate: Debate, speaker: Speaker, start: Preamble, said: str, moves: Moves, steps: int, part: Sequence[Passage] = ()
 ) -> Request[TurnReply]:
-    legal = {point_id: moves for point_id, moves in open_moves(debate, speaker).items() if point_id in menu}
-    listed = section("Your possible moves", menu.values() or ["(none)"])
-    return _request(
-        debate, speaker, text_ + shared_context(debate) + history(debate, turns) + listed, legal, excerpted=cut
+    def read(decoded: Any) -> TurnReply:
+        if queries := queries_in(decoded, may_search=steps > 0):
+            return TurnReply(points=[], searches=queries)
+        reply = read_reply(TurnReply, decoded, debate.labels).model_copy(update={"searches": None})
+        return check_turn(debate, speaker, reply)
+
+    name = f"passages {part[0].number}-{part[-1].number}" if part else "turn"
+    if taken := steps_taken(debate, speaker):
+        name += f" after search {taken}"
+    carried = (claim_line(debate, point) for point in debate.points if point.carried_from)
+    earlier = section("Objections from the review of an earlier version", carried)
+    schema = schemas_for(debate, speaker, part).turn(moves, can_search(debate), steps > 0)
+    return request(
+        debate, speaker, name, start, earlier + said + _task(debate, speaker, moves, steps, part), schema, read
     )
 
 
-def whole_turn(debate: Debate, speaker: Speaker) -> Request[TurnReply]:
-    """A later turn with nothing left out, whether it fits or not."""
-    turns = unfolded_turns(debate)
-    return _later(
-        debate, speaker, show(debate.passages), turns, _menu(debate, open_moves(debate, speaker), turns), False
-    )
+def _task(debate: Debate, speaker: Speaker, moves: Moves, steps: int, part: Sequence[Passage]) -> str:
+    is_critic = speaker.role == "critic"
+    lines = [
+        f"You are the {speaker.label}, named {quoted(speaker.name)}. This is round {debate.rounds}.",
+        brief(debate, speaker.role),
+        f"Your lens: {speaker.lens}" if speaker.lens else "",
+        f"Speak as: {speaker.persona}" if speaker.persona else "",
+        text(debate, "part") if part else "",
+        text(debate, "carried") if debate.revision and is_critic else "",
+        persons_reason(debate, debate.points),
+        text(debate, "new_evidence") if is_critic and has_unseen_evidence(debate, speaker) else "",
+        search_task(debate, speaker, steps),
+        text(debate, "opening", points=MAX_POINTS) if debate.rounds == 1 else _moves_task(debate, moves),
+        "" if is_critic and debate.job.remedies else text(debate, "no_remedy"),
+        text(debate, "calculation"),
+        text(debate, "length", words=debate.settings.turn_words),
+    ]
+    return section("Your task", lines)
 
 
-def later_turn(debate: Debate, speaker: Speaker, room: int, nearby: Nearby) -> Request[TurnReply]:
-    """What does not fit gives way: the oldest turns, the least grave points, and the passages that they do not need."""
-    if (whole := whole_turn(debate, speaker)).size <= room:
-        return whole
-    legal, document = open_moves(debate, speaker), show(debate.passages)
-    bare = _request(debate, speaker, shared_context(debate) + history(debate, []), legal)
-    free = room - bare.size - HEADINGS_ROOM
-    spoken = free - min(estimate_tokens(document), 0.4 * free)
-
-    newest_first = reversed(unfolded_turns(debate))
-    turns = take(newest_first, lambda turn: estimate_tokens(turn_lines(debate, turn)) + 1, 0.7 * spoken)[::-1]
-    used = sum(estimate_tokens(turn_lines(debate, turn)) + 1 for turn in turns)
-    menu = dict(take(_menu(debate, legal, turns).items(), lambda item: estimate_tokens(item[1]) + 1, spoken - used))
-    left = free - used - sum(estimate_tokens(line) + 1 for line in menu.values())
-    if estimate_tokens(document) <= left + 1:
-        return _later(debate, speaker, document, turns, menu, False)
-    points = {point.id: point for point in debate.points}
-    return _later(debate, speaker, excerpt(debate, [points[key] for key in menu], nearby, left), turns, menu, True)
+def _moves_task(debate: Debate, moves: Moves) -> str:
+    meanings = [text(debate, move) for move in dict.fromkeys(move for offered in moves.values() for move in offered)]
+    if set(moves) - {point.id for point in debate.to_rule_on()}:
+        meanings.append(text(debate, "strengths"))
+    return text(debate, "later", moves="\n".join([*meanings, text(debate, "move_remedy")]))

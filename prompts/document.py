@@ -1,85 +1,132 @@
-"""The proposal in a prompt: whole, in parts, or as the excerpt that bears on some points."""
+"""The start of every prompt: what the team shares, then the proposal, whole, in parts or as an excerpt."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import groupby
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, groupby
+from typing import Any, TypeVar
 
+from ..debate.evidence import cited_by
 from ..debate.ledger import Point
 from ..debate.passages import Passage, headings
-from ..debate.state import Debate
+from ..debate.request import Request
+from ..debate.state import Debate, Speaker
 from ..debate.tokens import estimate_tokens
-from .lines import claim_line, passage_line, quoted, section
+from .fit import HEADINGS_ROOM, MOSTLY, OUTLINE_SHARE, SMALLEST_PART, Room, line_size, pack, take
+from .lines import passage_line, quoted, section
+from .schemas import Schema
+from .texts import rules, text
 
 T = TypeVar("T")
 
-Nearby = Mapping[str, Sequence[int]]
-"""For the text of a claim or a criterion, the numbers of the passages nearest to it."""
-
 _TITLES = {"proposal": "Proposal", "motion": "Motion", "background": "Background", "reply": "The author's reply"}
-HEADINGS_ROOM = 60
 
 
-def size_of(passage: Passage) -> int:
-    return estimate_tokens(passage_line(passage)) + 1
+@dataclass(frozen=True)
+class Preamble:
+    """The text that comes before the debate, in the order in which a provider's cache can reuse it."""
+
+    stable: tuple[str, ...]
+    """What all of a team's debates share, and then what all of this debate's calls share."""
+    varying: str = ""
+    topics: tuple[str, ...] | None = None
+    """For an excerpt: the claims and criteria that it was chosen for."""
+
+    @property
+    def size(self) -> int:
+        return estimate_tokens("".join(self.stable) + self.varying)
 
 
-def take(items: Iterable[T], size: Callable[[T], int], room: float) -> list[T]:
-    """The leading items that fit."""
-    taken: list[T] = []
-    for item in items:
-        if (room := room - size(item)) < 0:
-            break
-        taken.append(item)
-    return taken
-
-
-def pack(items: Iterable[T], size: Callable[[T], int], room: float, most: float = float("inf")) -> list[list[T]]:
-    """All the items, in order, in groups that fit. One that fits nowhere gets a group to itself."""
-    groups: list[list[T]] = [[]]
-    used = 0
-    for item in items:
-        needed = size(item)
-        if groups[-1] and (used + needed > room or len(groups[-1]) >= most):
-            groups.append([])
-            used = 0
-        groups[-1].append(item)
-        used += needed
-    return groups
-
-
-def show(passages: Sequence[Passage], note: str = "") -> str:
-    by_source = groupby(passages, lambda passage: passage.source)
-    return "".join(section(_TITLES[source] + note, map(passage_line, group)) for source, group in by_source)
-
-
-def shared_context(debate: Debate, with_carried: bool = True) -> str:
-    """What every role sees after the text."""
-    criteria = (f"{number}. {quoted(criterion)}" for number, criterion in enumerate(debate.settings.criteria, 1))
-    carried = (claim_line(point) for point in debate.points if point.carried_from and with_carried)
-    return section("The team's criteria", criteria) + section(
-        "Objections from the review of an earlier version", carried
+def request(
+    debate: Debate, speaker: Speaker, name: str, start: Preamble, rest: str, schema: Schema, read: Callable[[Any], T]
+) -> Request[T]:
+    stable = [block for block in start.stable if block]
+    return Request(
+        name=name,
+        system=rules(debate),
+        user="".join(stable) + start.varying + rest,
+        schema=schema,
+        read=read,
+        narrow=speaker.narrow,
+        stable=tuple(accumulate(map(len, stable))),
+        topics=start.topics,
     )
 
 
-def outline(debate: Debate, room: float) -> list[Passage]:
+def size_of(debate: Debate, passage: Passage) -> int:
+    return line_size(passage_line(debate, passage))
+
+
+def _show(debate: Debate, passages: Sequence[Passage], note: str = "") -> str:
+    by_source = groupby(passages, lambda passage: passage.source)
+    return "".join(section(_TITLES[source] + note, map(partial(passage_line, debate), ps)) for source, ps in by_source)
+
+
+def _team_context(debate: Debate) -> str:
+    criteria = (f"{number}. {quoted(criterion)}" for number, criterion in enumerate(debate.settings.criteria, 1))
+    titles = section("The library", map(quoted, debate.library_titles), text(debate, "library"))
+    return section("The team's criteria", criteria) + titles
+
+
+def _past_decisions(debate: Debate) -> str:
+    precedents = (passage_line(debate, passage) for passage in debate.passages if passage.precedent)
+    shown = section("Past decisions", precedents, text(debate, "precedents"))
+    if debate.revision:
+        shown += section("Overruled objections", map(quoted, debate.revision.overruled), text(debate, "overruled"))
+    return shown
+
+
+def whole_text(debate: Debate) -> Preamble:
+    background = [passage for passage in debate.document if passage.source == "background"]
+    own = [passage for passage in debate.document if passage.source != "background"]
+    return Preamble((_team_context(debate) + _show(debate, background), _show(debate, own) + _past_decisions(debate)))
+
+
+def no_text(debate: Debate) -> Preamble:
+    """All that a prompt starts with but the text, to measure the room that is left for it."""
+    return Preamble((_team_context(debate),), _past_decisions(debate))
+
+
+def part_of_text(debate: Debate, part: Sequence[Passage], room: Room) -> Preamble:
+    """One part of a text that is read in several, or the whole if the part is all of it."""
+    if len(part) == len(debate.document):
+        return whole_text(debate)
+    lines = (passage_line(debate, passage) for passage in _outline(debate, OUTLINE_SHARE * room.prompt))
+    shared = section("Outline of the whole text", lines) + _past_decisions(debate)
+    return Preamble((_team_context(debate), shared), _show(debate, part, " (part)"))
+
+
+def text_parts(
+    debate: Debate, prompt: Callable[[Room, Sequence[Passage]], Request[Any]], room: Room, passages: Sequence[Passage]
+) -> list[list[Passage]]:
+    """One part if the text fits in `prompt`. Otherwise as many as it takes to read every passage."""
+    if len(passages) == len(debate.document) and prompt(room, passages).size <= room.prompt:
+        return [list(passages)]
+    free = room.prompt - prompt(room, passages[:1]).size - HEADINGS_ROOM
+    return pack(passages, partial(size_of, debate), max(free, SMALLEST_PART))
+
+
+def _outline(debate: Debate, room: float) -> list[Passage]:
     """The first passage and the headings, thinned evenly until they fit."""
-    found = list({p.number: p for p in debate.passages[:1] + headings(debate.passages)}.values())
-    stride = int(sum(map(size_of, found)) / max(room, 1)) + 1
-    return take(found[::stride], size_of, room)
+    size = partial(size_of, debate)
+    found = list({p.number: p for p in debate.document[:1] + headings(debate.document)}.values())
+    stride = int(sum(map(size, found)) / max(room, 1)) + 1
+    return take(found[::stride], size, room)
 
 
-def cited_by(point: Point) -> list[int]:
-    return [quote.passage for quote in point.quotes] + [number for move in point.moves for number in move.passages]
-
-
-def excerpt(debate: Debate, points: Sequence[Point], nearby: Nearby, room: float) -> str:
-    """Cited passages first, then those nearest to each point, then the outline."""
-    near = [nearby.get(text, ()) for text in (*debate.settings.criteria, *(point.claim for point in points))]
+def text_within(debate: Debate, points: Sequence[Point], room: Room, free: float) -> Preamble:
+    """The whole text if it fits in `free`. Otherwise cited passages, those nearest to each point, and the outline."""
+    whole, bare = whole_text(debate), no_text(debate)
+    if whole.size - bare.size <= free:
+        return whole
+    topics = (*debate.settings.criteria, *(point.claim for point in points))
+    near = [room.nearby.get(topic, ()) for topic in topics]
     wanted = [quote.passage for point in points for quote in point.quotes]
     wanted += [number for point in points for number in cited_by(point)]
     wanted += [numbers[rank] for rank in range(max(map(len, near), default=0)) for numbers in near if numbers[rank:]]
-    room -= HEADINGS_ROOM
-    chosen = take((debate.passages[number - 1] for number in dict.fromkeys(wanted)), size_of, 0.85 * room)
-    chosen += outline(debate, room - sum(map(size_of, chosen)))
-    passages = [debate.passages[number - 1] for number in sorted({passage.number for passage in chosen})]
-    return show(passages, " (excerpt: its outline and the passages that bear on the points)")
+    size, free = partial(size_of, debate), free - HEADINGS_ROOM
+    chosen = take((debate.passage(n) for n in dict.fromkeys(wanted) if n <= len(debate.document)), size, MOSTLY * free)
+    chosen += _outline(debate, free - sum(map(size, chosen)))
+    passages = [debate.passage(number) for number in sorted({passage.number for passage in chosen})]
+    excerpt = _show(debate, passages, " (excerpt: its outline and the passages that bear on the points)")
+    return Preamble(bare.stable, excerpt + bare.varying, topics)

@@ -1,22 +1,34 @@
-"""What the rest of a debate will take, and how limits are shared out so that the arbitrator is always paid for."""
+"""What the rest of a debate will take, and how limits are shared out so that a judge is always paid for."""
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from pydantic import BaseModel
 
 from ..debate.budget import Allowance, Spend
 from ..debate.errors import InputError
+from ..debate.evidence import MAX_QUERIES, PASSAGES_PER_QUERY, can_search
+from ..debate.order import due_debaters, due_judges
 from ..debate.record import StopReason
 from ..debate.state import Debate, Speaker
-from ..debate.tokens import correction, prompt_room, reply_room
-from ..debate.usage import Role
+from ..debate.tokens import correction
 from . import debaters, judges
+from .document import text_parts
+from .fit import EVIDENCE_SHARE, room_of
 
 SHORT_REPLY, LIKELY_REPLY, LONGEST_REPLY = 0.05, 0.5, 1.0
 """As shares of the reply limit."""
 _SHORTEST_DEADLINE = 1
-_DEBATERS: tuple[Role, ...] = ("advocate", "critic")
+_MOST_TOKENS_PER_WORD = 8
+_JUDGES_TIME = 2.5
+"""Kept for the judges, in turns: their replies are longer."""
+_ROOM_WITH_PASSAGES = 3
+"""A point that must bring its passages along takes about this many times its own room."""
+_FOUND_IN_A_STEP = MAX_QUERIES * PASSAGES_PER_QUERY * 150
+"""The most tokens that one step of searching adds to a prompt."""
+_LEAST_OF_ESTIMATE = 0.4
+"""Prompts are sized on the high side, so the real least is lower."""
 
 
 class Estimate(BaseModel):
@@ -30,48 +42,51 @@ class Estimate(BaseModel):
     """US dollars. None when a price is unknown."""
 
 
-def _spend(debate: Debate, speaker: Speaker, sizes: Sequence[float], share: float) -> Spend:
+def _expected(debate: Debate, speaker: Speaker, said: float, share: float, opening: bool = False) -> Spend:
+    """One speaker's next reply, after `said` more tokens have been added to its prompt."""
+    if not speaker.model:
+        return Spend()
+    room = room_of(speaker, debate.calls)
+    steps = debate.settings.search_steps if can_search(debate) else 0
+    if opening:
+        parts = text_parts(debate, partial(debaters.opening, debate, speaker, steps=steps), room, debate.document)
+        sizes = [min(debaters.opening(debate, speaker, room, part, steps).size + said, room.prompt) for part in parts]
+    elif speaker.role == "arbitrator":
+        batches = len(judges.batches(debate, speaker, room, debate.to_rule_on()))
+        whole = judges.whole_judgement(debate, speaker, debate.to_rule_on()).size + said
+        batches += int(_ROOM_WITH_PASSAGES * said / room.prompt) if whole > room.prompt else 0
+        sizes = [min(whole, room.prompt)] * batches
+    else:
+        reader = speaker if speaker.role in ("advocate", "critic") else debate.in_role("critic")[0]
+        sizes = [min(debaters.whole_turn(debate, reader, room, steps).size + said, room.prompt)]
     # Parallel pieces each hold their whole reply limit while they run.
     share = LONGEST_REPLY if len(sizes) > 1 and share == LIKELY_REPLY else share
-    prompt, reply = (
-        sum(sizes) * correction(speaker, debate.calls),
-        len(sizes) * share * reply_room(speaker, debate.calls),
-    )
+    prompt, reply = sum(sizes) * correction(speaker, debate.calls), len(sizes) * share * room.reply
     return Spend(len(sizes), prompt + reply, speaker.price.of(prompt, reply) if speaker.price else 0)
 
 
-def _expected(debate: Debate, speaker: Speaker, said: float, share: float, opening: bool = False) -> Spend:
-    """One step by one speaker, after `said` more tokens have been spoken."""
-    if not speaker.model:
-        return Spend()
-    room = prompt_room(speaker, debate.calls)
-    if opening:
-        parts = debaters.opening_parts(debate, speaker, debate.passages, room)
-        sizes = [debaters.opening(debate, speaker, part, room).size for part in parts]
-    elif speaker.role == "arbitrator":
-        batches = judges.batches(debate, speaker, debate.to_rule_on(), room, reply_room(speaker, debate.calls))
-        whole = judges.whole(debate, speaker, debate.to_rule_on()).size + said
-        # A point that must bring its passages along takes about three times its own room.
-        sizes = [min(whole, room)] * (len(batches) + (int(3 * said / room) if whole > room else 0))
-    else:
-        sizes = [min(debaters.whole_turn(debate, debate.in_role("critic")[0]).size + said, room)]
-    return _spend(debate, speaker, sizes, share)
-
-
-def _steps(
-    debate: Debate, roles: Sequence[Role], said: float, share: float, opening: bool = False
+def _turns(
+    debate: Debate, speakers: Sequence[Speaker], said: float, share: float, opening: bool = False, searches: int = 0
 ) -> tuple[Spend, float]:
-    """What these roles spend on one turn each, and how much will have been said after it."""
-    total = Spend()
-    for speaker in debate.in_role(*roles):
-        total += (spend := _expected(debate, speaker, said, share, opening))
-        said += spend.calls * share * min(reply_room(speaker, debate.calls), 8 * debate.settings.turn_words)
+    """What these speakers spend on a turn each, searching this many times, and how much has been said after it."""
+    total, before = Spend(), said
+    for speaker in speakers:
+        room = room_of(speaker, debate.calls)
+        found = [min(step * _FOUND_IN_A_STEP, EVIDENCE_SHARE * room.prompt) for step in range(2 * searches + 1)]
+        # Openings do not see each other. A later turn still has before it what the speaker's earlier ones found.
+        added = (
+            [before + tokens for tokens in found[: searches + 1]] if opening else [said + t for t in found[searches:]]
+        )
+        asks = [_expected(debate, speaker, tokens, share, opening) for tokens in added]
+        total += sum(asks, Spend())
+        said += asks[-1].calls * share * min(room.reply, _MOST_TOKENS_PER_WORD * debate.settings.turn_words)
     return total, said
 
 
 def _arbitration(debate: Debate, said: float, share: float) -> Spend:
-    seats = debate.in_role("arbitrator") + [speaker for speaker in debate.in_role("synthesizer") if speaker.own_model]
-    return sum((_expected(debate, speaker, said, share) for speaker in seats), Spend())
+    """What a decision cannot do without. A second opinion is asked only if something is left."""
+    writers = [speaker for speaker in debate.in_role("synthesizer") if speaker.own_model]
+    return sum((_expected(debate, speaker, said, share) for speaker in due_judges(debate) + writers), Spend())
 
 
 def _remaining(debate: Debate) -> Spend:
@@ -89,18 +104,30 @@ def _slowest(debate: Debate) -> float:
 
 
 def seconds_to_spare(debate: Debate) -> float:
-    """Until the deadline, less what is kept for the judges, whose replies are longer than a turn."""
-    kept = 0 if debate.stop_reason else 2.5 * _slowest(debate)
+    """The time until the deadline, less what is kept for the judges."""
+    kept = 0 if debate.stop_reason else _JUDGES_TIME * _slowest(debate)
     return (debate.settings.deadline or math.inf) - debate.clock - kept
 
 
 def limit_reached(debate: Debate) -> StopReason | None:
-    """Whether the rest of this round would eat into the arbitrator's share."""
-    roles: Sequence[Role] = _DEBATERS if "advocate" in debate.speaking else ["critic"]
-    if seconds_to_spare(debate) < _slowest(debate) * (len(roles) - len(debate.speaking) + 1):
+    """The limit, if any, under which the rest of this round would eat into the judges' share."""
+    critic_follows = debate.speaking == ["advocate"]
+    if seconds_to_spare(debate) < _slowest(debate) * (1 + critic_follows):
         return "deadline"
     if _is_capped(debate):
-        turns, said = _steps(debate, roles, 0, LIKELY_REPLY)
+        speakers = due_debaters(debate) + (debate.in_role("critic") if critic_follows else [])
+        turns, said = _turns(debate, speakers, 0, LIKELY_REPLY)
+        if not _remaining(debate).covers(turns + _arbitration(debate, said, LIKELY_REPLY)):
+            return "budget"
+    return None
+
+
+def limit_on_searching(debate: Debate) -> StopReason | None:
+    """The limit, if any, under which one more search would leave too little for the turn itself and the judges."""
+    if seconds_to_spare(debate) < 2 * _slowest(debate):
+        return "deadline"
+    if _is_capped(debate):
+        turns, said = _turns(debate, due_debaters(debate), 0, LIKELY_REPLY, debate.rounds == 1, searches=1)
         if not _remaining(debate).covers(turns + _arbitration(debate, said, LIKELY_REPLY)):
             return "budget"
     return None
@@ -111,11 +138,11 @@ def allowance(debate: Debate, speaker: Speaker, now: float) -> Allowance:
     ends = now + seconds_to_spare(debate)
     if not _is_capped(debate):
         return Allowance(ends=ends)
-    roles: Sequence[Role] = debate.speaking if speaker.role in _DEBATERS else [speaker.role]
-    opening, free = debate.step == 1 and speaker.role in _DEBATERS, _remaining(debate)
+    speaking, opening, free = due_debaters(debate), debate.step == 1 and not debate.stop_reason, _remaining(debate)
     if not debate.stop_reason:
-        free -= _arbitration(debate, _steps(debate, debate.speaking, 0, LIKELY_REPLY, opening)[1], LIKELY_REPLY)
-    needs = {other.name: _expected(debate, other, 0, LIKELY_REPLY, opening) for other in debate.in_role(*roles)}
+        free -= _arbitration(debate, _turns(debate, speaking, 0, LIKELY_REPLY, opening)[1], LIKELY_REPLY)
+    together = next((group for group in (speaking, due_judges(debate)) if speaker in group), [speaker])
+    needs = {other.name: _expected(debate, other, 0, LIKELY_REPLY, opening) for other in together}
     own, total = needs[speaker.name], sum(needs.values(), Spend())
     return Allowance(
         free.tokens * own.tokens / total.tokens, free.cost * own.cost / total.cost if own.cost else math.inf, ends
@@ -127,7 +154,7 @@ def refuse_hopeless_limits(debate: Debate) -> None:
     if settings.deadline and settings.deadline < _SHORTEST_DEADLINE:
         raise InputError(f"A deadline of {settings.deadline:g} s is too short for any decision. Allow 30 s or more.")
     if _is_capped(debate):
-        openings, said = _steps(debate, _DEBATERS, 0, LIKELY_REPLY, opening=True)
+        openings, said = _turns(debate, due_debaters(debate), 0, LIKELY_REPLY, opening=True)
         least = openings + _arbitration(debate, said, LIKELY_REPLY)
         if least.tokens > _remaining(debate).tokens:
             raise InputError(f"`max_tokens` is too small for a decision. Allow at least {math.ceil(least.tokens)}.")
@@ -138,26 +165,29 @@ def refuse_hopeless_limits(debate: Debate) -> None:
 
 
 def estimate(debate: Debate) -> Estimate:
-    openings, said = _steps(debate, _DEBATERS, 0, SHORT_REPLY, opening=True)
+    settings, everybody = debate.settings, debate.in_role("advocate", "critic")
+    searches = settings.search_steps if can_search(debate) else 0
+    openings, said = _turns(debate, everybody, 0, SHORT_REPLY, opening=True)
     least = openings + _arbitration(debate, said, SHORT_REPLY)
-    most, said = _steps(debate, _DEBATERS, 0, LONGEST_REPLY, opening=True)
-    summarizer, synthesizer = debate.named("summarizer"), debate.named("synthesizer")
-    for held in range(1, debate.settings.max_rounds):
+
+    most, said = _turns(debate, everybody, 0, LONGEST_REPLY, opening=True, searches=searches)
+    for held in range(1, settings.max_rounds):
         if held > 1 and any(
-            _expected(debate, s, said, 0).tokens >= prompt_room(s, []) for s in debate.in_role(*_DEBATERS) if s.model
+            _expected(debate, s, said, 0).tokens >= room_of(s, []).prompt for s in everybody if s.model
         ):
-            most += _expected(debate, summarizer, said, LONGEST_REPLY)
-        turns, said = _steps(debate, _DEBATERS, said, LONGEST_REPLY)
+            most += _expected(debate, debate.named("summarizer"), said, LONGEST_REPLY)
+        turns, said = _turns(debate, everybody, said, LONGEST_REPLY, searches=searches)
         most += turns
-    ruling = _arbitration(debate, said, LONGEST_REPLY)
-    most += ruling
-    if ruling.calls > 1 and not synthesizer.own_model:
-        most += _expected(debate, synthesizer, said, LONGEST_REPLY)
-    # Prompts are sized on the high side, so the real least is lower.
-    low, settings = 0.4, debate.settings
+    said += _FOUND_IN_A_STEP if searches else 0
+    rulings = sum((_expected(debate, judge, said, LONGEST_REPLY) for judge in debate.in_role("arbitrator")), Spend())
+    most += rulings
+    if rulings.calls > 1 or debate.named("synthesizer").own_model:
+        most += _expected(debate, debate.named("synthesizer"), said, LONGEST_REPLY)
+
     priced = all(speaker.price for speaker in debate.seats if speaker.model)
+    costs = round(_LEAST_OF_ESTIMATE * least.cost, 5), round(min(most.cost, settings.max_cost or math.inf), 5)
     return Estimate(
         calls=(least.calls, most.calls),
-        tokens=(int(low * least.tokens), int(min(most.tokens, settings.max_tokens or math.inf))),
-        cost=(round(low * least.cost, 5), round(min(most.cost, settings.max_cost or math.inf), 5)) if priced else None,
+        tokens=(int(_LEAST_OF_ESTIMATE * least.tokens), int(min(most.tokens, settings.max_tokens or math.inf))),
+        cost=costs if priced else None,
     )

@@ -1,141 +1,142 @@
 """The judges' and the synthesizer's prompts. They show sides, never names or models."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from ..debate.evidence import citable, cited_by
 from ..debate.language import tokens_per_word
 from ..debate.ledger import Point
-from ..debate.replies import Conclusion, Judgement
+from ..debate.replies import Conclusion, InvalidReply, Judgement, read_reply
 from ..debate.request import Request
 from ..debate.rulings import check_judgement
 from ..debate.state import Debate, Speaker
-from ..debate.tokens import estimate_tokens
-from .document import HEADINGS_ROOM, Nearby, cited_by, excerpt, pack, shared_context, show, size_of, take
+from .debaters import persons_reason
+from .document import Preamble, no_text, request, size_of, text_within, whole_text
+from .evidence import cited_section
+from .fit import EVIDENCE_SHARE, HEADINGS_ROOM, MOSTLY, STRENGTHS_SHARE, THREAD_SHARE, Room, line_size, pack, take
+from .grammar import schemas_for
 from .lines import quoted, section, thread_lines
-from .schemas import ReplySchemas
-from .texts import brief, rules, text
+from .texts import brief, text
 
 _WORDS_PER_RULING = 55
 _ROOM_FOR_NEAREST = 200
+"""For the passages nearest to one point, when the whole text does not fit."""
+
+Thread = tuple[Point, str]
+"""A point, and its lines in the prompt."""
 
 
-def _shapes(debate: Debate, speaker: Speaker) -> ReplySchemas:
-    return ReplySchemas(speaker, list(debate.texts), debate.settings.turn_words)
+def judgement(debate: Debate, speaker: Speaker, room: Room, batch: Sequence[Point]) -> Request[Judgement]:
+    """Asks for rulings on the batch. If that does not fit, the strengths, the oldest moves and the text give way."""
+    whole = whole_judgement(debate, speaker, batch)
+    if whole.size <= room.prompt:
+        return whole
+    free = free_room(debate, speaker, room, batch)
+    context = ((point, thread_lines(debate, point, 1)) for point in _not_ruled_on(debate))
+    threads = take(context, lambda thread: line_size(thread[1]), STRENGTHS_SHARE * free)
+    threads += [(point, _thread_within(debate, point, THREAD_SHARE * free)) for point in batch]
+    evidence = cited_section(debate, batch, EVIDENCE_SHARE * free)
+    left = free - sum(line_size(lines) for _, lines in threads) - line_size(evidence)
+    return _judgement(debate, speaker, batch, text_within(debate, batch, room, left), evidence, threads)
 
 
-def _request(
-    debate: Debate,
-    speaker: Speaker,
-    document: str,
-    batch: Sequence[Point],
-    threads: Sequence[tuple[Point, str]],
-    cut: bool,
+def whole_judgement(debate: Debate, speaker: Speaker, batch: Sequence[Point]) -> Request[Judgement]:
+    """A judge's prompt with nothing left out, whether it fits or not."""
+    points = [*_not_ruled_on(debate), *batch]
+    threads = [(point, thread_lines(debate, point)) for point in points]
+    return _judgement(debate, speaker, batch, whole_text(debate), cited_section(debate, points, float("inf")), threads)
+
+
+def free_room(debate: Debate, speaker: Speaker, room: Room, batch: Sequence[Point]) -> int:
+    """What a judge's prompt has left for the text, the evidence and the points."""
+    return room.prompt - _judgement(debate, speaker, batch, no_text(debate), "", []).size - HEADINGS_ROOM
+
+
+def batches(debate: Debate, speaker: Speaker, room: Room, points: Sequence[Point]) -> list[list[Point]]:
+    """The points in as many batches as the window and the reply's length need, each with room for its passages."""
+    most = max(room.reply // (_WORDS_PER_RULING * tokens_per_word(debate.subject.language)), 1)
+    if len(points) <= most and whole_judgement(debate, speaker, points).size <= room.prompt:
+        return [list(points)]
+    free = free_room(debate, speaker, room, points[:most])
+    text_size = whole_text(debate).size - no_text(debate).size
+    text_fits = text_size < free / 2
+
+    def size(point: Point) -> int:
+        own = line_size(_thread_within(debate, point, THREAD_SHARE * free))
+        if text_fits:
+            return own + line_size(cited_section(debate, [point], 0))
+        return own + sum(size_of(debate, debate.passage(n)) for n in set(cited_by(point))) + _ROOM_FOR_NEAREST
+
+    return pack(points, size, (MOSTLY - STRENGTHS_SHARE) * free if not text_fits else MOSTLY * free - text_size, most)
+
+
+def _not_ruled_on(debate: Debate) -> list[Point]:
+    return [point for point in debate.points if not debate.job.rules_on(point)]
+
+
+def _thread_within(debate: Debate, point: Point, free: float) -> str:
+    """A point's lines. Its claim is never shortened, but its oldest moves give way."""
+    shorter = (thread_lines(debate, point, kept) for kept in range(len(point.moves), 0, -1))
+    return next((lines for lines in shorter if line_size(lines) <= free), thread_lines(debate, point, 0))
+
+
+def _judgement(
+    debate: Debate, speaker: Speaker, batch: Sequence[Point], start: Preamble, evidence: str, threads: Sequence[Thread]
 ) -> Request[Judgement]:
     number, everything = debate.in_role("arbitrator").index(speaker), debate.to_rule_on()
-    writes = number == 0 and len(batch) == len(everything) and not debate.named("synthesizer").own_model
+    is_whole = len(batch) == len(everything)
+    writes = number == 0 and is_whole and not debate.named("synthesizer").own_model
     criteria = len(debate.settings.criteria) if batch[:1] == everything[:1] else 0
-    cases = [
-        section(
-            f"The {side}'s case",
-            [lines for point, lines in threads if point.side == side] or ["(none shown)" if cut else "(no points)"],
-        )
-        for side in ("advocate", "critic")
-    ]
+
+    def read(decoded: Any) -> Judgement:
+        reply = read_reply(Judgement, decoded, debate.labels)
+        reply = check_judgement(debate, reply, batch, criteria, citable(debate, speaker))
+        if writes and not reply.conclusion:
+            raise InvalidReply("the conclusion is missing")
+        return reply if writes else reply.model_copy(update={"conclusion": None})
+
+    def case(side: str) -> str:
+        nothing = "(none shown)" if any(point.side == side for point in debate.points) else "(no points)"
+        return section(f"The {side}'s case", [lines for point, lines in threads if point.side == side] or [nothing])
+
+    # Judges favour a side by its position, so every second judge reads them the other way round.
+    cases = case("critic") + case("advocate") if number % 2 else case("advocate") + case("critic")
     task = [
         f"You are judge {number + 1}.",
         brief(debate, "arbitrator"),
-        text("rule_motion" if debate.is_motion else "rule", ids=", ".join(point.id for point in batch) or "(nothing)"),
-        text("rule_carried") if any(point.carried_from for point in batch) else "",
-        text("rule_criteria", count=criteria) if criteria else "",
-        text("scores"),
-        text("conclusion") if writes else "",
+        text(debate, "rule", ids=", ".join(point.id for point in batch) or "(nothing)"),
+        text(debate, "action") if debate.job.remedies else "",
+        text(debate, "rule_carried") if any(point.carried_from for point in batch) else "",
+        persons_reason(debate, batch),
+        text(debate, "rule_criteria", count=criteria) if criteria else "",
+        text(debate, "scores"),
+        text(debate, "odds"),
+        text(debate, "conclusion") if writes else "",
     ]
-    # Judges favour a side by its position, so every second judge reads them the other way round.
-    in_order = "".join(cases[::-1] if number % 2 else cases)
-    return Request(
-        name=f"rulings {batch[0].id}-{batch[-1].id}" if 0 < len(batch) < len(everything) else "rulings",
-        system=rules(debate),
-        user=document + shared_context(debate, with_carried=False) + in_order + section("Your task", task),
-        schema=_shapes(debate, speaker).judgement(batch, debate.is_motion, criteria, writes),
-        read=lambda reply: check_judgement(debate, batch, criteria, writes, Judgement.model_validate(reply)),
-        narrow=speaker.narrow,
-        excerpted=cut,
-    )
+    name = "rulings" if is_whole or not batch else f"rulings {batch[0].id}-{batch[-1].id}"
+    schema = schemas_for(debate, speaker).judgement(batch, criteria, writes)
+    return request(debate, speaker, name, start, evidence + cases + section("Your task", task), schema, read)
 
 
-def _beside(debate: Debate) -> list[Point]:
-    """Shown for context, but not ruled on."""
-    return [] if debate.is_motion else [point for point in debate.points if point.kind == "strength"]
+def synthesis(debate: Debate, speaker: Speaker, room: Room, ruled: Sequence[Point], answer: str) -> Request[Conclusion]:
+    """Asks for the conclusion that explains these rulings."""
+    task = ["You are the synthesizer.", text(debate, "synthesize", answer=answer), text(debate, "conclusion")]
+
+    def conclusion(start: Preamble, rulings: str) -> Request[Conclusion]:
+        schema, rest = schemas_for(debate, speaker).conclusion(), rulings + section("Your task", task)
+        return request(debate, speaker, "conclusion", start, rest, schema, Conclusion.model_validate)
+
+    free = room.prompt - conclusion(no_text(debate), "").size - HEADINGS_ROOM
+    gravest_first = sorted(ruled, key=lambda point: (not point.ruling, -point.gravity))
+    lines = take((_ruled_lines(debate, point) for point in gravest_first), line_size, MOSTLY * free)
+    rulings = section("Rulings, gravest first", lines)
+    return conclusion(text_within(debate, [], room, free - line_size(rulings)), rulings)
 
 
-def whole(debate: Debate, speaker: Speaker, batch: Sequence[Point]) -> Request[Judgement]:
-    threads = [(point, thread_lines(point)) for point in (*_beside(debate), *batch)]
-    return _request(debate, speaker, show(debate.passages), batch, threads, False)
-
-
-def free_room(debate: Debate, speaker: Speaker, batch: Sequence[Point], room: int) -> int:
-    return room - _request(debate, speaker, "", batch, [], True).size - HEADINGS_ROOM
-
-
-def _thread_within(point: Point, room: float) -> str:
-    """The claim is never shortened, but the oldest moves give way."""
-    shorter = (thread_lines(point, kept) for kept in range(len(point.moves), 0, -1))
-    return next((lines for lines in shorter if estimate_tokens(lines) <= room), thread_lines(point, 0))
-
-
-def batches(debate: Debate, speaker: Speaker, points: Sequence[Point], room: int, reply_room: int) -> list[list[Point]]:
-    """As many as the window and the reply's length need, each with room for its cited passages."""
-    most = max(reply_room // (_WORDS_PER_RULING * tokens_per_word(debate.subject.language)), 1)
-    if len(points) <= most and whole(debate, speaker, points).size <= room:
-        return [list(points)]
-    free = free_room(debate, speaker, points[:most], room)
-    document = estimate_tokens(show(debate.passages))
-    if document < free / 2:
-        return pack(points, lambda p: estimate_tokens(_thread_within(p, free / 4)) + 1, 0.85 * free - document, most)
-
-    def with_passages(point: Point) -> int:
-        cited = sum(size_of(debate.passages[number - 1]) for number in set(cited_by(point)))
-        return estimate_tokens(_thread_within(point, free / 4)) + cited + _ROOM_FOR_NEAREST
-
-    return pack(points, with_passages, 0.75 * free, most)
-
-
-def judgement(
-    debate: Debate, speaker: Speaker, batch: Sequence[Point], room: int, nearby: Nearby
-) -> Request[Judgement]:
-    if (uncut := whole(debate, speaker, batch)).size <= room:
-        return uncut
-    free = free_room(debate, speaker, batch, room)
-    context = ((point, thread_lines(point, 1)) for point in _beside(debate))
-    threads = take(context, lambda thread: estimate_tokens(thread[1]) + 1, 0.12 * free)
-    threads += [(point, _thread_within(point, free / 4)) for point in batch]
-    left = free - sum(estimate_tokens(lines) + 1 for _, lines in threads)
-    if estimate_tokens(document := show(debate.passages)) <= left:
-        return _request(debate, speaker, document, batch, threads, False)
-    return _request(debate, speaker, excerpt(debate, batch, nearby, left), batch, threads, True)
-
-
-def _ruled_lines(point: Point) -> str:
-    lines = [thread_lines(point, 2)]
+def _ruled_lines(debate: Debate, point: Point) -> str:
+    lines = [thread_lines(debate, point, 2)]
     if ruling := point.ruling:
-        lines.append(f"  ruled {ruling.ruling}: {quoted(ruling.reason)}")
+        action = f" Condition: {quoted(ruling.action)}" if ruling.action else ""
+        lines.append(f"  ruled {ruling.ruling}: {quoted(ruling.reason)}{action}")
         lines += [f"  one judge dissents, for {other.ruling}: {quoted(other.reason)}" for other in ruling.dissent]
     return "\n".join(lines)
-
-
-def synthesis(debate: Debate, speaker: Speaker, ruled: Sequence[Point], answer: str, room: int) -> Request[Conclusion]:
-    task = section("Your task", ["You are the synthesizer.", text("synthesize", answer=answer), text("conclusion")])
-
-    def request(before_task: str) -> Request[Conclusion]:
-        schema = _shapes(debate, speaker).conclusion()
-        return Request(
-            "conclusion", rules(debate), before_task + task, schema, Conclusion.model_validate, speaker.narrow
-        )
-
-    free = room - request("").size - HEADINGS_ROOM
-    gravest_first = map(_ruled_lines, sorted(ruled, key=lambda point: (not point.ruling, -point.gravity)))
-    rulings = section(
-        "Rulings, gravest first", take(gravest_first, lambda lines: estimate_tokens(lines) + 1, 0.8 * free)
-    )
-    left = free - estimate_tokens(rulings)
-    document = show(debate.passages)
-    return request((document if estimate_tokens(document) <= left else excerpt(debate, [], {}, left)) + rulings)

@@ -4,17 +4,24 @@ from collections.abc import Sequence
 
 from ..debate.language import tokens_per_word
 from ..debate.ledger import Turn
+from ..debate.order import due_debaters
 from ..debate.replies import InvalidReply, Summary
 from ..debate.request import Request
 from ..debate.state import Debate, Speaker
-from ..debate.tokens import estimate_tokens, prompt_room
+from ..debate.tokens import estimate_tokens
 from .debaters import history, unfolded_turns, whole_turn
-from .document import show
-from .lines import section
-from .schemas import ReplySchemas
-from .texts import rules, text
+from .document import Preamble, no_text, request, whole_text
+from .fit import HISTORY_SHARE, TEXT_SHARE, Room, room_of, take
+from .grammar import schemas_for
+from .lines import section, turn_lines
+from .texts import text
 
 _ROUNDS_BEFORE_RETRY = 4
+_ROUNDS_WORTH_FOLDING_FOR = 3
+"""A summary pays if it lets the whole text fit again for this many rounds."""
+_SUMMARY_SHARE, _LONGEST_SUMMARY = 1 / 8, 1500
+_OVERRUN = 1.5
+"""How much longer than asked a summary may be."""
 
 
 def foldable_turns(debate: Debate) -> list[Turn]:
@@ -22,43 +29,48 @@ def foldable_turns(debate: Debate) -> list[Turn]:
     return [turn for turn in unfolded_turns(debate) if turn.round < debate.rounds - 1]
 
 
-def _debaters(debate: Debate) -> list[Speaker]:
-    return [speaker for speaker in debate.in_role("advocate", "critic") if speaker.model]
-
-
-def summary_room(debate: Debate) -> int:
-    return min(min(prompt_room(speaker, debate.calls) for speaker in _debaters(debate)) // 8, 1500)
-
-
 def needs_summary(debate: Debate) -> bool:
-    """Only when a coming prompt would not fit, and the history is the reason."""
+    """Whether a coming prompt would not fit, and the history is the reason."""
     latest_try = [call for call in debate.calls if call.role == "summarizer"][-1:]
     resting = any(call.outcome != "ok" and debate.rounds < call.round + _ROUNDS_BEFORE_RETRY for call in latest_try)
     if resting or not (old := foldable_turns(debate)):
         return False
     turns = unfolded_turns(debate)
     spoken, latest = (estimate_tokens(history(debate, some)) for some in (turns, turns[len(old) :]))
-    document = estimate_tokens(show(debate.passages))
-    for speaker in (speaker for speaker in _debaters(debate) if speaker.role in debate.speaking):
-        room, size = prompt_room(speaker, debate.calls), whole_turn(debate, speaker).size
-        free = room - (size - spoken - document)
-        whole_text_would_fit_for_a_while = document + 3 * latest <= free
-        if size > room and (whole_text_would_fit_for_a_while or spoken > 0.7 * (free - min(document, 0.4 * free))):
+    text_size = whole_text(debate).size - no_text(debate).size
+    for speaker in (speaker for speaker in due_debaters(debate) if speaker.model):
+        room = room_of(speaker, debate.calls)
+        size = whole_turn(debate, speaker, room).size
+        free = room.prompt - (size - spoken - text_size)
+        text_would_fit = text_size + _ROUNDS_WORTH_FOLDING_FOR * latest <= free
+        history_is_cut = spoken > HISTORY_SHARE * (free - min(text_size, TEXT_SHARE * free))
+        if size > room.prompt and (text_would_fit or history_is_cut):
             return True
     return False
 
 
-def summary(debate: Debate, speaker: Speaker, turns: Sequence[Turn]) -> Request[Summary]:
-    room = summary_room(debate)
-    words = min(room, speaker.reply_tokens) // (tokens_per_word(debate.subject.language) + 1)
+def summary(debate: Debate, speaker: Speaker, room: Room, turns: Sequence[Turn]) -> Request[tuple[str, int]]:
+    """Asks to fold in the leading turns that fit. The answer is the new summary, and how many turns it dealt with."""
+    readers = [one for one in debate.in_role("advocate", "critic") if one.model]
+    length = min(_SUMMARY_SHARE * min(room_of(one, debate.calls).prompt for one in readers), _LONGEST_SUMMARY)
+    words = int(min(length, speaker.reply_tokens)) // (tokens_per_word(debate.subject.language) + 1)
+    task = section("Your task", ["You are the summarizer.", text(debate, "summarize", words=words)])
+    schema = schemas_for(debate, speaker, words=min(words, debate.settings.turn_words)).summary()
 
-    def read(reply: object) -> Summary:
-        written = Summary.model_validate(reply)
-        if estimate_tokens(written.summary) > 1.5 * room:
-            raise InvalidReply(f"the summary is too long; use at most {words} words")
-        return written
+    def folding(some: Sequence[Turn], dealt_with: int) -> Request[tuple[str, int]]:
+        def read(reply: object) -> tuple[str, int]:
+            written = Summary.model_validate(reply).summary
+            if estimate_tokens(written) > _OVERRUN * length:
+                raise InvalidReply(f"the summary is too long; use at most {words} words")
+            return written, dealt_with
 
-    task = section("Your task", ["You are the summarizer.", text("summarize", words=words)])
-    schema = ReplySchemas(speaker, words=min(words, debate.settings.turn_words)).summary()
-    name = f"summary of steps {turns[0].step}-{turns[-1].step}" if turns else "summary"
-    return Request(name, rules(debate), history(debate, turns) + task, schema, read, speaker.narrow)
+        name = f"summary up to {len(turns) - dealt_with} turns before round {debate.rounds - 1}"
+        return request(debate, speaker, name, Preamble(()), history(debate, some) + task, schema, read)
+
+    def size(turn: Turn) -> int:
+        return estimate_tokens(turn_lines(debate, turn)) + 1
+
+    free = room.prompt - folding([], 0).size - estimate_tokens(section("Debate", ["-"]))
+    # A turn that is larger than the window, such as the opening on a long text, lives on in the ledger.
+    fitting = take(turns, lambda turn: size(turn) if size(turn) <= free else 0, free)
+    return folding([turn for turn in fitting if size(turn) <= free], len(fitting))

@@ -13,7 +13,7 @@ from typing import Any
 from ..debate.errors import AccessError, CounterpointError, InputError, ModelError, StoreError
 from ..documents import Proposal
 from ..documents.proposals import Proposals
-from ..graph.builder import Models
+from ..graph.bindings import Models
 from ..models.loop import in_thread, wait_for
 from .batch_folder import BatchFolder
 from .fresh_debates import FreshDebates

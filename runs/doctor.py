@@ -1,5 +1,6 @@
 """A check of the set-up: the settings in force, the store, and one small call to each model."""
 
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -10,14 +11,19 @@ from ..debate.budget import Allowance
 from ..debate.errors import CounterpointError, InputError
 from ..debate.replies import Summary
 from ..debate.request import Request
+from ..debate.settings import Settings
 from ..debate.state import ResolvedSettings
 from ..debate.subject import DebateInput
+from ..graph.bindings import as_settings
 from ..models.caller import Caller, Overflow
 from ..models.loop import in_thread
 from ..models.roster import Roster, name_of
-from ..nodes.intake import prepare
-from ..prompts.schemas import ReplySchemas
-from .runner import Context, as_settings, roster_for
+from ..nodes.intake import draft, prepare
+from ..nodes.material import Material
+from ..nodes.run import Bindings, Run
+from ..prompts.grammar import schemas_for
+from .protocols import Context
+from .runner import roster_for
 from .store import Store
 
 _PROPOSAL = DebateInput(proposal="A check.")
@@ -70,7 +76,7 @@ def _check_store() -> Check:
 def _check_terms(roster: Roster) -> Check:
     """Whatever would refuse even a one-line proposal, such as a limit on cost without a price."""
     try:
-        prepare(_PROPOSAL, roster, "doctor", connect=False)
+        draft(_PROPOSAL, Run(Bindings(settings=roster.settings, config=roster.config)))
     except InputError as error:
         return Check(name="settings", ok=False, detail=str(error), exit_code=2)
     return Check(name="settings", ok=True, detail="they allow a debate")
@@ -80,7 +86,7 @@ async def _check_model(roster: Roster, model: str, users: list[str]) -> Check:
     name = f"{model} ({', '.join(users)})"
     try:
         caller = await in_thread(_caller_for, roster, model, users[0])
-        schema = ReplySchemas(caller.speaker).summary()
+        schema = schemas_for(caller.debate, caller.speaker).summary()
         task = 'Set "summary" to "ready".\n\n'
         await caller.ask(Request("check", "Reply in JSON.", task, schema, Summary.model_validate))
     except Overflow:
@@ -100,7 +106,10 @@ def _caller_for(roster: Roster, model: str, user: str) -> Caller:
         for settings in filter(None, own):
             shared["context_window"] = settings.context_window or shared["context_window"]
     alone = Roster(roster.config, ResolvedSettings(model=model, retries=0, judges=1, **shared), {})
-    debate = prepare(_PROPOSAL, alone, "doctor", connect=True)
+    bare = replace(roster.config, from_file=Settings(), from_environment=Settings())
+    debate = prepare(
+        _PROPOSAL, Run(Bindings(settings=alone.settings, config=bare)), Material([], [], []), lambda _: None
+    )
     speaker = debate.named("critic").model_copy(update={"name": user, "role": roster.roles.get(user, "critic")})
     return Caller(debate, speaker, [(alone.endpoint(model), speaker.price)], Allowance(), None, lambda *_, **__: None)
 

@@ -10,7 +10,7 @@ from ..debate.errors import ModelError
 from ..debate.record import Record
 from ..debate.settings import Settings
 from ..debate.state import Json
-from ..graph.builder import DebateGraph
+from ..graph.compiled import DebateGraph
 from ..models.loop import in_thread
 from .journal import Journal
 from .protocols import OnEvent

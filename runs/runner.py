@@ -6,22 +6,24 @@ import json
 import os
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..config.calibrations import recalibrated
-from ..config.load import load_config
 from ..debate.errors import CounterpointError, StoreError
+from ..debate.jobs import JOBS
 from ..debate.record import Record
-from ..debate.settings import Settings
 from ..debate.state import Json
 from ..debate.subject import DebateInput
-from ..graph.builder import Models, by_name, wire
+from ..graph.bindings import Models, as_settings, bind
+from ..graph.builder import compile_graph
 from ..models.loop import in_thread, wait_for
-from ..models.roster import LIMITS, Roster
-from ..nodes.intake import new_id, prepare
-from ..nodes.wiring import Wiring
+from ..models.roster import Roster
+from ..nodes import intake
+from ..nodes.adapter import new_id
+from ..nodes.run import Run
 from ..prompts import forecast
-from ..prompts.texts import DIGEST
+from ..prompts.digest import LIMITS
 from . import status
 from .database import explained
 from .locks import debate_lock
@@ -35,13 +37,8 @@ _POLLS_BEFORE_NOTICE = 3
 """A listing holds a debate's lock for a moment, which is not worth a notice."""
 
 
-def as_settings(context: Context) -> Settings:
-    return context if isinstance(context, Settings) else Settings(**(context or {}))
-
-
 def roster_for(context: Context, models: Models) -> Roster:
-    config = load_config()
-    return Roster(config, config.resolve(as_settings(context), bool(models)), by_name(models))
+    return Run(bind(models, context)).roster
 
 
 def _digest(described: object) -> str:
@@ -60,15 +57,17 @@ class LocalRunner:
 
     def __init__(self, store: Store, context: Context = None, models: Models = None, fresh: bool = False) -> None:
         self._store, settings = store, as_settings(context)
-        self._roster = roster_for(settings, models)
+        self._run = Run(bind(models, settings))
+        self._roster = self._run.roster
         self.concurrency, self.fresh, self.kept = self._roster.concurrency, fresh, set[str]()
         self._limits = self._roster.settings.model_dump(include=LIMITS)
-        self._setup = self._roster.setup(DIGEST)
-        graph = wire(Wiring(self._roster.own_models, store.journal), store.journal)
+        self._setups = {job: self._run.setup(job) for job in JOBS}
+        bindings = replace(self._run.bindings, config=self._run.config, journal=store.journal)
+        graph = compile_graph(bindings, store.journal)
         self._graph = StoredGraph(graph, store.journal, settings)
 
     async def estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
-        return await in_thread(_estimate, given, self._roster)
+        return await in_thread(intake.estimate, DebateInput(**given), self._run)
 
     async def most_cost(self, given: Mapping[str, Any], origin: Origin | None = None) -> float | None:
         identity = await in_thread(self._identify, given, origin)
@@ -114,7 +113,7 @@ class LocalRunner:
         checked, settings = DebateInput(**given), self._roster.settings
         subject = checked.subject(settings.language)
         proposal = proposal_id(subject, origin)
-        described = [self._setup, proposal, subject.model_dump(), (checked.revises or {}).get("id")]
+        described = [self._setups[subject.job], proposal, subject.model_dump(), (checked.revises or {}).get("id")]
         if any(participant.function for participant in settings.participants or []):
             described.append(new_id())  # nobody can tell whether a function has changed
         return _Identity(f"{_digest(described)}-{_digest(self._limits)[:8]}", proposal, subject.title)
@@ -149,10 +148,6 @@ class LocalRunner:
             lock.release()
 
 
-def _estimate(given: Mapping[str, Any], roster: Roster) -> forecast.Estimate:
-    return forecast.estimate(prepare(DebateInput(**given), roster, "", connect=False))
-
-
 async def arun(
     given: Mapping[str, Any],
     *,
@@ -182,4 +177,4 @@ def run(
 
 def estimate(given: Mapping[str, Any], *, context: Context = None, models: Models = None) -> forecast.Estimate:
     """The range of calls, tokens and cost, without calling a model."""
-    return _estimate(given, roster_for(context, models))
+    return intake.estimate(DebateInput(**given), Run(bind(models, context)))

@@ -8,9 +8,10 @@ from typing import Any
 from ..config.load import Config, is_embedded
 from ..config.providers import BUILT_IN
 from ..debate.errors import InputError
+from ..debate.revisions import carry_over
 from ..debate.settings import RoleSettings, Settings, with_both_sides
 from ..debate.state import ResolvedSettings
-from ..debate.subject import DebateInput, carry_over
+from ..debate.subject import DebateInput
 
 _COUNTS = ("max_rounds", "judges", "retries", "turn_words", "timeout")
 _CAPS = ("max_tokens", "max_cost", "deadline")

@@ -11,23 +11,24 @@ from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
 from langgraph.types import Command, StateUpdate
 
 from ..config.load import load_config
 from ..debate.errors import InputError, ModelError
+from ..debate.jobs import JOBS
 from ..debate.record import HumanDecision
 from ..debate.settings import Settings
 from ..debate.state import Json
 from ..debate.subject import DebateInput
-from ..graph.builder import DebateGraph, build_graph
-from ..graph.checked import CheckedGraph
+from ..graph.builder import compile_graph
+from ..graph.compiled import DebateGraph
 from ..graph.context import Context
 from ..models.loop import in_thread
-from ..models.roster import Roster
-from ..nodes.intake import new_id, prepare
-from ..nodes.wiring import NodeRun, Wiring, as_node
+from ..nodes.adapter import new_id
+from ..nodes.intake import estimate
+from ..nodes.run import Bindings, Run
 from ..prompts import forecast
-from ..prompts.texts import DIGEST
 from .admission import admit
 
 ESTIMATE_TAG = "estimate"
@@ -43,7 +44,7 @@ def first_debate_id(thread_id: str) -> str:
     return "d" + hashlib.sha256(thread_id.encode()).hexdigest()[:11]
 
 
-class ServedGraph(CheckedGraph):
+class ServedGraph(DebateGraph):
     settings_schema: Json
 
     def get_context_jsonschema(self) -> Json:
@@ -71,7 +72,7 @@ class ServedGraph(CheckedGraph):
         given = config.get("configurable", {})
         is_first = self.checkpointer and not (await self.aget_state(config)).values.get("id")
         debate_id = first_debate_id(str(given["thread_id"])) if is_first else new_id()
-        return config | {"configurable": given | {"debate_id": debate_id, "__admit": admit}}
+        return config | {"configurable": given | {"debate_id": debate_id}}
 
     async def abulk_update_state(
         self, config: RunnableConfig, supersteps: Sequence[Sequence[StateUpdate]]
@@ -102,18 +103,13 @@ def _admitted(given: Any, context: Any) -> Settings:
     return admit(load_config(), context if isinstance(context, Settings) else Context(**fields), debate)
 
 
-async def _estimate(given: DebateInput, run: NodeRun) -> Json:
-    def estimate() -> Json:
-        config = load_config()
-        roster = Roster(config, config.resolve(run.context), {})
-        return forecast.estimate(prepare(given, roster, "", connect=False)).model_dump(mode="json")
-
-    return await in_thread(estimate)
+async def _estimate(state: DebateInput, runtime: Runtime[Context]) -> Json:
+    return (await in_thread(estimate, state, Run(Bindings(), runtime.context))).model_dump(mode="json")
 
 
 _estimator = (
     StateGraph(DebateInput, Context, output_schema=forecast.Estimate)
-    .add_node("estimate", as_node("estimate", _estimate, Wiring()))
+    .add_node("estimate", _estimate)
     .add_edge(START, "estimate")
     .compile()
 )
@@ -124,9 +120,11 @@ def served_graph() -> DebateGraph:
     config = load_config()
     settings = config.resolve(admit(config, Settings(), None))
     described = (
-        Roster(config, settings, {}).setup(DIGEST) + settings.model_dump_json() + config.limits.model_dump_json()
+        "".join(map(Run(Bindings(config=config)).setup, JOBS))
+        + settings.model_dump_json()
+        + config.limits.model_dump_json()
     )
-    graph = build_graph()
+    graph = compile_graph(Bindings(admit=admit))
     setup = hashlib.sha256(described.encode()).hexdigest()[:16]
     ServedGraph.settings_schema = Context.model_json_schema() | {SETUP_KEY: setup}
     graph.__class__ = ServedGraph

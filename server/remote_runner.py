@@ -18,7 +18,7 @@ from ..debate.errors import AccessError, CounterpointError, InputError, ModelErr
 from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..models.roster import DEBATES_AT_A_TIME
-from ..nodes.wiring import log
+from ..nodes.services import log
 from ..prompts.forecast import Estimate
 from ..runs.runner import Context, OnEvent, as_settings
 from .client import ACTIVE, GRAPH, Server, is_passing, record_of

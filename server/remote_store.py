@@ -12,8 +12,7 @@ from ..debate.ledger import Turn
 from ..debate.record import Member
 from ..debate.state import Json
 from ..debate.usage import Call
-from ..models.loop import wait_for
-from ..nodes.step import all_of
+from ..models.loop import all_of, wait_for
 from ..reports.trace import Trace, trace_of
 from ..runs.protocols import Entry, Status
 from ..runs.store import current_user

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import settings
 from loopback import Loopback
 
-from counterpoint.debate.stop import Match
 from counterpoint.models import caller, catalog
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -35,7 +34,7 @@ def own_environment(monkeypatch, tmp_path_factory):
 class WordCounts:
     """Stands in for the embedder where a test is about something else."""
 
-    ready = True
+    name = "word-counts"
 
     def embed(self, texts, passages=False):
         rows = np.full((len(texts), 64), 1e-6, np.float32)
@@ -49,13 +48,7 @@ class WordCounts:
 def quick_embedder(request, monkeypatch):
     if not request.node.get_closest_marker("real_embedder"):
         words = WordCounts()
-        for module in ("intake", "step", "convergence", "record"):
-            monkeypatch.setattr(f"counterpoint.nodes.{module}.embedder", lambda name: words)
-        monkeypatch.setattr("counterpoint.nodes.convergence.find_repeats", nearest_by_words)
-
-
-def nearest_by_words(model, topic, earlier, latest):
-    return [Match(int(row.argmax()), float(row.max())) for row in model.embed(latest) @ model.embed(earlier).T]
+        monkeypatch.setattr("counterpoint.nodes.run.embedder", lambda name: words)
 
 
 @pytest.fixture

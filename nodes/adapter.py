@@ -1,0 +1,97 @@
+"""Makes a LangGraph node, sync and async, of a typed function: JSON state in, JSON update out."""
+
+import secrets
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langchain_core.runnables import RunnableLambda
+from langgraph.config import get_config
+from langgraph.runtime import get_runtime
+from langgraph.types import Command, Overwrite, Send
+from pydantic_core import to_jsonable_python
+
+from ..debate.errors import AccessError, ModelError
+from ..debate.settings import Settings
+from ..debate.state import Debate, Json, Speaker, Update
+from ..debate.subject import DebateInput
+from ..models.loop import wait_for
+from .run import Bindings, Run
+from .services import Services
+
+Node = RunnableLambda[Any, Any]
+
+_REDUCED = [name for name, field in Debate.model_fields.items() if any(map(callable, field.metadata))]
+"""The channels that add a write to what they hold."""
+
+
+def new_id() -> str:
+    # Starts with a letter, so that a spreadsheet never takes it for a number.
+    return "d" + secrets.token_hex(6)[1:]
+
+
+def send_to(debate: Debate, speakers: list[Speaker], node: str | None = None) -> list[Send]:
+    """A parallel task for each speaker, in the node named after its role."""
+    state = debate.model_dump(mode="json")
+    return [Send(node or speaker.role, state | {"speaker": speaker.name}) for speaker in speakers]
+
+
+def first_node(function: Callable[[DebateInput, Services], Awaitable[Json]], bindings: Bindings) -> Node:
+    """The node that begins a debate. A thread may be used again, so its update replaces every channel."""
+
+    async def call(given: DebateInput) -> Json:
+        debate_id = str(get_config().get("configurable", {}).get("debate_id") or new_id())
+        services = Services(_this_run(bindings), function.__name__, debate_id)
+        state = _with_accounts(await function(given, services), services)
+        return state | {channel: Overwrite(state[channel]) for channel in _REDUCED}
+
+    return _sync_and_async(function.__name__, call)
+
+
+def node(function: Callable[[Debate, Services], Awaitable[Update]], bindings: Bindings) -> Node:
+    async def call(debate: Debate) -> Json:
+        services = Services(_this_run(bindings), function.__name__, debate.id, debate)
+        return _with_accounts(dict(await function(debate, services)), services)
+
+    return _sync_and_async(function.__name__, call)
+
+
+def speaker_node(function: Callable[[Debate, Speaker, Services], Awaitable[Update]], bindings: Bindings) -> Node:
+    """A node that `send_to` runs once for each speaker."""
+    name = function.__name__
+
+    async def call(task: Json | Debate) -> Json | Command[Any]:
+        debate, run = Debate.model_validate(task), _this_run(bindings)
+        # A checkpoint of format 1 leads to the judges without naming one.
+        speaker = debate.named(task["speaker"]) if isinstance(task, dict) else debate.in_role("arbitrator")[0]
+        if speaker.name in run.failures:
+            raise run.failures.pop(speaker.name)
+        services = Services(run, name, debate.id, debate)
+        try:
+            return _with_accounts(dict(await function(debate, speaker, services)), services)
+        except ModelError as error:
+            if isinstance(error, AccessError) or run is not get_runtime().context:
+                raise
+            # Raising now would cancel the tasks beside this one, whose calls are being paid for. So the task is sent
+            # again, and raises in the next step. A later run finds it there, and tries it afresh.
+            run.failures[speaker.name] = error
+            return Command(goto=send_to(debate, [speaker], name))
+
+    return _sync_and_async(name, call)
+
+
+def _this_run(bindings: Bindings) -> Run:
+    """The run that `DebateGraph` began. A graph that somebody compiled again from its builder has none."""
+    context: Any = get_runtime().context
+    if isinstance(context, Run):
+        return context
+    return Run(bindings, context if isinstance(context, Settings) else Settings())
+
+
+def _with_accounts(update: Json, services: Services) -> Json:
+    accounts = services.accounts()
+    warnings = update.get("warnings", []) + accounts["warnings"]
+    return to_jsonable_python(update | accounts | {"warnings": list(dict.fromkeys(warnings))})
+
+
+def _sync_and_async(name: str, call: Callable[[Any], Any]) -> Node:
+    return RunnableLambda(lambda state: wait_for(call(state)), afunc=call, name=name)

@@ -1,0 +1,112 @@
+"""What a debate is given besides its input: the team's background, the library's titles and past decisions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from ..debate.errors import InputError
+from ..debate.notices import Notice
+from ..debate.passages import Passage, Precedent
+from ..debate.state import Debate
+from ..debate.subject import DebateInput
+from ..documents import read_text
+from ..library import open_library
+from ..library.precedents import FROM_THE_STORE, nearest_precedents, read_precedents
+from ..prompts.document import size_of
+from ..prompts.fit import PRECEDENTS_SHARE, TITLES_SHARE, line_size, room_of, take
+from ..similarity.embedder import Embedder, ProcessEmbedder
+from .run import Run
+
+_LONGEST_PRECEDENT, _LONGEST_NOTE, _LONGEST_TITLE = 700, 1000, 200
+"""In characters."""
+_MOST_TITLE_TOKENS = 3000
+_MOST_LIBRARY_NOTICES = 5
+
+
+@dataclass(frozen=True)
+class Material:
+    titles: list[str]
+    precedents: list[Precedent]
+    """The nearest first."""
+    notices: list[Notice]
+
+
+def with_background(given: DebateInput, run: Run) -> DebateInput:
+    """The input, with the files of the setting `background` before its own background."""
+    if not run.settings.background:
+        return given
+    texts = [read_text(path) for path in run.settings.background]
+    earlier = given.earlier()
+    own = given.background or (earlier and earlier.subject.background) or ""
+    # A revision inherits the earlier background, which may have these files in it already.
+    background = "\n".join([*(text for text in texts if text not in own), own])
+    notices = [*given.notices, *(notice for text in texts for notice in text.notices)]
+    return given.model_copy(update={"background": background, "notices": notices})
+
+
+def gather_material(given: DebateInput, run: Run, embedder: Embedder | None, notify: Callable[[str], None]) -> Material:
+    """Open the library, bringing its index up to date, and pick the past decisions. Blocks."""
+    text = given.subject(None).text  # bad input is refused before a library is indexed for it
+    titles, notices = list[str](), list[Notice]()
+    if run.settings.library:
+        library = open_library(run.settings.library, embedder, notify)
+        titles, notices = list(library.titles), _library_notices(library.notices)
+        if isinstance(embedder, ProcessEmbedder):
+            embedder.warm()  # it loads while the speakers write their first queries
+    titles += [f"{s.get_name()}: {getattr(s, 'description', 'a searchable source')}" for s in run.bindings.sources]
+    return Material(titles, _precedents(given, run, text, embedder), notices)
+
+
+def _library_notices(notices: list[Notice]) -> list[Notice]:
+    """A file that the library lacks is named in every debate, but does not send every one of them to a person."""
+    texts = [notice.text for notice in notices[:_MOST_LIBRARY_NOTICES]]
+    if more := len(notices) - len(texts):
+        texts.append(f"there are {more} more such notices, which `counterpoint search` lists.")
+    return [Notice(text=f"Library: {text}") for text in texts]
+
+
+def _precedents(given: DebateInput, run: Run, text: str, embedder: Embedder | None) -> list[Precedent]:
+    if given.precedents is not None or not run.settings.precedents or given.job != "review":
+        return given.precedents or []
+    if run.settings.precedents == FROM_THE_STORE:
+        raise InputError(
+            '`precedents = "store"` needs a store. Use the command line or `counterpoint.runs.run`, name a table of '
+            "past decisions, or pass them as `precedents` in the input."
+        )
+    return nearest_precedents(read_precedents(run.settings.precedents), text, given.as_of, embedder)
+
+
+def with_material(debate: Debate, material: Material) -> Debate:
+    """The debate with as many of the titles and past decisions as the smallest window has room for."""
+    room = min(room_of(speaker, []).prompt for speaker in debate.seats if speaker.model)
+    titles = [_shortened(title, _LONGEST_TITLE) for title in material.titles]
+    shown = take(titles, line_size, min(TITLES_SHARE * room, _MOST_TITLE_TOKENS))
+    if len(shown) < len(titles):
+        shown.append(f"and {len(titles) - len(shown)} more, which are searched too")
+    first = len(debate.passages) + 1
+    precedents = [_as_passage(precedent, number) for number, precedent in enumerate(material.precedents, first)]
+    fitting = take(precedents, partial(size_of, debate), PRECEDENTS_SHARE * room)
+    warnings = list(debate.warnings)
+    if len(fitting) < len(precedents):
+        warnings.append(f"The model's window had room for {len(fitting)} of {len(precedents)} past decisions.")
+    return debate.model_copy(
+        update={"library_titles": shown, "passages": debate.passages + fitting, "warnings": warnings}
+    )
+
+
+def _as_passage(precedent: Precedent, number: int) -> Passage:
+    proposal = _shortened(precedent.proposal, _LONGEST_PRECEDENT)
+    decided = " on ".join(filter(None, [precedent.verdict, (precedent.date or "")[: len("2000-01-01")]]))
+    reason = f" Reason: {_shortened(precedent.note, _LONGEST_NOTE)}" if precedent.note else ""
+    return Passage(
+        number=number,
+        source="precedent",
+        text=f"{decided}.{reason} The proposal: {proposal}",
+        file=precedent.id,
+        precedent=precedent.model_copy(update={"proposal": proposal}),
+    )
+
+
+def _shortened(text: str, longest: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= longest else f"{text[:longest].rsplit(' ', 1)[0]} …"

@@ -1,0 +1,84 @@
+"""Runs the searches that speakers asked for, and numbers what they find so that it can be cited."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+
+from ..debate.errors import InputError
+from ..debate.evidence import PASSAGES_PER_QUERY, steps_left, steps_taken
+from ..debate.passages import Passage
+from ..debate.record import Search
+from ..debate.state import Debate, Speaker, Update
+from ..library import Found, SourceError, open_library, search_source
+from ..models.loop import all_of, in_thread
+from ..prompts.forecast import limit_on_searching
+from ..similarity.embedder import Embedder
+from .services import Services
+
+
+async def research(debate: Debate, services: Services) -> Update:
+    """Search the library and the sources for every speaker who is waiting."""
+    return await look_up(debate, services, debate.queries, PASSAGES_PER_QUERY)
+
+
+def searches_allowed(debate: Debate, speaker: Speaker) -> tuple[int, list[str]]:
+    """How many more times the speaker may search in this turn, and a warning if a limit took that away."""
+    steps = steps_left(debate, speaker) if speaker.model else 0
+    if steps and (limit := limit_on_searching(debate)):
+        return 0, [f"The {limit} left {speaker.name} no room to search in round {debate.rounds}."]
+    return steps, []
+
+
+async def look_up(debate: Debate, services: Services, queries: Mapping[str, Sequence[str]], top: int) -> Update:
+    """The update that adds these speakers' searches, and the `top` passages of each from each source."""
+    asked = [(speaker, query) for speaker in debate.seats for query in dict.fromkeys(queries.get(speaker.name, ()))]
+    results = await _search(services, list(dict.fromkeys(query for _, query in asked)), top)
+    passages, searches, warnings = list(debate.passages), list(debate.searches), list[str]()
+    known = {(p.file, p.heading, p.text): p.number for p in passages if p.source == "library"}
+    for speaker, query in asked:
+        found = [result for result in results[query] if isinstance(result, Found)]
+        failures = [str(result) for result in results[query] if isinstance(result, SourceError)]
+        for one in found:
+            if (one.source, one.heading, one.text) not in known:
+                passages.append(_as_passage(one, len(passages) + 1))
+                known[one.source, one.heading, one.text] = len(passages)
+        numbers = list(dict.fromkeys(known[one.source, one.heading, one.text] for one in found))
+        when = {"round": debate.rounds, "step": debate.step, "number": steps_taken(debate, speaker) + 1}
+        searches.append(Search(speaker=speaker.name, **when, query=query, passages=numbers, failed=bool(failures)))
+        warnings += failures
+        services.emit("search", speaker=speaker.name, query=query, found=len(numbers))
+    names = list(dict.fromkeys(speaker.name for speaker, _ in asked))
+    return {
+        "passages": passages,
+        "searches": searches,
+        "queries": {name: [] for name in names},
+        "searched_for": names,
+        "warnings": warnings,
+    }
+
+
+async def _search(services: Services, queries: Sequence[str], top: int) -> dict[str, list[Found | SourceError]]:
+    """What the library and each source has for each query. A failure stands in the place of its results."""
+    run = services.run
+    if not await in_thread(lambda: run.has_library):
+        raise InputError("This debate began with a library. Resume it with the same `library` and `sources`.")
+
+    def search_library(embedder: Embedder | None) -> dict[str, list[Found | SourceError]]:
+        library = open_library(run.settings.library, embedder, services.notify)
+        return {query: [*library.search(query, top)] for query in queries}
+
+    async def search_outside(source: int, query: str) -> Sequence[Found | SourceError]:
+        try:
+            return await search_source(run.bindings.sources[source], query, top)
+        except SourceError as error:
+            return [error]
+
+    results = await services.with_embedder(search_library) if run.settings.library else {q: [] for q in queries}
+    pairs = list(product(range(len(run.bindings.sources)), queries))
+    for (_, query), found in zip(pairs, await all_of(search_outside(*pair) for pair in pairs), strict=True):
+        results[query] += found
+    return results
+
+
+def _as_passage(found: Found, number: int) -> Passage:
+    place = {name: getattr(found, name) for name in ("heading", "page", "row", "before", "after")}
+    return Passage(number=number, source="library", text=found.text, file=found.source, **place)
