@@ -14,7 +14,7 @@ from ..graph.bindings import Models, bind
 from ..models.loop import in_thread, wait_for
 from ..models.roster import name_of
 from ..nodes.run import Run
-from ..runs.runner import Context, OnEvent
+from ..runs.runner import Context, OnEvent, roster_for
 from .cases import Case, match_for
 from .datasets import Dataset, open_dataset
 from .evaluators import APPROVALS
@@ -76,6 +76,10 @@ async def aevaluate_decisions(
     matching = match_for(dataset.cases, match)
     # The vote is sized by what a single call takes.
     wanted = {*baselines, *(["single"] if "vote" in baselines else [])}
+    settings = await in_thread(lambda: roster_for(context, models).settings)
+    if not settings.library:
+        # They would only repeat the single call, or each other.
+        wanted -= {"search"} if settings.precedents else {"nearest", "search"}
     order: list[System] = ["debate", *(name for name in BASELINES if name in wanted)]
     systems: dict[str, Measured] = {}
     votes = None
@@ -92,7 +96,7 @@ async def aevaluate_decisions(
         labels={verdict: sum(case.verdict == verdict for case in dataset.cases) for verdict in VERDICTS},
         match=matching,
         votes=votes,
-        notes=_notes(dataset, systems, vote_is_missing="vote" in wanted and not votes),
+        notes=_notes(dataset, systems, not_run=[name for name in baselines if name not in systems]),
         systems=systems,
         differences={name: compare(debate, own.cases) for name, own in systems.items() if name != "debate"},
     )
@@ -135,7 +139,7 @@ def _affordable_votes(debates: Sequence[Result], singles: Sequence[Result]) -> i
     return max(round(sum(ours.tokens for ours, _ in both) / one_call), 1) if one_call else None
 
 
-def _notes(dataset: Dataset, systems: dict[str, Measured], vote_is_missing: bool) -> list[str]:
+def _notes(dataset: Dataset, systems: dict[str, Measured], not_run: list[str]) -> list[str]:
     cases, debate = dataset.cases, systems["debate"]
     repeated = len(cases) - len({case.content for case in cases})
     unfound = [c.id for c, r in zip(cases, debate.cases, strict=True) if c.flaw_text and r.scores["flaw_cited"] is None]
@@ -163,7 +167,8 @@ def _notes(dataset: Dataset, systems: dict[str, Measured], vote_is_missing: bool
         debate.calibration
         and debate.calibration.calibrated
         and "A calibration is in force. If it was made from these cases, they flatter it.",
-        vote_is_missing and "The vote was not run: no case gave both a debate and a single call to size it by.",
+        {"nearest", "search"} & set(not_run) and "Baselines that read a library were not run, as there is none.",
+        "vote" in not_run and "The vote was not run: no case gave both a debate and a single call to size it by.",
         dataset.lost and "Some results could not be uploaded, so the experiments in LangSmith are incomplete.",
     ]
     return [note for note in notes if isinstance(note, str)]
