@@ -46,11 +46,12 @@ def citable(debate: Debate, speaker: Speaker) -> set[int]:
     return {*given, *cited_evidence(debate, debate.points), *found_by(debate, speaker)}
 
 
-def has_unseen_evidence(debate: Debate, critic: Speaker) -> bool:
-    """Whether an advocate has cited evidence that was not in front of this critic when it last spoke."""
+def has_unseen_evidence(debate: Debate, critic: Speaker, before_step: int) -> bool:
+    """Whether an advocate cited evidence before that step that was not in front of this critic when it last spoke."""
     last_spoke = max((turn.step for turn in debate.transcript if turn.speaker == critic.name), default=0)
     seen = {number for turn in debate.transcript if turn.step < last_spoke for number in cited_in(turn)}
-    cited = (number for turn in debate.transcript if turn.side == "advocate" for number in cited_in(turn))
+    advocacy = (turn for turn in debate.transcript if turn.side == "advocate" and turn.step < before_step)
+    cited = (number for turn in advocacy for number in cited_in(turn))
     return bool(set(evidence_among(debate, cited)) - seen - set(found_by(debate, critic)))
 
 

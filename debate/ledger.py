@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel
 
 from .figures import Figure
+from .passages import rarely_set
 
 Side = Literal["advocate", "critic"]
 Remedy = Literal["note", "condition", "rework", "fatal"]
@@ -32,7 +33,7 @@ class Quote(BaseModel):
     """The passage's number."""
     text: str
     """Its text, supplied by code and never by a model."""
-    header: str | None = None
+    header: str | None = rarely_set()
     """The header row, if the passage is a row of a table."""
 
 
@@ -45,7 +46,7 @@ class Move(BaseModel):
     """Why. For an `offer`, the condition itself."""
     passages: list[int] = []
     """The passages that it cites."""
-    remedy: Remedy | None = None
+    remedy: Remedy | None = rarely_set()
     """In a `rebut`, the milder remedy that the advocate would grant. In a `maintain`, the one now asked for."""
     by: str
     """The participant's name."""
@@ -66,7 +67,7 @@ class Opinion(BaseModel):
     """The judge's reason."""
     passages: list[int] = []
     """The passages that the reason cites."""
-    action: str | None = None
+    action: str | None = rarely_set()
     """For a condition, what must be done."""
 
 

@@ -7,14 +7,17 @@ from .turns import moves_to_offer
 
 
 def due_debaters(debate: Debate) -> list[Speaker]:
-    """The debaters who speak in this step."""
-    everybody = debate.rounds == 1 or not debate.settings.stop_early
+    """The debaters who have yet to speak in this step."""
+    spoken = {turn.speaker for turn in debate.transcript if turn.step == debate.step}
+    waiting = [speaker for speaker in debate.in_role(*debate.speaking) if speaker.name not in spoken]
+    if debate.rounds == 1 or not debate.settings.stop_early:
+        return waiting
     # A participant that is a function costs nothing, and only it knows whether it has something to say.
-    return [s for s in debate.in_role(*debate.speaking) if everybody or not s.model or _must_answer(debate, s)]
+    return [speaker for speaker in waiting if not speaker.model or _must_answer(debate, speaker)]
 
 
 def _must_answer(debate: Debate, speaker: Speaker) -> bool:
-    if speaker.role == "critic" and has_unseen_evidence(debate, speaker):
+    if speaker.role == "critic" and has_unseen_evidence(debate, speaker, debate.step):
         return True
     offered = moves_to_offer(debate, speaker)
     movable = [point for point in debate.to_rule_on() if offered.get(point.id, ["concede"]) != ["concede"]]

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 Source = Literal["proposal", "motion", "background", "reply", "library", "precedent"]
 
@@ -25,6 +25,11 @@ _CODE_BLOCK = re.compile(f"{_FENCED}|{_INDENTED}", re.MULTILINE)
 # A long line that stops mid-sentence and goes on in lower case was wrapped by an editor, not by its author.
 _LINE_END = re.compile(r"(?<![^\n]{49}[^\n.!?:|])\n|\n(?![ \t]*[a-zà-ÿđơư\u1ea1-\u1ef9])")
 _CUT_AFTER = (re.compile(r"[.!?]\s|[。！？]"), re.compile(r"\s"), re.compile(r"(?=[เแโใไ，、])"))
+
+
+def rarely_set() -> Any:
+    """A field that is None by default, and is then left out of the JSON."""
+    return Field(default=None, exclude_if=lambda value: value is None)
 
 
 class Precedent(BaseModel):
@@ -51,19 +56,19 @@ class Passage(BaseModel):
     """The author's words, unchanged."""
     page: int | None = None
     """The page, if the document has several."""
-    file: str | None = None
+    file: str | None = rarely_set()
     """The file that it is in, for a library's passage or a text made of several. For a past decision, its id."""
-    heading: str | None = None
+    heading: str | None = rarely_set()
     """The heading that a library's passage stands under."""
-    row: int | None = None
+    row: int | None = rarely_set()
     """Its row, in a library's table."""
-    header: str | None = None
+    header: str | None = rarely_set()
     """For a row of a table in the proposal, the table's header row."""
-    before: str | None = None
+    before: str | None = rarely_set()
     """The text just before a library's passage. It is kept only if the passage was cited."""
-    after: str | None = None
+    after: str | None = rarely_set()
     """The text just after it."""
-    precedent: Precedent | None = None
+    precedent: Precedent | None = rarely_set()
     """The past decision that `text` describes."""
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from .ledger import Point, Turn
 from .passages import Passage
@@ -196,7 +196,7 @@ class Revision(BaseModel):
     """The id of the earlier debate."""
     resolutions: list[Resolution] = []
     """What became of each of its standing objections and conditions."""
-    overruled: list[str] = []
+    overruled: list[str] = Field(default=[], exclude_if=lambda claims: not claims)
     """Objections to earlier versions that a person approved in spite of. They are not raised again."""
 
 

@@ -87,8 +87,6 @@ class Debate(BaseModel):
     queries: Annotated[dict[str, list[str]], operator.or_] = {}
     """The searches that each speaker is waiting for."""
     searches: list[Search] = []
-    searched_for: list[str] = []
-    """The speakers whose searches were run last."""
     memory: Memory = Memory()
     novelty: list[Novelty] = []
     embedder_failed: Annotated[bool, operator.or_] = False
@@ -145,7 +143,6 @@ class Update(TypedDict, total=False):
     speaking: list[Side]
     queries: dict[str, list[str]]
     searches: list[Search]
-    searched_for: list[str]
     memory: Memory
     novelty: list[Novelty]
     stop_reason: StopReason | None

@@ -39,7 +39,7 @@ def has_consensus(debate: Debate) -> bool:
 
 def awaits_critic(debate: Debate) -> bool:
     """Whether the advocate has cited evidence that a critic has had no chance to answer."""
-    return any(has_unseen_evidence(debate, critic) for critic in debate.in_role("critic"))
+    return any(has_unseen_evidence(debate, critic, debate.step + 1) for critic in debate.in_role("critic"))
 
 
 def _remarks(debate: Debate) -> list[Remark]:

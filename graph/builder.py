@@ -57,11 +57,10 @@ def compile_graph(bindings: Bindings, checkpointer: Checkpointer = None) -> Deba
     graph.add_node("advocate", speaker_node(advocate, bindings))
     graph.add_node("critic", speaker_node(critic, bindings))
     graph.add_node("research", node(research, bindings))
-    # Deferred nodes run once every parallel task has finished, however many searches that takes.
-    graph.add_node("convergence", node(convergence, bindings), defer=True)
+    graph.add_node("convergence", node(convergence, bindings))
     graph.add_node("summarize", node(summarize, bindings))
     graph.add_node("arbitrator", speaker_node(arbitrator, bindings))
-    graph.add_node("tally", node(tally, bindings), defer=True)
+    graph.add_node("tally", node(tally, bindings))
     graph.add_node("synthesizer", node(synthesizer, bindings))
     graph.add_node("record", node(record, bindings))
     graph.add_node("human_review", human_review)
@@ -69,12 +68,12 @@ def compile_graph(bindings: Bindings, checkpointer: Checkpointer = None) -> Deba
     turns: dict[Any, str] = {"advocate's turn": "advocate", "critic's turn": "critic"}
     graph.add_edge(START, "intake")
     graph.add_conditional_edges("intake", to_debaters, turns)
-    graph.add_conditional_edges("advocate", after_turn, {"search": "research", "spoken": "convergence"})
-    graph.add_conditional_edges("critic", after_turn, {"search": "research", "spoken": "convergence"})
-    graph.add_conditional_edges("research", after_research, turns)
+    graph.add_edge("advocate", "convergence")
+    graph.add_edge("critic", "convergence")
     graph.add_conditional_edges(
-        "convergence", after_convergence, turns | {"too long": "summarize", "stop": "arbitrator"}
+        "convergence", after_convergence, turns | {"search": "research", "too long": "summarize", "stop": "arbitrator"}
     )
+    graph.add_conditional_edges("research", to_debaters, turns)
     graph.add_conditional_edges("summarize", to_debaters, turns)
     graph.add_edge("arbitrator", "tally")
     graph.add_conditional_edges(
@@ -90,18 +89,14 @@ def to_debaters(debate: Debate) -> list[Send]:
     return send_to(debate, due_debaters(debate))
 
 
-def after_turn(debate: Debate) -> Literal["search", "spoken"]:
-    return "search" if any(debate.queries.values()) else "spoken"
-
-
-def after_research(debate: Debate) -> list[Send]:
-    return send_to(debate, [debate.named(name) for name in debate.searched_for])
-
-
-def after_convergence(debate: Debate) -> list[Send] | Literal["too long"]:
+def after_convergence(debate: Debate) -> list[Send] | Literal["search", "too long"]:
     if debate.stop_reason:
         return send_to(debate, due_judges(debate))
-    return "too long" if needs_summary(debate) else to_debaters(debate)
+    due = due_debaters(debate)
+    ready = [speaker for speaker in due if not debate.queries.get(speaker.name)]
+    if not ready:
+        return "search"
+    return "too long" if ready == due and needs_summary(debate) else send_to(debate, ready)
 
 
 def after_tally(debate: Debate) -> list[Send] | Literal["split", "clear"]:

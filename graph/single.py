@@ -1,6 +1,8 @@
 """The baseline's graph: one judge with the debate's rules, checks and library, and no debate."""
 # pyright: reportUnknownMemberType=false
 
+from typing import Literal
+
 from langgraph.graph import END, START, StateGraph
 
 from ..debate.state import Debate
@@ -10,7 +12,6 @@ from ..nodes.intake import intake
 from ..nodes.research import research
 from ..nodes.run import Bindings
 from ..nodes.single_review import nearest, single_review
-from .builder import after_turn
 from .compiled import DebateGraph
 from .context import Context
 
@@ -25,6 +26,10 @@ def single_review_graph(bindings: Bindings, with_nearest: bool = False) -> Debat
     graph.add_edge(START, "intake")
     graph.add_edge("intake", "nearest" if with_nearest else "single_review")
     graph.add_edge("nearest", "single_review")
-    graph.add_conditional_edges("single_review", after_turn, {"search": "research", "spoken": END})
+    graph.add_conditional_edges("single_review", after_review, {"search": "research", "done": END})
     graph.add_edge("research", "single_review")
     return DebateGraph.of(graph.compile(False, name="single_review"), bindings)
+
+
+def after_review(debate: Debate) -> Literal["search", "done"]:
+    return "done" if debate.judgements else "search"

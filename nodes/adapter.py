@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.runnables import RunnableLambda
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
-from langgraph.types import Command, Overwrite, Send
+from langgraph.types import Overwrite, Send
 from pydantic_core import to_jsonable_python
 
 from ..debate.errors import AccessError, ModelError
@@ -29,10 +29,10 @@ def new_id() -> str:
     return "d" + secrets.token_hex(6)[1:]
 
 
-def send_to(debate: Debate, speakers: list[Speaker], node: str | None = None) -> list[Send]:
+def send_to(debate: Debate, speakers: list[Speaker]) -> list[Send]:
     """A parallel task for each speaker, in the node named after its role."""
     state = debate.model_dump(mode="json")
-    return [Send(node or speaker.role, state | {"speaker": speaker.name}) for speaker in speakers]
+    return [Send(speaker.role, state | {"speaker": speaker.name}) for speaker in speakers]
 
 
 def first_node(function: Callable[[DebateInput, Services], Awaitable[Json]], bindings: Bindings) -> Node:
@@ -59,7 +59,7 @@ def speaker_node(function: Callable[[Debate, Speaker, Services], Awaitable[Updat
     """A node that `send_to` runs once for each speaker."""
     name = function.__name__
 
-    async def call(task: Json | Debate) -> Json | Command[Any]:
+    async def call(task: Json | Debate) -> Json:
         debate, run = Debate.model_validate(task), _this_run(bindings)
         # A checkpoint of format 1 leads to the judges without naming one.
         speaker = debate.named(task["speaker"]) if isinstance(task, dict) else debate.in_role("arbitrator")[0]
@@ -71,10 +71,10 @@ def speaker_node(function: Callable[[Debate, Speaker, Services], Awaitable[Updat
         except ModelError as error:
             if isinstance(error, AccessError) or run is not get_runtime().context:
                 raise
-            # Raising now would cancel the tasks beside this one, whose calls are being paid for. So the task is sent
-            # again, and raises in the next step. A later run finds it there, and tries it afresh.
+            # Raising now would cancel the tasks beside this one, whose calls are being paid for. The speaker is
+            # still due, so its task is sent again, and raises then. A later run finds it there, and tries it afresh.
             run.failures[speaker.name] = error
-            return Command(goto=send_to(debate, [speaker], name))
+            return {}
 
     return _sync_and_async(name, call)
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from ..debate.budget import OverLimit
 from ..debate.jobs import verdict_for
-from ..debate.order import is_second_opinion
+from ..debate.order import due_judges, is_second_opinion
 from ..debate.rulings import gravest_written, join_batches
 from ..debate.scorecard import answer_of
 from ..debate.state import Debate, Speaker, Update
@@ -25,7 +25,9 @@ async def arbitrator(debate: Debate, judge: Speaker, services: Services) -> Upda
 
 
 async def tally(debate: Debate, services: Services) -> Update:
-    """Keep the first judge's conclusion, if every judge so far reached the decision that it explains."""
+    """Keep the first judge's conclusion, if every judge reached the decision that it explains."""
+    if due_judges(debate):
+        return {}
     judgements = debate.judgements
     first = judgements[debate.in_role("arbitrator")[0].name]
     answers = {answer_of(debate, judgements), *(answer_of(debate, {name: own}) for name, own in judgements.items())}

@@ -25,6 +25,8 @@ from .services import Services
 
 async def convergence(debate: Debate, services: Services) -> Update:
     """Stop on consensus, a stall or a limit. Otherwise move on to the next step in which somebody has to speak."""
+    if due_debaters(debate) and not debate.limits_hit:
+        return {}  # somebody is still searching, or has failed
     spoken = [turn for turn in debate.transcript if turn.step == debate.step]
     update = Update(points=apply_turns(debate.points, spoken))
     while True:

@@ -46,12 +46,10 @@ async def look_up(debate: Debate, services: Services, queries: Mapping[str, Sequ
         searches.append(Search(speaker=speaker.name, **when, query=query, passages=numbers, failed=bool(failures)))
         warnings += failures
         services.emit("search", speaker=speaker.name, query=query, found=len(numbers))
-    names = list(dict.fromkeys(speaker.name for speaker, _ in asked))
     return {
         "passages": passages,
         "searches": searches,
-        "queries": {name: [] for name in names},
-        "searched_for": names,
+        "queries": {name: [] for name in queries},
         "warnings": warnings,
     }
 

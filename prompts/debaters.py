@@ -125,7 +125,7 @@ def _task(debate: Debate, speaker: Speaker, moves: Moves, steps: int, part: Sequ
         text(debate, "part") if part else "",
         text(debate, "carried") if debate.revision and is_critic else "",
         persons_reason(debate, debate.points),
-        text(debate, "new_evidence") if is_critic and has_unseen_evidence(debate, speaker) else "",
+        text(debate, "new_evidence") if is_critic and has_unseen_evidence(debate, speaker, debate.step) else "",
         search_task(debate, speaker, steps),
         text(debate, "opening", points=MAX_POINTS) if debate.rounds == 1 else _moves_task(debate, moves),
         "" if is_critic and debate.job.remedies else text(debate, "no_remedy"),
