@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check studio
+.PHONY: demo desk test check studio
 
 demo: .venv/.core
 	$(BIN)/counterpoint review examples/proposals/campaign.md
+
+desk: .venv/.core
+	$(BIN)/counterpoint desk $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from . import batch, decide, doctor, evaluate, review, search, stored
+from . import batch, decide, desk, doctor, evaluate, review, search, stored
 from .exits import BAD_INPUT, CRASHED, guarded
 from .options import Command
 from .streams import StandardStreams
@@ -23,6 +23,7 @@ for name, command in {
     "review": review.review,
     "debate": review.debate,
     "batch": batch.batch,
+    "desk": desk.desk,
     "list": stored.list_debates,
     "show": stored.show,
     "decide": decide.decide,

@@ -30,7 +30,7 @@ def _names(evaluation: Data) -> dict[str, str]:
         "nearest": "One call with passages",
         "search": "One reviewer who searches",
     }
-    return {system: names.get(system, system) for system in evaluation["systems"]}
+    return {system: names.get(system) or system for system in evaluation["systems"]}
 
 
 def _conclusion(evaluation: Data) -> str:

@@ -1,0 +1,99 @@
+"""Handing in proposals, and watching their debates."""
+
+import re
+from contextlib import suppress
+
+from flask import Blueprint, abort, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+
+from ..debate.errors import InputError
+from ..debate.record import Record
+from ..debate.subject import DebateInput
+from ..runs.listing import QueueRow
+from .debates import record_of
+from .inbox import Content, Submission
+from .site import desk, desk_words, page
+from .uploads import MOST_BYTES, Upload, read_upload
+
+pages = Blueprint("submitting", __name__)
+
+
+@pages.route("/new", methods=["GET", "POST"])
+@pages.route("/debates/<debate_id>/next-version", methods=["GET", "POST"])
+def new(debate_id: str | None = None) -> ResponseReturnValue:
+    earlier = record_of(debate_id) if debate_id else None
+    if request.method == "GET":
+        return page("new.html", earlier=earlier, error=None, most_bytes=MOST_BYTES)
+    try:
+        upload_id = _hand_in(earlier)
+    except InputError as error:
+        return page("new.html", earlier=earlier, error=_with_field_names(str(error)), most_bytes=MOST_BYTES), 422
+    desk().worker.start_due()
+    return redirect(url_for(".watch", upload=upload_id), 303)
+
+
+def _hand_in(earlier: Record | None) -> str:
+    form = {name: value.replace("\r\n", "\n").strip() for name, value in request.form.items()}
+    upload = Upload(
+        text=form.get("text", ""),
+        files=[file for file in request.files.getlist("files") if file.filename],
+        separately=form.get("files_are") == "separate",
+        is_revision=bool(earlier),
+        column=form.get("column") or None,
+        sheet=form.get("sheet") or None,
+        encoding=form.get("encoding") or None,
+        exclude=desk().exclude,
+    )
+    if upload.text or upload.files:
+        contents, remarks = read_upload(upload)
+    elif earlier and form.get("reply"):
+        contents, remarks = [Content(title=earlier.subject.title)], []
+    else:
+        raise InputError("")
+    if earlier:
+        [content] = contents
+        content.revises, content.reply = earlier.id, form.get("reply") or None
+        # Refuse now what the debate would refuse later, while the form can still be mended.
+        DebateInput(proposal=content.text, reply=content.reply, revises=earlier.model_dump()).subject(None)
+    return desk().inbox.add(upload.name, contents, remarks)
+
+
+def _with_field_names(message: str) -> str:
+    """The readers' messages name the command line's flags, which are fields here."""
+    labels = desk_words()["form"]
+    return re.sub(r"--(column|sheet|encoding)\b", lambda flag: f"“{labels[flag[1]]}”", message)
+
+
+@pages.get("/uploads/<upload>")
+@pages.get("/uploads/<upload>/<int:number>")
+def watch(upload: str, number: int | None = None) -> ResponseReturnValue:
+    submissions, (name, remarks) = _submissions(upload, number), desk().inbox.describe(upload)
+    if number is None and (len(submissions) > 1 or remarks):
+        rows = [(one, _row_of(one)) for one in submissions]
+        running = set(desk().worker.progress)
+        return page("upload.html", upload=upload, name=name, remarks=remarks, rows=rows, running=running)
+    [submission] = submissions
+    if submission.debate:
+        return redirect(url_for("debates.show", debate_id=submission.debate), 303)
+    return page("watch.html", submission=submission, progress=desk().worker.progress.get(submission.id), number=number)
+
+
+@pages.post("/uploads/<upload>")
+@pages.post("/uploads/<upload>/<int:number>")
+def retry_or_remove(upload: str, number: int | None = None) -> ResponseReturnValue:
+    submissions = _submissions(upload, number)
+    if request.form.get("action") == "retry":
+        desk().worker.retry(submissions)
+    elif request.form.get("action") == "remove":
+        desk().worker.remove(submissions)
+    return redirect(url_for(".watch", upload=upload) if desk().inbox.of_upload(upload) else url_for("queue.show"), 303)
+
+
+def _submissions(upload: str, number: int | None) -> list[Submission]:
+    return [one for one in desk().inbox.of_upload(upload) if number in (None, one.id)] or abort(404)
+
+
+def _row_of(submission: Submission) -> QueueRow | None:
+    with suppress(InputError):  # Its debate has been deleted.
+        return desk().store.row(submission.debate) if submission.debate else None
+    return None
