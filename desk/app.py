@@ -26,7 +26,6 @@ from .site import COOKIE_SECONDS, LANGUAGES, Desk, page
 from .uploads import MOST_BYTES, MOST_FILES
 from .worker import Worker
 
-_FORM_FIELDS = 10
 _THREADS = 8
 _HEADERS = {
     # The pages' own policy cannot say these two: a browser reads them only from a header.
@@ -88,7 +87,6 @@ def create_app(desk: Desk, rules: Access) -> Flask:
     app.config["SESSION_COOKIE_SAMESITE"] = "Lax"
     app.config["SESSION_REFRESH_EACH_REQUEST"] = False
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
-    app.config["MAX_FORM_PARTS"] = MOST_FILES + _FORM_FIELDS
     # Above the limit of a proposal, so that a long pasted text gets that limit's message and stays in its form.
     app.config["MAX_FORM_MEMORY_SIZE"] = 4 * MAX_INPUT_BYTES
     for module in (access, queue, debates, submitting):

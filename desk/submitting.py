@@ -13,7 +13,7 @@ from ..runs.listing import QueueRow
 from .debates import record_of
 from .inbox import Content, Submission
 from .site import desk, desk_words, page
-from .uploads import MOST_BYTES, Upload, read_upload
+from .uploads import MOST_BYTES, MOST_FILES, Upload, read_upload
 
 pages = Blueprint("submitting", __name__)
 
@@ -44,6 +44,8 @@ def _hand_in(earlier: Record | None) -> str:
         encoding=form.get("encoding") or None,
         exclude=desk().exclude,
     )
+    if len(upload.files) > MOST_FILES:
+        abort(413)
     if upload.text or upload.files:
         contents, remarks = read_upload(upload)
     elif earlier and form.get("reply"):

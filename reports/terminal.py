@@ -6,6 +6,7 @@ from rich.console import Group, RenderableType
 
 from ..debate.ledger import Turn
 from ..debate.record import Record
+from ..debate.revisions import FROM_PERSON
 from .lines import Line
 from .outline import Outline, Part
 from .text import count_words, counted, duration, money, plain
@@ -229,7 +230,10 @@ def _checks(out: Outline, record: Record) -> None:
     claims = {point.id: point.claim for point in record.points}
     for one in record.revision.resolutions:
         status = ("resolved", "bold green") if one.resolved else ("still stands", "bold yellow")
-        out.bullet(status, f": {one.point} (was {one.earlier_point}) {claims[one.point]}", _cites(one.passages))
+        was = "a person's reason" if one.earlier_point == FROM_PERSON else f"was {one.earlier_point}"
+        out.bullet(status, f": {one.point} ({was}) {claims[one.point]}", _cites(one.passages))
+    for claim in record.revision.overruled:
+        out.bullet(("overruled by a person", "bold"), f": {claim}")
     if not record.revision.resolutions:
         out.add("It had left no objection standing.", indent=2)
 

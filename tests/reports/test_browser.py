@@ -1,27 +1,19 @@
 """The pages, opened from disk in real Chromium."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
+from browser import LAPTOP, PHONE, chromium, needs_chromium, overflowing
 
 from counterpoint.reports import to_html
 from counterpoint.reports.index import index_pieces
 from counterpoint.reports.results import Row
 
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-PHONE, LAPTOP = {"width": 320, "height": 640}, {"width": 1280, "height": 720}
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH; on Debian, apt-get install chromium")
+pytestmark = needs_chromium
 
 
 @pytest.fixture(scope="module")
 def tab():
-    # Playwright itself turns off Chromium's background networking, and the sandbox that root cannot use.
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+    with chromium() as browser:
         yield browser.new_page(offline=True)
-        browser.close()
 
 
 @pytest.fixture
@@ -47,16 +39,6 @@ def show(tab, tmp_path):
     for name in names:
         tab.remove_listener(name, note)
     assert set(events) - {(tmp_path / "report.html").as_uri()} == {path.as_uri()}
-
-
-def overflowing(page):
-    """Whatever reaches past the screen, also where a parent hides it."""
-    return page.evaluate(
-        """() => [document.documentElement, ...document.querySelectorAll("main *")]
-            .filter(e => e.checkVisibility() && !e.closest(".scrolls, pre"))
-            .filter(e => e.getBoundingClientRect().left + e.scrollWidth > innerWidth + 1)
-            .map(e => e.tagName + "." + e.className)"""
-    )
 
 
 def sources(page):

@@ -1,0 +1,280 @@
+"""The desk as people use it."""
+
+import re
+import threading
+
+import pytest
+from browser import PHONE, needs_chromium, overflowing
+from loopback import error
+
+pytestmark = needs_chromium
+
+PLAN = "Spring campaign\nWe will spend $20,000 on search ads."
+SHEET = "Title,Proposal,Owner,Email\nChiến dịch Tết,Chi 200 triệu cho quảng cáo,Sales,a@example.com\nBlank,,Ops,\n"
+HOSTILE = "</textarea></title>\"'><img src=x onerror=alert(1)><script>alert(2)</script> {{ 7*7 }} {0} %s \u202e"
+TOKEN = "0123456789abcdef"
+
+
+def file(name, content):
+    return {
+        "name": name,
+        "mimeType": "text/plain",
+        "buffer": content if isinstance(content, bytes) else content.encode(),
+    }
+
+
+def hand_in(page, text=None, files=()):
+    if text:
+        page.fill("[name=text]", text)
+    if files:
+        page.set_input_files("[name=files]", files)
+    with page.expect_navigation():
+        page.click(".upload .primary")
+
+
+def decide(page, verdict, note=None, name=None):
+    page.check(f"[value={verdict}]")
+    for field, value in (("note", note), ("name", name)):
+        if value:
+            page.fill(f"#decide [name={field}]", value)
+    with page.expect_navigation():
+        page.click("#decide .primary")
+
+
+def titles(page):
+    return page.locator("#results .title").all_inner_texts()
+
+
+@pytest.fixture
+def held_judge(server):
+    """The judge does not answer until this is set."""
+    released = threading.Event()
+
+    def hold(received):
+        if received.role == "judge":
+            released.wait()
+
+    server.intercept = hold
+    yield released
+    released.set()
+
+
+def test_from_upload_to_a_second_version(open_site, visit, server, script, held_judge, store, tmp_path):
+    (tmp_path / "contract.md").write_text("# Agency contract\nSearch ads need the agency's consent.")
+    script.turns["critic"] = [script.turns["critic"][0] | {"searches": ["agency consent"]}]
+    site = open_site(settings={"library": [str(tmp_path / "contract.md")]})
+    page = visit(site)
+    page.click(".empty .primary")
+    hand_in(page, files=[file("plan.md", PLAN), file("budget.csv", "Item,Cost\nAds,20000\n")])
+    page.wait_for_selector(".feed :text('The figures show it.')")
+    assert "Critic searched for agency consent" in page.inner_text(".feed")
+    page.close()
+
+    held_judge.set()
+    page = visit(site)
+    page.click(".result.waiting .title")
+    assert page.inner_text(".answer") == "Needs revision"
+    assert "Item: Ads; Cost: 20000" in page.inner_text("#text")
+    decide(page, "NEEDS_REVISION", "There is no stock plan.", "Finance lead")
+    assert "Decision saved: Needs revision" in page.inner_text("#saved")
+    with page.expect_download() as download:
+        page.click("#saved :text('Download')")
+    copy = download.value.path().read_text("utf-8")
+    assert download.value.suggested_filename.startswith("Spring campaign (")
+    assert "There is no stock plan." in copy
+    assert not re.search("Tokens|Confidence|Scores", copy)
+
+    page.click("#results .title")
+    assert "must look" not in page.inner_text("main")
+    server.script = script.model_copy(update={"turns": {}, "judgements": []})
+    page.click("#next-version summary")
+    hand_in(page, files=[file("plan 2.md", PLAN + "\nStock arrives in March.")])
+    page.wait_for_selector(".versions")
+    assert page.locator(".versions a").all_inner_texts() == ["Version 1: Needs revision", "Version 2: Approved"]
+    assert "There is no stock plan." in page.inner_text("#revision")
+    page.click(".versions a >> nth=0")
+    page.wait_for_selector("#newer")
+    assert page.locator("#decide").count() == 0
+    assert [(row.version, row.verdict) for row in store.queue().rows] == [(2, "APPROVED")]
+
+
+def test_a_dropped_spreadsheet_keeps_its_columns_and_names_its_bad_row(open_site, visit, server):
+    site = open_site(exclude=["email"])
+    page = visit(f"{site}/new")
+    dropped = "text => { const data = new DataTransfer(); data.items.add(new File([text], 'today.csv')); return data }"
+    page.dispatch_event("h1", "drop", {"dataTransfer": page.evaluate_handle(dropped, SHEET)})
+    assert page.inner_text(".chosen") == "today.csv"
+    hand_in(page)
+    page.wait_for_selector(".result")
+    assert "Owner: Sales" in page.inner_text(".result")
+    assert "today.csv, " in page.inner_text(".failed .detail")
+    assert not [received for received in server.received if "example.com" in received.prompt]
+    page.click(".failed :text('Remove')")
+    page.wait_for_url("**/debates/*")
+
+
+def test_the_queue_keeps_its_filters_in_the_address_and_leads_to_the_next(open_site, visit, debated, script, store):
+    for text in ("Chiến dịch Tết\nQuảng cáo cà phê ở Huế", "Kettle launch\nCà phê ở Huế", "Backup\nNew disks"):
+        debated(text)
+    script.judgements = [{"odds": {"NEEDS_REVISION": 100}}]
+    debated("Newest and clear\nNothing to doubt.")
+    page = visit(open_site())
+    assert titles(page) == ["Backup", "Kettle launch", "Chiến dịch Tết", "Newest and clear"]
+    page.fill("[name=q]", "hue PHE")
+    with page.expect_navigation():
+        page.select_option("[name=sort]", "oldest")
+    assert page.url.endswith("/?q=hue+PHE&sort=oldest")
+    assert titles(page) == ["Chiến dịch Tết", "Kettle launch"]
+
+    page.click("#results .title")
+    page.check("[value=APPROVED]")
+    page.fill("[name=name]", "Trưởng phòng")
+    page.click("#decide .primary")
+    assert page.evaluate("document.activeElement.name") == "note"
+    decide(page, "APPROVED", "The agency pays.")
+    assert page.inner_text("h1") == "Kettle launch"
+    decide(page, "NEEDS_REVISION")
+    assert (page.input_value("[name=q]"), len(titles(page))) == ("hue PHE", 2)
+    assert {row.decided_by for row in store.queue(text="hue").rows} == {"Trưởng phòng"}
+    with page.expect_navigation():
+        page.fill("[name=until]", "2020-01-01")
+    assert titles(page) == []
+
+
+def test_two_people_decide_at_once(open_site, visit, debated, store):
+    debate = debated(PLAN)
+    address = f"{open_site()}/debates/{debate}"
+    first, second = visit(address), visit(address, java_script_enabled=False)
+    decide(first, "REJECTED", "We tried it last year.", "Finance lead")
+    decide(second, "APPROVED", "It is a small sum.", "Sales lead")
+    assert "yours was not saved" in second.inner_text("#problem")
+    assert "We tried it last year." in second.inner_text("#decided")
+    assert [one["by"] for one in store.get(debate)["human_decisions"]] == ["Finance lead"]
+    decide(second, "APPROVED")
+    decisions = [(one["by"], one["note"]) for one in store.get(debate)["human_decisions"]]
+    assert decisions == [("Finance lead", "We tried it last year."), ("Sales lead", "It is a small sum.")]
+
+
+def test_a_killed_desk_resumes_and_repeats_no_call(spawn, visit, server, script, held_judge, configure):
+    configure('model = "m"\nembedder = "off"')
+
+    def start(port):
+        process = spawn("desk", "--port", port)
+        return process, re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())
+
+    process, address = start(0)
+    page = visit(f"{address[0]}new")
+    hand_in(page, PLAN)
+    page.wait_for_selector(".status :text('Arbitrator')")
+    process.kill()
+    page.wait_for_selector("#offline")
+    debaters = [received for received in server.received if received.role != "judge"]
+    start(address[1])
+    page.wait_for_selector("#offline", state="hidden")
+    page.wait_for_selector(".feed :text('The figures show it.')")
+    held_judge.set()
+    assert page.inner_text(".answer") == "Needs revision"
+    assert [received for received in server.received if received.role != "judge"] == debaters
+
+
+def test_a_bad_file_and_a_failed_model_say_what_to_do(open_site, visit, server):
+    page = visit(f"{open_site()}/new")
+    hand_in(page)
+    assert "Choose a file or paste the text" in page.inner_text("#problem")
+    hand_in(page, PLAN, [file("scan.pdf", "not a PDF")])
+    assert page.inner_text("#problem .detail").startswith("scan.pdf is damaged")
+    assert page.input_value("[name=text]") == PLAN
+
+    server.intercept = lambda received: error(401, f"Incorrect API key: {received.headers['authorization']}")
+    hand_in(page)
+    assert "provider turned the desk away" in page.inner_text("#problem")
+    assert "sk-planted" not in page.content()
+    server.intercept = lambda received: None
+    page.click("#problem :text-is('Try again')")
+    assert page.inner_text(".answer") == "Needs revision"
+
+
+def test_hostile_text_in_every_field_and_file_name_stays_text(open_site, visit, script, held_judge, store):
+    script.turns["critic"] = [{"points": [{"claim": HOSTILE, "remedy": "rework"}]}]
+    site, name = open_site(), f"../../{HOSTILE.replace('/', '')}{'W' * 300}"
+    page = visit(f"{site}/new", viewport=PHONE)
+
+    def check():
+        assert "<script>alert(2)" in page.inner_text("main") + "".join(page.locator("textarea").all_text_contents())
+        assert (page.locator("script").count(), page.locator("img, [onerror]").count()) == (1, 0)
+        assert overflowing(page) == []
+
+    page.click(".upload summary")
+    for field in ("column", "sheet", "encoding"):
+        page.fill(f"[name={field}]", HOSTILE)
+    hand_in(page, HOSTILE, [file(f"{name}.pdf", "damaged")])
+    check()
+    page.goto(f"{site}/new")
+    cell = '"' + HOSTILE.replace('"', '""') + '"'
+    hand_in(page, files=[file(f"{name}.csv", f"Title,Proposal,{cell}\n{cell},{cell},{cell}\n{cell},,{cell}")])
+    check()
+    page.click(".work .title")
+    page.wait_for_selector(".feed :text('alert')")
+    check()
+    held_judge.set()
+    page.wait_for_selector("#decide")
+    decide(page, "REJECTED", HOSTILE, HOSTILE)
+    check()
+    page.fill("[name=q]", HOSTILE[:40])
+    with page.expect_navigation():
+        page.press("[name=q]", "Enter")
+    page.click("#results .title")
+    with page.expect_download() as download:
+        page.click(".download")
+    assert not re.search("[/<\u202e]", download.value.suggested_filename)
+    assert "<script>" not in download.value.path().read_text("utf-8")
+    page.click("#next-version summary")
+    page.fill("[name=reply]", HOSTILE)
+    hand_in(page)
+    page.wait_for_selector(".versions")
+    check()
+
+
+def test_each_refusal_in_a_browser(open_site, visit, debated, store, monkeypatch):
+    monkeypatch.setenv("COUNTERPOINT_TOKENS", f"finance:{TOKEN}")
+    monkeypatch.setattr("counterpoint.desk.app.MOST_BYTES", 1000)
+    debate, site = debated(PLAN), open_site()
+    page = visit(f"{site}/debates/{debate}")
+    for token, arrives in (("wrong", "#problem"), (TOKEN, "#decide")):
+        assert "Spring" not in page.content()
+        page.fill("[name=token]", token)
+        page.press("[name=token]", "Enter")
+        page.wait_for_selector(arrives)
+
+    # Another port is another origin, though the browser sends it the same cookies.
+    page.goto(f"{open_site()}/static/desk.js")
+    page.route("**/form", lambda route: route.fulfill(content_type="text/html", body=form))
+    form = f"<form method=post action={site}/debates/{debate}><button name=verdict value=NEEDS_REVISION>"
+    page.goto(page.url.replace("desk.js", "form"))
+    page.click("button")
+    assert "came from another site" in page.inner_text("#problem")
+    assert store.get(debate)["human_decisions"] == []
+
+    page.goto(f"{site}/new")
+    hand_in(page, files=[file("plan.md", PLAN * 100)])
+    assert "too large" in page.inner_text("#problem")
+    assert page.goto(f"{site}/debates/nothing").status == 404
+    page.goto(f"{site}/debates/{debate}")
+    decide(page, "NEEDS_REVISION")
+    assert store.get(debate)["human_decisions"][0]["by"] == "finance"
+    page.click(":text('Sign out')")
+    page.wait_for_selector("[name=token]")
+    assert "Spring" not in page.goto(site).text()
+
+
+@pytest.mark.parametrize(("locale", "send_back"), [("vi-VN", "Trả lại để sửa"), ("th", "ส่งกลับไปแก้ไข")])
+def test_the_pages_follow_the_browsers_language_and_fit_a_phone(open_site, visit, debated, locale, send_back):
+    debated(PLAN)
+    page = visit(open_site(), locale=locale, viewport=PHONE, color_scheme="dark")
+    assert overflowing(page) == []
+    page.click("#results .title")
+    assert send_back in page.inner_text("#decide")
+    assert overflowing(page) == []
+    page.click(".languages [lang=en]")
+    page.click(".bar .button")
+    assert page.inner_text(".upload .primary") == "Start the review"

@@ -1,0 +1,249 @@
+"""The desk's guards and edge cases, which need no browser."""
+
+import io
+import socket
+import threading
+import time
+import tomllib
+from importlib.resources import files
+from typing import get_args
+
+import pytest
+from bs4 import BeautifulSoup
+
+from counterpoint.debate.notices import DocumentText, Notice
+from counterpoint.desk.inbox import Failure
+from counterpoint.runs.locks import Lock
+
+OWN = {"Origin": "http://localhost"}
+TOKEN = "0123456789abcdef"
+PRICES = '[prices."m"]\ninput = 1000\noutput = 0'
+
+
+def text_of(response, selector="main"):
+    return " ".join(BeautifulSoup(response.text, "html.parser").select_one(selector).get_text().split())
+
+
+def hand_in(client, *named_files, address="/new", **fields):
+    uploads = [(io.BytesIO(content.encode()), name) for name, content in named_files]
+    return client.post(address, data={"files": uploads, **fields}, headers=OWN)
+
+
+def outcome(client, response):
+    """The page that an upload ends on."""
+    while "data-every" in (page := client.get(response.location, follow_redirects=True)).text:
+        time.sleep(0.02)
+    return page
+
+
+@pytest.fixture
+def client(open_app):
+    return open_app().test_client()
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("localhost:8400", 200),
+        ("127.0.0.1", 200),
+        ("[::1]:1", 200),
+        ("example.com", 400),
+        ("192.0.2.1", 400),
+        ("[", 400),
+    ],
+)
+def test_a_desk_on_loopback_answers_only_to_loopback(client, host, status):
+    assert client.get("/", environ_overrides={"HTTP_HOST": host}).status_code == status
+
+
+@pytest.mark.parametrize(
+    "origin", [None, "null", "http://example.com", "http://localhost:1", "http://localhost.example"]
+)
+def test_a_form_from_elsewhere_is_refused(client, server, origin):
+    assert client.post("/new", data={"text": "A plan"}, headers={"Origin": origin} if origin else {}).status_code == 403
+    assert "No proposals yet" in text_of(client.get("/"))
+
+
+def test_a_shared_desk_shows_nothing_before_signing_in(open_app, debated, monkeypatch, store):
+    monkeypatch.setenv("COUNTERPOINT_TOKENS", f"finance:{TOKEN}")
+    debate, app = debated("A plan"), open_app(other_names=["desk.example"])
+    client = app.test_client()
+    for rule in app.url_map.iter_rules():
+        if rule.endpoint not in ("static", "access.sign_in"):
+            _, address = rule.build({"debate_id": debate, "upload": "a", "number": 1}, append_unknown=False)
+            for method in rule.methods - {"OPTIONS"}:
+                assert client.open(address, method=method, headers=OWN).location.startswith("/sign-in")
+    assert [
+        client.get("/sign-in", headers={"Host": host}).status_code for host in ("desk.example", "other.example")
+    ] == [200, 400]
+    for then in ("//example.com", "/\\example.com", ".//example.com", "\t/example.com"):
+        signed = client.post("/sign-in", query_string={"then": then}, data={"token": TOKEN}, headers=OWN)
+        assert signed.location.replace(".//", "./") == "./example.com"
+    client.post(f"/debates/{debate}", data={"verdict": "NEEDS_REVISION", "name": "somebody else"}, headers=OWN)
+    assert store.entry(debate).decided_by == "finance"
+
+    cookie = client.get_cookie("desk_session").value
+    for tokens, status in ((f"finance:{TOKEN}", 200), (f"finance:{TOKEN}0", 303)):
+        monkeypatch.setenv("COUNTERPOINT_TOKENS", tokens)
+        restarted = open_app().test_client()
+        restarted.set_cookie("desk_session", cookie)
+        assert restarted.get("/").status_code == status
+
+
+@pytest.mark.parametrize(
+    ("flags", "tokens", "message"),
+    [
+        (["--host", "0.0.0.0"], "", "must sign in"),
+        (["--allow-host", "desk.example"], "", "must sign in"),
+        ([], "finance:short", "cannot be read"),
+        (["--daily-cost", "0"], "", "above 0"),
+        (["--preset", "slow"], "", "preset"),
+    ],
+)
+def test_the_command_refuses_to_start(cli, server, monkeypatch, flags, tokens, message):
+    monkeypatch.setenv("COUNTERPOINT_TOKENS", tokens)
+    monkeypatch.setattr("counterpoint.desk.app.create_server", lambda *_, **__: pytest.fail("It began to listen."))
+    result = cli("desk", "--model", "m", *flags)
+    assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_a_second_desk_on_one_store_is_refused(cli, own_environment):
+    lock = Lock(own_environment / "desk.lock")
+    assert lock.take()
+    assert "already open" in cli("desk", "--port", 0).stderr
+    lock.release()
+
+
+def test_a_taken_port_is_named(spawn, server):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        _, errors = spawn("desk", "--model", "m", "--port", taken.getsockname()[1]).communicate()
+    assert "Choose another --host or --port" in errors
+
+
+def test_a_visitor_chooses_no_setting_and_no_path(client, server, tmp_path):
+    (secret := tmp_path / "secret.md").write_text("The password")
+    fields = {"model": "other", "library": str(tmp_path), "background": str(secret), "base_url": "x"}
+    page = outcome(client, hand_in(client, (str(secret), "A plan"), **fields))
+    assert text_of(page, "h1") == "A plan"
+    assert {(one.body["model"], "password" in one.prompt) for one in server.received} == {("m", False)}
+    assert secret.read_text() == "The password"
+
+
+@pytest.mark.parametrize(
+    ("fields", "problem"),
+    [
+        ({"verdict": "DRAW"}, "Choose a decision"),
+        ({"name": " "}, "Give your name"),
+        ({"verdict": "APPROVED_WITH_CONDITIONS", "note": " "}, "Give your reason"),
+        ({"note": "x" * 4001}, "too long"),
+    ],
+)
+def test_an_incomplete_decision_is_not_saved(client, debated, store, fields, problem):
+    debate = debated("A plan")
+    response = client.post(
+        f"/debates/{debate}", data={"verdict": "NEEDS_REVISION", "name": "Lead"} | fields, headers=OWN
+    )
+    assert problem in text_of(response, "#problem")
+    assert store.get(debate)["human_decisions"] == []
+
+
+def test_of_decisions_at_the_same_moment_one_is_saved_and_a_double_click_is_no_conflict(open_app, debated, store):
+    debate, app, statuses = debated("A plan"), open_app(), []
+
+    def decide(name):
+        form = {"verdict": "NEEDS_REVISION", "name": name, "seen": 0}
+        statuses.append(app.test_client().post(f"/debates/{debate}", data=form, headers=OWN).status_code)
+
+    people = [threading.Thread(target=decide, args=(f"Lead {number}",)) for number in range(4)]
+    for step in (threading.Thread.start, threading.Thread.join):
+        for person in people:
+            step(person)
+    decide(store.entry(debate).decided_by)
+    assert sorted(statuses) == [303, 303, 409, 409, 409]
+    assert len(store.get(debate)["human_decisions"]) == 1
+
+
+def test_separate_files_fail_alone(client):
+    response = hand_in(client, ("a.md", "First plan"), ("a.md", "Second plan"), ("b.docx", "x"), files_are="separate")
+    page = outcome(client, response)
+    assert text_of(page, "#done") == "2 of 3 reviewed"
+    assert text_of(page, ".detail").startswith("b.docx is damaged")
+
+
+def test_an_unclear_spreadsheet_can_be_mended_in_the_form(client):
+    sheet = ("ideas.csv", "Idea,Team\nOpen a shop,Sales\n")
+    assert "Name one with “Proposal column”" in text_of(hand_in(client, sheet), "#problem")
+    assert text_of(outcome(client, hand_in(client, sheet, column="idea")), "h1") == "Open a shop"
+
+
+def test_uploads_are_limited(client):
+    assert hand_in(client, *[("a.md", "A plan")] * 120).status_code == 413
+    assert "one upload may have 500" in text_of(hand_in(client, ("a.csv", "Proposal\n" + "A plan\n" * 501)))
+    pasted = client.post("/new", data={"text": "a " * 1_100_000}, headers=OWN)
+    assert "the limit is 2,000,000" in text_of(pasted, "#problem")
+
+
+def test_a_readers_notice_reaches_the_report(client, monkeypatch):
+    read = DocumentText("A plan", [Notice(text="A picture was not read.", needs_human=True)])
+    monkeypatch.setattr("counterpoint.desk.uploads.read_documents", lambda *_, **__: read)
+    page = outcome(client, hand_in(client, ("a.md", "A"), ("b.md", "B")))
+    assert "A picture was not read." in text_of(page, "#warnings")
+
+
+def test_the_daily_cap_holds_across_a_restart(open_app, configure, server, store):
+    configure(PRICES)
+    client = open_app(daily_cost=1e6).test_client()
+    outcome(client, hand_in(client, text="First plan"))
+    spent, calls = store.get(store.list()[0].id)["usage"]["cost"], len(server.received)
+    assert client.application.extensions["desk"].inbox.spent_today() == pytest.approx(spent)
+
+    client = open_app(daily_cost=spent * 1.01).test_client()
+    assert "daily cost cap" in text_of(outcome(client, hand_in(client, text="Second plan")), "#problem")
+    assert text_of(outcome(client, hand_in(client, text="First plan")), "h1") == "First plan"
+    assert len(server.received) == calls
+
+
+def test_an_unexpected_error_shows_none_of_its_text(client, monkeypatch):
+    def crash(*_):
+        raise RuntimeError("sk-secret")
+
+    monkeypatch.setattr("counterpoint.desk.app.LocalRunner", crash)
+    page = outcome(client, hand_in(client, text="A plan"))
+    assert "Try again" in text_of(page, "#problem")
+    assert "sk-secret" not in page.text
+
+
+def test_removing_an_upload_stops_its_debates(open_app, server, store):
+    asked, released = threading.Event(), threading.Event()
+    server.intercept = lambda _: asked.set() or (released.wait() and None)
+    client = open_app(concurrency=1).test_client()
+    response = hand_in(client, ("a.csv", "Proposal\nFirst plan\nSecond plan\n"))
+    asked.wait()
+    assert client.post(response.location, data={"action": "remove"}, headers=OWN).location == "/"
+    released.set()
+    outcome(client, hand_in(client, text="Third plan"))
+    assert [row.title for row in store.queue().rows] == ["Third plan"]
+
+
+def test_a_finished_upload_keeps_no_copy_of_its_text(client, own_environment):
+    outcome(client, hand_in(client, text="A confidential plan"))
+    assert b"confidential" not in (own_environment / "desk.sqlite").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["page=-1", "page=" + "9" * 30, "sort=x&show=x", "since=x", "until=9999-12-31", "q=%00%25'", "saved=x", "lang=x"],
+)
+def test_a_mistyped_address_still_shows_the_queue(client, debated, query):
+    debated("A plan")
+    assert client.get(f"/?{query}").status_code == 200
+
+
+def test_every_word_is_in_every_language():
+    tables = tomllib.loads(files("counterpoint.desk").joinpath("words.toml").read_text(encoding="utf-8"))
+    languages = tables.pop("languages")
+    for entry in (entry for table in tables.values() for entry in table.values()):
+        assert [words.count("{}") for words in entry] == [entry[0].count("{}")] * len(languages)
+    assert set(get_args(Failure)) <= set(tables["failure"])
+    # In a template, `ui.queue.items` would be the dictionary's method.
+    assert not {key for table in tables.values() for key in table} & set(dir(dict))
