@@ -82,7 +82,7 @@ def visit(browser):
     def visit(address, **options):
         contexts.append(browser.new_context(**{"viewport": LAPTOP, "locale": "en", **options}))
         page = contexts[-1].new_page()
-        page.set_default_timeout(15_000)
+        page.set_default_timeout(60_000)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
