@@ -18,9 +18,11 @@ from .reading import Contents, in_context
 
 _BUSY_SECONDS = 600  # Another process may be writing a very large file's passages.
 _MOST_QUERY_TERMS = 200
+_MOST_MATCHES = 40_000  # Scoring a match is what a search costs, and the commonest terms say the least.
 # Passage ids are never used again, so a search that overlaps an update cannot take one passage for another.
 # Vectors are kept by what was embedded, so an edit costs only the passages that it changes.
 _SCHEMA = """
+PRAGMA page_size = 16384;
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, digest TEXT, title TEXT, bytes INTEGER, notices TEXT);
 CREATE TABLE IF NOT EXISTS passages (
@@ -28,6 +30,7 @@ CREATE TABLE IF NOT EXISTS passages (
 );
 CREATE INDEX IF NOT EXISTS passages_by_file ON passages (file);
 CREATE VIRTUAL TABLE IF NOT EXISTS wording USING fts5(terms, tokenize = "ascii tokenchars '_'");
+CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab(wording, row);
 CREATE TABLE IF NOT EXISTS vectors (key TEXT, embedder TEXT, language TEXT, vector BLOB, PRIMARY KEY (key, embedder));
 """
 
@@ -108,12 +111,23 @@ class Index:
 
     def by_wording(self, query: str, depth: int) -> list[int]:
         """Passage ids by BM25, best first. Terms are letters and digits only, so no query is taken for syntax."""
-        terms = list(dict.fromkeys(terms_of(query)))[:_MOST_QUERY_TERMS]
-        if not terms:
+        if not (terms := self._rarest_terms(query)):
             return []
         match = " OR ".join(f'"{term}"' for term in terms)
         sql = "SELECT rowid FROM wording WHERE wording MATCH ? ORDER BY bm25(wording), rowid LIMIT ?"
         return [passage for (passage,) in self._db.execute(sql, [match, depth])]
+
+    def _rarest_terms(self, query: str) -> list[str]:
+        """The query's terms that some passage has. In a large library, the commonest are left out."""
+        asked = list(dict.fromkeys(terms_of(query)))[:_MOST_QUERY_TERMS]
+        sql = "SELECT doc, term FROM vocabulary WHERE term = ?"
+        terms: list[str] = []
+        matches = 0
+        for passages, term in sorted(row for term in asked for row in self._db.execute(sql, [term])):
+            matches += passages
+            if not terms or matches <= _MOST_MATCHES:
+                terms.append(term)
+        return terms
 
     def found(self, ids: Sequence[int]) -> Iterator[Found]:
         sql = """SELECT file, text, heading, page, row,

@@ -19,9 +19,9 @@ from .reading import read_contents
 Progress = Callable[[str], None]
 
 MAX_LIBRARY_BYTES = 200_000_000
-"""Of text. Search holds every vector in memory, which at this size is about 1.5 GB."""
+"""Of text. Search holds every vector in memory, which at this size is up to 2 GB."""
 
-_FORMAT = 2  # Raise it when the schema, the terms or the passages change, so that indexes are built again.
+_FORMAT = 3  # Raise it when the schema, the terms or the passages change, so that indexes are built again.
 _PASSAGES_PER_COMMIT = 128
 _SECONDS_BETWEEN_REPORTS = 5
 

@@ -8,7 +8,7 @@ import pytest
 
 from counterpoint.debate.errors import InputError, ModelError
 from counterpoint.debate.settings import DEFAULT_EMBEDDER
-from counterpoint.library import Found, indexing, library_digest, open_library, reading
+from counterpoint.library import Found, index, indexing, library_digest, open_library, reading
 from counterpoint.similarity.embedder import embedder
 
 
@@ -58,6 +58,14 @@ def test_wording_works_in_each_language_and_is_never_syntax(folder, query, sourc
 @pytest.mark.parametrize("query", ["", " ", "?!", "\0\ud800", "lorry", "word " * 5000], ids=lambda q: ascii(q[:5]))
 def test_wording_alone_finds_nothing_without_a_shared_term(folder, query):
     assert open_library([folder]).search(query) == []
+
+
+def test_with_too_many_matches_the_rarest_terms_decide(folder, monkeypatch):
+    library = open_library([folder])
+    assert len(library.search("campaign posters")) == 3
+    monkeypatch.setattr(index, "_MOST_MATCHES", 1)
+    assert sources(library, "campaign posters") == ["contracts/agency.md"]
+    assert sources(library, "campaign") == ["results.csv"] * 2
 
 
 def test_meaning_finds_what_wording_cannot(folder):
@@ -151,8 +159,8 @@ def test_a_long_table_goes_by_wording_alone(folder, monkeypatch):
 
 def test_a_damaged_or_deleted_index_is_built_again(folder, tmp_path):
     open_library([folder])
-    (index,) = (tmp_path / "cache").rglob("*.sqlite")
-    index.write_bytes(b"not a database" * 1000)
+    (database,) = (tmp_path / "cache").rglob("*.sqlite")
+    database.write_bytes(b"not a database" * 1000)
     assert sources(open_library([folder]), "posters")
     shutil.rmtree(tmp_path / "cache")
     assert sources(open_library([folder]), "posters")
