@@ -71,6 +71,7 @@ _SETTINGS: dict[str, Any] = {
     "close_call": _option(int, "PERCENT", "Ask for a person when the confidence is lower than this."),
     "human_review": _option(str, "WHEN", "Pause for a person: never, when-needed or always."),
     "fallback_model": _option(str, "MODEL", "The model to ask when a role's own fails."),
+    "reasoning_effort": _option(str, "LEVEL", "How hard a model thinks: none, low, medium, high or max."),
     "context_window": _option(int, "TOKENS", "The model's window."),
     "timeout": _option(float, "SECONDS", "The limit for one call."),
     "max_cost": _option(float, "DOLLARS", "The limit for one debate, in US dollars."),

@@ -14,7 +14,8 @@ from ..reports.terminal import plain, turn_view
 from .output import err, say
 
 _FAULTS = {
-    "passing": "the server is busy or out of reach",
+    "rate_limited": "the account's rate limit was reached",
+    "transient": "the server is busy or out of reach",
     "timed_out": "no reply in time",
     "invalid": "the reply was not valid",
     "cut_off": "the reply was cut off",

@@ -13,7 +13,7 @@ from ..debate.state import ResolvedSettings
 from ..debate.usage import Price
 from .folders import data_folder
 from .limits import Limits
-from .providers import BUILT_IN, Provider, from_environment
+from .providers import BUILT_IN, Provider, at_azure_endpoint, from_environment
 
 _TABLES = ("participants", "roles", "criteria")
 _EMBEDDED_TURN_WORDS = 80
@@ -35,7 +35,8 @@ class Config:
         if colon and prefix in self.providers:
             if not name:
                 raise InputError(f"{model!r} names a provider but no model. Write {prefix}:NAME.")
-            return self.providers[prefix], name
+            provider = self.providers[prefix]
+            return provider if provider.base_url else at_azure_endpoint(provider), name
         return from_environment(self.providers["openai"]) or self.providers["openai"], model
 
     def layers(self, given: Settings, has_model: bool = False) -> dict[str, Settings]:
@@ -106,7 +107,7 @@ def _parse(data: bytes) -> tuple[Settings, dict[str, Provider], dict[str, Price]
     providers = dict(BUILT_IN)
     for name, values in _tables(table, "providers").items():
         providers[name] = Provider(**values).over(BUILT_IN.get(name, Provider()))
-        if name == "local" or not providers[name].base_url:
+        if name == "local" or not (providers[name].base_url or name in BUILT_IN):
             raise InputError(f"[providers.{name}] needs a base_url, and a name other than 'local'.")
     prices = Provider(prices=_tables(table, "prices")).prices
     limits: Any = table.pop("limits", {})

@@ -16,6 +16,7 @@ DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 DEFAULT_THRESHOLD = 0.3
 
 Preset = Literal["fast", "balanced", "thorough"]
+ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -62,8 +63,10 @@ class RoleSettings(Checked, frozen=True):
     """A model of its own."""
     temperature: float | None = Field(default=None, ge=0, le=2)
     """A temperature of its own."""
+    reasoning_effort: ReasoningEffort | None = None
+    """How hard its model thinks."""
     max_tokens: int | None = Field(default=None, ge=16)
-    """The limit on one reply."""
+    """The limit on one reply, thinking included."""
     context_window: int | None = Field(default=None, ge=1)
     """Its model's window, in tokens."""
 
@@ -115,13 +118,15 @@ class Settings(Checked, frozen=True):
     fallback_model: Text | None = None
     """Asked when a role's own model fails. Its use is disclosed."""
     temperature: float | None = Field(default=None, ge=0, le=2)
-    """By default 0.4 for debaters and 0 for the other roles."""
+    """By default 0.4 for debaters and 0 for the other roles, and none for a model that thinks."""
+    reasoning_effort: ReasoningEffort | None = None
+    """How hard a model thinks before it answers. By default, as its provider chooses."""
     context_window: int | None = Field(default=None, ge=1)
     """In tokens. By default from the provider's settings, the server or the model's profile."""
     timeout: float | None = Field(default=None, gt=0)
-    """Seconds for one call: by default 180, or 900 for a model on this machine."""
+    """Seconds for one call: by default 180 or more, by the reply's limit, and 900 for a model on this machine."""
     retries: int = Field(default=3, ge=0, le=20)
-    """Further attempts at a request after a passing fault or an invalid reply."""
+    """Further attempts at a request after a transient fault or an invalid reply."""
     max_cost: float | None = Field(default=None, gt=0)
     """US dollars for the whole debate. It ends early to stay within this."""
     max_tokens: int | None = Field(default=None, gt=0)
@@ -175,6 +180,15 @@ class Settings(Checked, frozen=True):
         """Only what was really chosen."""
         chosen = self.model_fields_set
         return {name: value for name, value in vars(self).items() if name in chosen and value is not None}
+
+    def for_speaker(self, name: str, role: Role) -> RoleSettings:
+        """What was chosen for one speaker: as a participant, or else for its role, or else for everybody."""
+        shared = RoleSettings(temperature=self.temperature, reasoning_effort=self.reasoning_effort)
+        as_participant = [one for one in self.participants or [] if one.name == name]
+        for chosen in [self.roles.get(role, RoleSettings()), *as_participant]:
+            own = chosen.model_dump(include=set(RoleSettings.model_fields), exclude_none=True)
+            shared = shared.model_copy(update=own)
+        return shared
 
     def over(self, lower: Self) -> Self:
         """These settings, with the gaps filled from ones of lower precedence."""

@@ -45,6 +45,10 @@ class Speaker(Member):
     persona: str | None = None
     temperature: float = 0
     reply_tokens: int = 0
+    thinking_tokens: int = 0
+    """Room to think, on top of `reply_tokens`."""
+    likely_thinking: int = 0
+    """Thinking tokens to expect of a call, until the debate's own calls show better."""
     window: int = 0
     price: Price | None = None
     embedded: bool = False

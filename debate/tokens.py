@@ -13,6 +13,8 @@ _PIECES = re.compile(r"[\u0e00-\u0e7f]{1,6}|[\u3040-\ud7a3]{1,3}|[^\W\d]+|\d{1,3
 
 RETRY_ROOM = 150
 """Kept free for the chat template and for the note that asks again."""
+_SMALL_WINDOW = 16_000
+"""In a window up to this size the text comes first, and thinking gets only what the text leaves."""
 
 
 def estimate_tokens(text: str) -> int:
@@ -62,4 +64,6 @@ def reply_room(speaker: Speaker, calls: Sequence[Call]) -> int:
 
 def prompt_room(speaker: Speaker, calls: Sequence[Call]) -> int:
     """The largest prompt that the speaker may send, in estimated tokens."""
-    return int((window_of(speaker, calls) - reply_room(speaker, calls) - RETRY_ROOM) / correction(speaker, calls))
+    window = window_of(speaker, calls)
+    thinking = min(speaker.thinking_tokens, max(window - _SMALL_WINDOW, 0) // 2)
+    return int((window - reply_room(speaker, calls) - thinking - RETRY_ROOM) / correction(speaker, calls))

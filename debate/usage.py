@@ -3,22 +3,31 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, NonNegativeFloat
 
 Role = Literal["advocate", "critic", "summarizer", "arbitrator", "synthesizer"]
 CallOutcome = Literal["working", "ok", "invalid", "cut_off", "overflow", "unsupported", "timed_out", "failed"]
 
 
-class Price(BaseModel, frozen=True, extra="forbid"):
+class Price(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """US dollars per million tokens."""
 
-    input: float
-    output: float
-    cached: float | None = None
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached: NonNegativeFloat | None = None
+    """For prompt tokens read from the provider's cache. By default, as `input`."""
+    cache_write: NonNegativeFloat | None = None
+    """For prompt tokens written to it. By default, as `input`."""
 
-    def of(self, prompt: float, reply: float, cached: float = 0) -> float:
-        cached_rate = self.input if self.cached is None else self.cached
-        return ((prompt - cached) * self.input + cached * cached_rate + reply * self.output) / 1e6
+    def at(self, prompt: float) -> "Price":
+        """The rates for a prompt of this size. Some listed prices rise with it."""
+        return self
+
+    def of(self, prompt: float, reply: float, cached: float = 0, written: float = 0) -> float:
+        read_rate = self.input if self.cached is None else self.cached
+        write_rate = self.input if self.cache_write is None else self.cache_write
+        plain = prompt - cached - written
+        return (plain * self.input + cached * read_rate + written * write_rate + reply * self.output) / 1e6
 
 
 class Call(BaseModel):
@@ -54,12 +63,18 @@ class Call(BaseModel):
     """Reasoning included."""
     cached_tokens: int = 0
     """Prompt tokens that the provider had cached."""
+    cache_write_tokens: int = 0
+    """Prompt tokens that the provider wrote to its cache."""
     reasoning_tokens: int = 0
     """Completion tokens that the model spent on thinking."""
     estimated: bool = False
-    """The server reported no usage, so the counts are ours."""
+    """The server reported no usage, or counts that cannot be right, so the counts are ours."""
     cost: float | None = None
     """US dollars. None when the price is unknown."""
+    held_tokens: int = 0
+    """The most that it may have used, where the provider never said. Caps count this."""
+    held_cost: float = 0
+    """The same in US dollars."""
     sized_at: int = 0
     """Our own estimate of the prompt, which later estimates are corrected by."""
     window: int | None = None
@@ -79,6 +94,8 @@ class Totals(BaseModel):
     """Reasoning included."""
     cached_tokens: int
     """Prompt tokens that the provider had cached."""
+    cache_write_tokens: int = 0
+    """Prompt tokens that the provider wrote to its cache."""
     reasoning_tokens: int
     """Completion tokens that the model spent on thinking."""
     estimated: bool
@@ -96,7 +113,7 @@ class Usage(Totals):
 
 def add_up(calls: Sequence[Call]) -> Totals:
     costs = [call.cost for call in calls if call.cost is not None]
-    counts = ("prompt_tokens", "completion_tokens", "cached_tokens", "reasoning_tokens")
+    counts = ("prompt_tokens", "completion_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens")
     sums = {count: sum(getattr(call, count) for call in calls) for count in counts}
     return Totals(
         **sums,

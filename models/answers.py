@@ -10,7 +10,10 @@ from pydantic import ValidationError
 
 from ..debate.replies import InvalidReply
 from ..debate.request import Request
-from .faults import REWORD, TRY_LATER, Fault
+from ..debate.tokens import may_be_cut, was_cut
+from ..debate.usage import Call
+from .endpoint import Endpoint
+from .faults import RAISE_LIMIT, REWORD, TRY_LATER, Fault
 
 T = TypeVar("T")
 
@@ -18,6 +21,8 @@ _OBJECT_START = re.compile(r'\{\s*["}]')
 _TAG_OR_OBJECT = re.compile(
     rf"(?:<|\[(?=/?THINK\]))(?P<closing>/?)(?i:think|thinking|thought|reasoning)[>\]]|{_OBJECT_START.pattern}"
 )
+_FINISH_FIELDS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
+_CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -36,32 +41,55 @@ def visible_text(message: BaseMessage) -> str:
     return "" if thinking else text[start:].strip()
 
 
+def check_read_whole(request: Request[Any], call: Call, endpoint: Endpoint, doubted: bool) -> None:
+    """Raises if the server's count shows that it cut the prompt without saying so."""
+    if call.estimated:
+        return
+    read, served = call.prompt_tokens, endpoint.listing.window
+    cause = f"the server read only {read} tokens of the prompt"
+    if served and read + call.completion_tokens > served:
+        # Ollama also makes room for a reply by dropping the start of the prompt.
+        raise Fault("overflow", f"the prompt and reply did not fit the server's {served} tokens", window=served)
+    if was_cut(request.system + request.user, read):
+        raise Fault("overflow", cause, window=served if served and may_be_cut(read, served) else read)
+    if may_be_cut(read, served) and not endpoint.provider.is_hosted and endpoint.dialect.mode != "grammar":
+        if doubted:
+            raise Fault("overflow", cause, window=served or read)
+        raise Fault("doubtful", f"the server may have cut the prompt to {read} tokens")
+
+
 def check_finished(message: BaseMessage) -> None:
     details: dict[str, Any] = message.response_metadata
-    reason = str(details.get("finish_reason") or details.get("stop_reason") or details.get("done_reason")).lower()
+    incomplete: dict[str, Any] = details.get("incomplete_details") or {}  # from the Responses API
+    reason = str(incomplete.get("reason") or next(filter(None, map(details.get, _FINISH_FIELDS)), "")).lower()
     blocks = [] if isinstance(message.content, str) else [b for b in message.content if isinstance(b, dict)]
     refusal = message.additional_kwargs.get("refusal") or next((b["refusal"] for b in blocks if "refusal" in b), None)
     if refusal:
         raise Fault("refused", f"the model refused: {refusal}", REWORD)
     if reason.startswith(("content_filter", "refusal", "safety", "recitation", "prohibited")):
         raise Fault("refused", "a content filter stopped the reply", REWORD)
-    if reason in ("length", "max_tokens", "model_length"):
-        raise Fault("cut_off", "the reply was cut off at its token limit", "Raise `max_tokens` for this role.")
+    if reason in _CUT_OFF:
+        raise Fault("cut_off", "the reply was cut off at its token limit", RAISE_LIMIT)
     if reason in ("error", "abort", "aborted", "insufficient_system_resource"):
-        raise Fault("passing", f"the server broke off the reply ({reason})", TRY_LATER)
+        raise Fault("transient", f"the server broke off the reply ({reason})", TRY_LATER)
 
 
 def read_answer(request: Request[T], text: str) -> T:
+    reply = decode(text)
     try:
-        return request.read(decode(text))
+        return request.read(reply)
     except InvalidReply as error:
-        raise Fault("invalid", str(error)) from None
+        cause, is_misshapen = str(error), False
     except ValidationError as error:
-        problems = (
+        cause = "; ".join(
             f"{'.'.join(map(str, problem['loc'])) or 'the reply'}: {problem['msg'].removeprefix('Value error, ')}"
             for problem in error.errors()[:3]
         )
-        raise Fault("invalid", "; ".join(problems)) from None
+        is_misshapen = any(
+            problem["type"].endswith(("missing", "_type", "literal_error")) for problem in error.errors()
+        )
+    has_other_keys = reply.keys() != request.schema.get("properties", reply).keys()
+    raise Fault("invalid", cause, breaks_schema=is_misshapen or has_other_keys)
 
 
 def decode(text: str) -> Any:
@@ -76,7 +104,9 @@ def decode(text: str) -> Any:
         except (ValueError, RecursionError):
             raise Fault("invalid", "the JSON is broken or incomplete") from None
     if not found:
-        raise Fault("invalid", "the reply is prose, not JSON" if text else "the reply is empty")
+        raise Fault(
+            "invalid", "the reply is prose, not JSON" if text else "the reply is empty", breaks_schema=bool(text)
+        )
     if any(other != found[0] for other in found):
         raise Fault("invalid", "the reply holds several JSON objects; give one")
     return found[0]

@@ -1,32 +1,37 @@
-"""The one layer of retries: from the journal, then the participant's own model, then the fallback."""
+"""Asks a model one request: from the journal, then the participant's own model, then the fallback."""
 
 import asyncio
-import random
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
-from ..debate.budget import Allowance, OverLimit
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import RunnableConfig
+
+from ..debate.budget import Allowance, OverLimit, reserve
 from ..debate.errors import AccessError, ModelError
 from ..debate.request import Request
+from ..debate.settings import RoleSettings
 from ..debate.state import Debate, Speaker
 from ..debate.tokens import RETRY_ROOM, correction, prompt_room, reply_room, window_of
 from ..debate.usage import Call, Price
-from .answers import read_answer
-from .attempt import Asking, Attempt
+from .answers import check_finished, check_read_whole, read_answer, visible_text
+from .dialect import Dialect
 from .endpoint import Endpoint
 from .faults import Fault
+from .formats import Options
 from .loop import in_thread, shared
+from .metering import count, meter, note_fault
+from .retries import Retries
 
 T = TypeVar("T")
 
-FIRST_BACKOFF = 1.0
-LONGEST_BACKOFF = 30
-LONGEST_WAIT = 120
-THINKING_ROOM = 8000
-_MOST_CUT_OFFS = 2
+_LIMIT_TOLERANCE = 1.1
+"""Servers count a few tokens past a limit that they did obey."""
 
 
 class Journal(Protocol):
@@ -66,19 +71,16 @@ class Caller:
     def reply_room(self) -> int:
         return reply_room(self.speaker, self._all_calls)
 
-    @property
-    def _all_calls(self) -> list[Call]:
-        return self.debate.calls + self.calls
-
     async def ask(self, request: Request[T]) -> T:
+        """The validated reply. Raises `Overflow` if the prompt must be smaller, and `ModelError` if none comes."""
         for model, reply in await self._journalled(request):
             with suppress(Fault):  # a reply kept by another version may no longer be valid
                 return self._disclosed(read_answer(request, reply), model, model != self.speaker.model)
         errors: list[ModelError] = []
         for endpoint, price in self.models:
-            work = self._insist(request, Asking(endpoint, price, self._first_limit(request, endpoint)))
+            work = self._ask_with_retries(request, endpoint, price)
             try:
-                return self._disclosed(await (shared(work) if endpoint.gate else work), endpoint.name, bool(errors))
+                return self._disclosed(await (shared(work) if endpoint.limiter else work), endpoint.name, bool(errors))
             except OverLimit:
                 self.report("failed")
                 raise
@@ -88,8 +90,100 @@ class Caller:
         kind = AccessError if all(isinstance(error, AccessError) for error in errors) else ModelError
         raise kind(" Then the fallback failed too. ".join(map(str, errors)))
 
+    async def _ask_with_retries(self, request: Request[T], endpoint: Endpoint, price: Price | None) -> T:
+        """Calls one model until its reply is valid. `Retries` decides what each fault changes, and when to give up."""
+        first_limit = self.reply_room + endpoint.thinking_room(self._settings)
+        retries = Retries(self.speaker, endpoint, self.debate.settings.retries, first_limit)
+        while True:
+            dialect, prompt = endpoint.dialect, self._prompt_tokens(request)
+            limit = dialect.capped(min(retries.limit, max(self.window - prompt - RETRY_ROOM, self.reply_room)))
+            call, reply = self._new_call(request, endpoint, limit), None
+            async with reserve(self.allowance, call, prompt + RETRY_ROOM, limit, price) as granted:
+                self._check_can_be_limited(endpoint, dialect, granted.is_capped)
+                count(call, price, prompt, 0, estimated=True)
+                try:
+                    message = await self._send(request, call, dialect, retries, granted.limit)
+                    text = endpoint.redact(visible_text(message))
+                    meter(call, price, message, text, endpoint.thinks)
+                    self._learn_from_usage(call, endpoint, dialect, granted.limit)
+                    check_read_whole(request, call, endpoint, retries.doubted)
+                    check_finished(message)
+                    answer = read_answer(request, text)
+                    call.outcome, reply = "ok", text
+                    return answer
+                except Fault as raised:
+                    fault = endpoint.fault(raised)
+                    note_fault(call, price, fault, prompt, granted.limit, self.window)
+                finally:
+                    await self._finish(call, reply)
+            if fault.kind == "cut_off" and granted.lowered_by:
+                raise granted.lowered_by.exhausted(fault.cause)
+            wait = retries.after(fault, call, dialect, limit)
+            if fault.kind == "overflow" and request.size > self.room:
+                raise Overflow
+            if wait is not None:
+                if wait >= self.allowance.seconds_left(time.monotonic()):
+                    raise OverLimit("deadline", fault.cause)
+                self.report("retrying", fault=fault.kind, wait=round(wait, 4))
+                # After a 429 the wait is spent in the model's queue, where the request keeps its place.
+                await asyncio.sleep(0 if fault.kind == "rate_limited" else wait)
+
+    async def _send(
+        self, request: Request[Any], call: Call, dialect: Dialect, retries: Retries, limit: int
+    ) -> AIMessage:
+        """One call to the model, once its turn has come, within the call's timeout and the debate's deadline."""
+        endpoint, effort = retries.endpoint, self._settings.reasoning_effort
+        # Models that think are tuned for their own temperature, so they are sent none but the user's.
+        temperature = self._settings.temperature if endpoint.thinks or effort else self.speaker.temperature
+        options = Options(dialect, limit, retries.note, temperature, None if endpoint.thinks is False else effort)
+        tags = {"role": call.role, "participant": call.participant, "round": call.round, "debate_id": self.debate.id}
+        config = RunnableConfig(run_name=call.participant, metadata=tags, tags=[call.role])
+        self.report("waiting")
+        left = self.allowance.seconds_left(time.monotonic())
+        if left <= 0:
+            raise OverLimit("deadline", f"no time was left to ask {endpoint.name}")
+        deadline = asyncio.timeout(left if left < math.inf else None)
+        try:
+            async with deadline, endpoint.turn(retries.first_asked):
+                await self._start(call)
+                async with asyncio.timeout(call.timeout):
+                    return await endpoint.send(request, options, config)
+        except Exception as error:
+            fault = endpoint.fault(error)
+        # Raised out here, so that the SDK's error, which holds the request and its key, is no part of the chain.
+        if deadline.expired():
+            call.outcome, call.fault = "timed_out", "the deadline came first"
+            raise OverLimit("deadline", f"{endpoint.name} had not answered")
+        raise fault
+
+    @cached_property
+    def _settings(self) -> RoleSettings:
+        return self.debate.settings.for_speaker(self.speaker.name, self.speaker.role)
+
+    @property
+    def _all_calls(self) -> list[Call]:
+        return self.debate.calls + self.calls
+
     def _name(self, request: Request[Any]) -> str:
         return f"{self.speaker.name}, step {self.debate.step}, {request.name}"
+
+    def _prompt_tokens(self, request: Request[Any]) -> int:
+        return round(request.size * correction(self.speaker, self._all_calls))
+
+    def _new_call(self, request: Request[Any], endpoint: Endpoint, limit: int) -> Call:
+        name = self._name(request)
+        return Call(
+            participant=self.speaker.name,
+            role=self.speaker.role,
+            round=self.debate.rounds,
+            request=name,
+            digest=request.digest,
+            attempt=1 + sum(made.request == name for made in self.calls),
+            model=endpoint.name,
+            started=0,
+            timeout=self.debate.settings.timeout or endpoint.provider.timeout_for(limit),
+            sized_at=request.size,
+        )
 
     async def _journalled(self, request: Request[Any]) -> list[tuple[str, str]]:
         """Accounts for an earlier run's attempts at the request, and returns their replies, each with its model."""
@@ -102,11 +196,22 @@ class Caller:
         # Under other limits a request of the same name may hold another transcript, which the old reply never saw.
         return [(call.model, reply) for call, reply in earlier if reply is not None and call.digest == request.digest]
 
-    async def _keep(self, call: Call, reply: str | None) -> None:
-        if not any(made is call for made in self.calls):
-            self.calls.append(call)
+    async def _start(self, call: Call) -> None:
+        """Journals the call before it is sent, so that it is accounted for even if the process dies."""
+        call.started = time.time()
+        self.calls.append(call)
+        if self.journal:
+            await in_thread(self.journal.keep, self.debate.id, call, None)
+        self.report("working", model=call.model, attempt=call.attempt)
+
+    async def _finish(self, call: Call, reply: str | None) -> None:
+        if not call.started:
+            return
+        call.seconds = round(time.time() - call.started, 3)
         if self.journal:
             await in_thread(self.journal.keep, self.debate.id, call, reply)
+        state = {"ok": "done", "timed_out": "timed_out"}.get(call.outcome, "attempt_failed")
+        self.report(state, seconds=call.seconds, outcome=call.outcome, cost=call.cost)
 
     def _disclosed(self, answer: T, model: str, fell_back: bool) -> T:
         if fell_back:
@@ -115,115 +220,18 @@ class Caller:
             )
         return answer
 
-    def _prompt_tokens(self, request: Request[Any]) -> int:
-        return round(request.size * correction(self.speaker, self._all_calls))
+    def _check_can_be_limited(self, endpoint: Endpoint, dialect: Dialect, is_capped: bool) -> None:
+        if is_capped and dialect.limit_refused:
+            raise AccessError(
+                f"{endpoint.name} refuses any limit on a reply's tokens, so a cap cannot be kept. "
+                "Remove `max_cost` and `max_tokens`, or choose another model."
+            )
 
-    def _grown(self, limit: int, wanted: int, prompt_tokens: int) -> int:
-        return max(limit, min(wanted, self.window - prompt_tokens - RETRY_ROOM))
-
-    def _first_limit(self, request: Request[Any], endpoint: Endpoint) -> int:
-        """A model that has once thought its limit away gets room to think from the start."""
-        limit = self.reply_room
-        thinks = any(
-            c.model == endpoint.name and c.outcome == "cut_off" and c.reasoning_tokens for c in self._all_calls
-        )
-        return self._grown(limit, limit + THINKING_ROOM, self._prompt_tokens(request)) if thinks else limit
-
-    def _attempt(self, request: Request[T], asking: Asking) -> Attempt[T]:
-        name, endpoint = self._name(request), asking.endpoint
-        call = Call(
-            participant=self.speaker.name,
-            role=self.speaker.role,
-            round=self.debate.rounds,
-            request=name,
-            digest=request.digest,
-            attempt=1 + sum(made.request == name for made in self.calls),
-            model=endpoint.name,
-            started=0,
-            timeout=self.debate.settings.timeout or endpoint.provider.timeout,
-            sized_at=request.size,
-        )
-        return Attempt(
-            request,
-            asking,
-            endpoint.dialect,
-            call,
-            debate_id=self.debate.id,
-            temperature=self.speaker.temperature,
-            prompt_tokens=self._prompt_tokens(request),
-            window=self.window,
-            allowance=self.allowance,
-            keep=self._keep,
-            report=self.report,
-        )
-
-    async def _insist(self, request: Request[T], asking: Asking) -> T:
-        while True:
-            attempt = self._attempt(request, asking)
-            try:
-                return await attempt.make()
-            except Fault as raised:
-                fault = raised
-            finally:
-                self._check_limit_held(attempt)
-            if not _rephrased(attempt, fault):
-                await self._prepare_retry(attempt, fault)
-
-    def _check_limit_held(self, attempt: Attempt[Any]) -> None:
-        call, asking, dialect = attempt.call, attempt.asking, attempt.dialect
-        visible = call.completion_tokens - call.reasoning_tokens
-        if asking.endpoint.gate and not call.estimated and visible > 1.1 * asking.limit:
-            asking.endpoint.learn(dialect, dialect.with_other_limit_field())
+    def _learn_from_usage(self, call: Call, endpoint: Endpoint, dialect: Dialect, limit: int) -> None:
+        if call.estimated:
+            return
+        if call.reasoning_tokens:
+            endpoint.learn_that_it_thinks()
+        if endpoint.limiter and call.completion_tokens - call.reasoning_tokens > _LIMIT_TOLERANCE * limit:
+            endpoint.learn(dialect, dialect.with_other_limit_field())
             self.warnings.append(f"{call.model} ignored a reply's token limit, so limits on cost may be passed.")
-
-    async def _prepare_retry(self, attempt: Attempt[Any], fault: Fault) -> None:
-        """Changes what the next attempt asks, or waits for it. Raises if there is to be none."""
-        asking, call = attempt.asking, attempt.call
-        asking.failures += 1
-        asking.cut_offs += fault.kind == "cut_off"
-        hopeless = fault.kind in ("access", "refused", "unsupported") or (fault.wait or 0) > LONGEST_WAIT
-        if hopeless or asking.failures > self.debate.settings.retries or asking.cut_offs > _MOST_CUT_OFFS:
-            raise _failure(self.speaker, asking, fault)
-        wait = 0.0
-        if fault.kind == "invalid":
-            asking.note = f"Your last reply was not accepted: {fault.cause[:300]}. Reply again, in full."
-        elif fault.kind == "cut_off":
-            wanted = 2 * asking.limit + (THINKING_ROOM if call.reasoning_tokens else 0)
-            asking.limit = self._grown(asking.limit, wanted, call.prompt_tokens)
-            asking.note = "Your last reply was cut off. Be brief."
-        else:
-            backoff = min(FIRST_BACKOFF * 2 ** (asking.failures - 1), LONGEST_BACKOFF) * random.uniform(0.5, 1)
-            wait = backoff if fault.wait is None else fault.wait + backoff / 4
-        if wait >= self.allowance.seconds_left(time.monotonic()):
-            raise OverLimit("deadline", fault.cause)
-        if fault.rate_limited and asking.endpoint.gate:
-            asking.endpoint.gate.hold(wait)
-        self.report("retrying", fault=fault.kind, wait=round(wait, 4))
-        await asyncio.sleep(wait)
-
-
-def _rephrased(attempt: Attempt[Any], fault: Fault) -> bool:
-    """Learns from a fault in how we asked, which uses up no retry."""
-    asking, endpoint = attempt.asking, attempt.asking.endpoint
-    if fault.kind == "overflow":
-        if fault.window and endpoint.window_expires:
-            endpoint.window = min(endpoint.window, fault.window)
-        raise Overflow
-    if fault.kind == "doubtful":
-        # If a longer prompt is counted the same, it was cut.
-        asking.doubted, asking.note = True, f"{asking.note} Reply in full, exactly as asked above.".strip()
-        return True
-    if fault.kind == "unsupported" and (better := attempt.dialect.after(fault.cause, asking.limit)):
-        endpoint.learn(attempt.dialect, better)
-        return True
-    return False
-
-
-def _failure(speaker: Speaker, asking: Asking, fault: Fault) -> ModelError:
-    who = speaker.role if speaker.role == speaker.name else f"{speaker.role} {speaker.name!r}"
-    tries = f" after {asking.failures} attempts" if asking.failures > 1 else ""
-    fix = fault.fix or "Choose a model that follows a JSON schema better."
-    if (fault.wait or 0) > LONGEST_WAIT:
-        fix = f"The server asks for a wait of {fault.wait:.0f} s: run it again after that."
-    message = f"The {who} ({asking.endpoint.name}) failed{tries}: {fault.cause.rstrip('.')}. {fix}"
-    return AccessError(message) if fault.kind == "access" else ModelError(message)

@@ -1,107 +1,110 @@
-"""One model, ready to be called: its client, its queue, and what it turned out to accept."""
+"""One model, ready to be called: its client, its queue, and what it turned out to accept and to need."""
 
-import asyncio
 import threading
-import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
-from langchain_core.runnables import RunnableConfig
-from langchain_openai.chat_models.base import BaseChatOpenAI
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable, RunnableConfig
 
-from ..config.providers import Provider
+from ..config.providers import Api, Provider
 from ..debate.request import Request
+from ..debate.settings import RoleSettings
+from . import formats
 from .client import redact
 from .dialect import Dialect
 from .faults import Fault, fault_of
-from .local.engine import compact_grammar
+from .listing import Listing
 from .loop import in_thread, on_shared_loop
+from .rate_limits import Queue, RateLimiter
+from .traits import MOST_THINKING_ROOM, Traits
 
 _LONGEST_CAUSE = 500
-
-
-class RateLimiter:
-    """A provider's slots and rate limit, shared by every debate in the process. It lives on the shared loop."""
-
-    def __init__(self, provider: Provider) -> None:
-        self._slots = asyncio.Semaphore(provider.concurrency)
-        self._gap = 60 / provider.requests_per_minute if provider.requests_per_minute else 0
-        self._pacing = asyncio.Lock()
-        self._opens = 0.0
-
-    def hold(self, seconds: float) -> None:
-        """After a 429, everybody backs off together."""
-        self._opens = max(self._opens, time.monotonic() + seconds)
-
-    @asynccontextmanager
-    async def entered(self) -> AsyncGenerator[None]:
-        async with self._slots:
-            async with self._pacing:
-                while (wait := self._opens - time.monotonic()) > 0:
-                    await asyncio.sleep(wait)
-                self.hold(self._gap)
-            yield
 
 
 @dataclass
 class Endpoint:
     name: str
     chat: BaseChatModel
+    api: Api | Literal["langchain"]
+    """`langchain` is a caller's model of any other class."""
     provider: Provider
-    window: int
+    traits: Traits
     dialect: Dialect
-    gate: RateLimiter | None = None
+    window: int
+    limiter: RateLimiter | None = None
     """None for a model with a client of the caller's own, which runs on the caller's loop."""
     secrets: Sequence[str] = field(default=(), repr=False)
     parameters: Mapping[str, Any] = field(default_factory=dict[str, Any])
     """Set on a caller's own model, and so preferred to ours."""
-    takes_grammar: bool = False
-    served_window: int | None = None
-    """What the server itself says."""
-    window_expires: float = 0
-    measuring: threading.Lock = field(default_factory=threading.Lock)
+    queue: Queue = field(default_factory=Queue)
+    listing: Listing = field(default_factory=Listing)
+    """What the server itself says of the model."""
+    listing_expires: float = 0
+    listing_lock: threading.Lock = field(default_factory=threading.Lock)
+    _needed_thinking_room: int = 0
+
+    async def send(self, request: Request[Any], options: formats.Options, config: RunnableConfig) -> AIMessage:
+        """The call itself: through LangChain to the provider's SDK."""
+        model = self._bound(request, options)
+        messages = formats.messages(request, options, request.stable if options.dialect.cache_marks != "none" else ())
+        if not self.limiter and on_shared_loop():
+            # A sync caller's own model: its async client may belong to some other loop.
+            return formats.unparsed(await in_thread(model.invoke, messages, config))
+        return formats.unparsed(await model.ainvoke(messages, config))
+
+    def _bound(self, request: Request[Any], options: formats.Options) -> Runnable[LanguageModelInput, Any]:
+        if self.api == "langchain":
+            return formats.structured(self.chat, request, options)
+        wanted = {"temperature": options.temperature, **self.parameters}
+        fields = {name: value for name in options.dialect.optional if (value := wanted[name]) is not None}
+        if self.api == "anthropic":
+            extra = {"extra_body": self.provider.extra_body} if self.provider.extra_body else {}
+            return self.chat.bind(**fields, **formats.anthropic_fields(request, options), **extra)
+        fields |= (formats.chat_fields if self.api == "chat" else formats.responses_fields)(request, options)
+        # Through extra_body, the SDK neither renames the limit nor parses the reply, which would lose its usage.
+        return self.chat.bind(extra_body=self.provider.extra_body | fields)
+
+    @asynccontextmanager
+    async def turn(self, first_asked: float) -> AsyncGenerator[None]:
+        """Waits for a free slot, then out any 429, then for the operator's rate limit."""
+        async with self.limiter.slots if self.limiter else nullcontext(), self.queue.turn(first_asked):
+            if self.limiter:
+                await self.limiter.pace()
+            yield
+
+    @property
+    def thinks(self) -> bool | None:
+        return self.traits.thinks
+
+    def thinking_room(self, settings: RoleSettings) -> int:
+        return max(self.traits.thinking_room(settings), self._needed_thinking_room)
 
     def learn(self, tried: Dialect, better: Dialect) -> None:
         if self.dialect == tried:  # or a parallel call has learned it already
             self.dialect = better
 
+    def learn_that_it_thinks(self) -> None:
+        self.traits = replace(self.traits, thinks=True)
+
+    def learn_thinking_room(self, tokens: int) -> None:
+        """After a reply that was all thinking, so that later debates do not pay for the same lesson."""
+        self._needed_thinking_room = max(self._needed_thinking_room, min(tokens, MOST_THINKING_ROOM))
+
+    def learn_window(self, window: int | None) -> None:
+        """Only where the window is looked up again from time to time, since its owner may raise it."""
+        if window and self.listing_expires:
+            self.window = min(self.window, window)
+
     def redact(self, text: str) -> str:
-        return redact(text, self.secrets)
+        """The text without keys, and without lone surrogates, which can be neither stored nor printed."""
+        return redact(text, self.secrets).encode(errors="replace").decode()
 
     def fault(self, error: Exception) -> Fault:
-        where = self.provider.address if self.provider.base_url else "the model"
-        fault = error if isinstance(error, Fault) else fault_of(error, where, self.provider.key_variable)
-        fault.cause = self.redact(fault.cause)[:_LONGEST_CAUSE].encode(errors="replace").decode()
+        address = self.provider.address if self.provider.base_url else None
+        fault = error if isinstance(error, Fault) else fault_of(error, address, self.provider.key_variable)
+        fault.cause = self.redact(fault.cause)[:_LONGEST_CAUSE]
         return fault
-
-    async def send(
-        self, request: Request[Any], note: str, dialect: Dialect, limit: int, temperature: float, config: RunnableConfig
-    ) -> AIMessage:
-        # Through extra_body, the SDK neither renames the limit nor parses the reply, which would lose its usage.
-        wanted = {"temperature": temperature, **self.parameters}
-        body: dict[str, Any] = {name: value for name, value in wanted.items() if name in dialect.optional}
-        if dialect.limit_field:
-            body[dialect.limit_field] = dialect.capped(limit)
-        user = request.user
-        if self.takes_grammar:
-            # The same constraint as `response_format`, without the indentation that doubles a reply's tokens.
-            body["grammar"] = compact_grammar(request.schema)
-        elif dialect.mode == "json_schema":
-            schema = {"name": "reply", "strict": True, "schema": request.schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        else:
-            user += f"Your JSON must match this schema:\n{request.schema_text}\n\n"
-            if dialect.mode == "json_object":
-                body["response_format"] = {"type": "json_object"}
-        messages = [SystemMessage(request.system), HumanMessage((user + note).rstrip())]
-        options: dict[str, Any] = {}
-        if body and isinstance(self.chat, BaseChatOpenAI):
-            options["extra_body"] = {**(self.chat.extra_body or {}), **body}
-        if not self.gate and on_shared_loop():
-            # A sync caller's own model: its async client may belong to some other loop.
-            return await in_thread(lambda: self.chat.invoke(messages, config, **options))
-        return await self.chat.ainvoke(messages, config, **options)

@@ -7,30 +7,61 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, cast
 
-Kind = Literal["passing", "timed_out", "invalid", "cut_off", "overflow", "doubtful", "unsupported", "access", "refused"]
+from langchain_core import exceptions as standard
+
+Kind = Literal[
+    "transient",
+    "rate_limited",
+    "timed_out",
+    "invalid",
+    "cut_off",
+    "overflow",
+    "doubtful",
+    "unsupported",
+    "access",
+    "refused",
+]
+
+_STATUS_OF: dict[type[Exception], int] = {
+    standard.ModelInvalidRequestError: 400,
+    standard.ModelAuthenticationError: 401,
+    standard.ModelPermissionDeniedError: 403,
+    standard.ModelNotFoundError: 404,
+    standard.ContextOverflowError: 413,
+    standard.ModelRateLimitError: 429,
+    standard.ModelAPIError: 500,
+}
+"""For LangChain's standard errors, where they carry no status of their own."""
 
 _OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|maximum (model|context) length|max_model_len|too many (input )?tokens"
+    r"context[ _](length|size|window|limit)|maximum (model|context) length|max_model_len|too many (input )?tokens"
     r"|(prompt|input|request) is too long|input token(s exceed| count)|exceed_context|ContextWindowExceeded",
     re.IGNORECASE,
 )
 _WINDOW = re.compile(
     r"(?:context length (?:is|of)(?: only)?|model length of|context size \(|n_ctx:|tokens allowed \(?"
-    r"|limit of|tokens >|max_model_len ?[=(])\s*(\d[\d,]{2,})",
+    r"|limit of|tokens >|\+ \d+ >|max_model_len ?[=(])\s*(\d[\d,]{2,})",
     re.IGNORECASE,
 )
+_TOO_LARGE_FOR_RATE = re.compile(r"request too large.*?\blimit:? (\d[\d,]{2,})", re.IGNORECASE)
+_REPLY_LIMIT_TOO_LARGE = re.compile(r"max_(completion_)?tokens`? must be less than", re.IGNORECASE)
+_RAN_OUT = re.compile(r"output limit was reached|max completion tokens reached", re.IGNORECASE)
+_NO_QUOTA = re.compile(r"\blimit:? 0\b|per[ _-]?day|daily", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credits?|funds)|credit balance", re.IGNORECASE)
 _BAD_KEY = re.compile(
     r"api[_ ]key[_ ](not valid|invalid|expired)|(invalid|incorrect|valid)[_ ]api[_ ]key", re.IGNORECASE
 )
 _NO_MODEL = re.compile(r"model[_ ]not[_ ](found|exist)|not a valid model|invalid model", re.IGNORECASE)
 _FILTERED = re.compile(r"content[_ ](filter|policy|management)|content exists risk|was flagged", re.IGNORECASE)
-_WAIT = re.compile(r"(?:retry|try again) in (\d+(?:\.\d+)?) ?(ms|s)", re.IGNORECASE)
-# These hold our own request, whose words are not the server's complaint.
-_ECHOES = ("input", "flagged_input", "messages")
+_WAIT = re.compile(r"(?:retry|try again) (?:in|after) ((?:[\d.]+ ?[a-z]+ ?)+)", re.IGNORECASE)
+_SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|h|m|s)")
+_SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
+# These hold our own request or the model's reply, whose words are not the server's complaint.
+_ECHOES = ("input", "flagged_input", "messages", "failed_generation")
 
 _CHECK_URL = "Check the base URL: it usually ends in /v1."
 TRY_LATER = "Try again later, or set a `fallback_model`."
+RAISE_LIMIT = "Raise `max_tokens` for this role, or lower `reasoning_effort`."
 REWORD = "Reword the text, or choose another model."
 
 
@@ -41,39 +72,61 @@ class Fault(Exception):
     fix: str = ""
     wait: float | None = None
     """How long the server asked us to wait."""
-    rate_limited: bool = False
     window: int | None = None
     may_be_billed: bool = False
+    breaks_schema: bool = False
+    """No server that enforces the schema could have sent this reply."""
 
     def __str__(self) -> str:
         return self.cause
 
 
-def fault_of(error: Exception, address: str, key_variable: str | None) -> Fault:
-    """Reads the OpenAI SDK's errors, and those of other SDKs that carry a `status_code`."""
+def fault_of(error: Exception, address: str | None, key_variable: str | None) -> Fault:
+    """What an error from a model means. `address` is None for a caller's model whose server we do not know."""
     response: Any = getattr(error, "response", None)
-    status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
+    standard_status = next((status for kind, status in _STATUS_OF.items() if isinstance(error, kind)), None)
+    status = getattr(error, "status_code", None) or getattr(response, "status_code", None) or standard_status
     body: Any = getattr(error, "body", None) or str(error)
     if error.args and isinstance(error.args[0], dict):  # an error inside a reply with status 200
         body = cast(Any, error.args[0])
         status = body["code"] if body.get("code") in range(400, 600) else status
-    return _no_reply(error, status, address) or _refusal(status, body, response, address, key_variable)
+    where = address or "the model"
+    if status in (None, 200) and (fault := _no_reply(error, where)):
+        return fault
+    said = " ".join(" ".join(_words(body)).split())
+    shown = "an HTML page" if re.match(r"<!doctype|<html", said, re.IGNORECASE) else _message(body) or said
+    cause = f"{where} answered {status}: {shown}" if status and status != 200 else f"{where} failed: {shown}"
+    if isinstance(error, standard.ModelRefusalError) or _FILTERED.search(said):
+        return Fault("refused", f"a content filter stopped it ({shown})", REWORD)
+    if fault := _no_access(status, said, cause, key_variable) or _bad_size(error, status, said, cause, body):
+        return fault
+    if status == 429:
+        fix = "Check the account's rate limits, or lower --concurrency."
+        return Fault("rate_limited", cause, fix, wait=_asked_wait(response, said))
+    if status in (400, 422):
+        return Fault("unsupported", f"{where} answered {status}: {said}", "Check the model's name and settings.")
+    # LangChain raises a ValueError for an error that a relay sends with status 200.
+    is_relayed = address and isinstance(error, ValueError)
+    if status is None and not is_relayed and not getattr(error, "is_retryable", False):
+        return Fault("refused", f"{where} raised {type(error).__name__}: {shown}", "Check how the model is set up.")
+    if status is None or status in (200, 408, 409) or status >= 500:
+        return Fault("transient", cause, TRY_LATER, wait=_asked_wait(response, said))
+    return Fault("refused", cause, _CHECK_URL)
 
 
-def _no_reply(error: Exception, status: int | None, address: str) -> Fault | None:
-    lineage = " ".join(kind.__name__ for link in _chain(error) for kind in type(link).__mro__)
-    if status and status != 200:
-        return None
-    if "Timeout" in lineage:
-        return Fault("timed_out", f"{address} did not answer in time", "Raise `timeout`.", may_be_billed=True)
-    if "ConnectError" in lineage or "ConnectionRefusedError" in lineage:
-        return Fault("passing", f"{address} cannot be reached", f"Start the server, or check the network. {_CHECK_URL}")
-    if "Connection" in lineage:
-        return Fault("passing", f"{address} dropped the connection", TRY_LATER, may_be_billed=True)
-    if "JSONDecodeError" in lineage or "Unexpected response type" in str(error):
-        return Fault("passing", f"{address} sent an HTML page or other text, not an API reply", _CHECK_URL)
+def _no_reply(error: Exception, where: str) -> Fault | None:
+    # By name too, because each SDK and each HTTP library has classes of its own for these.
+    names = " ".join(kind.__name__ for link in _chain(error) for kind in type(link).__mro__)
+    if "ConnectError" in names or "ConnectTimeout" in names or "ConnectionRefusedError" in names:
+        return Fault("transient", f"{where} cannot be reached", f"Start the server, or check the network. {_CHECK_URL}")
+    if isinstance(error, standard.ModelTimeoutError | TimeoutError) or "Timeout" in names:
+        return Fault("timed_out", f"{where} did not answer in time", "Raise `timeout`.", may_be_billed=True)
+    if isinstance(error, standard.ModelConnectionError | ConnectionError) or re.search("Connection|Transport", names):
+        return Fault("transient", f"{where} dropped the connection", TRY_LATER, may_be_billed=True)
+    if "JSONDecodeError" in names or "Unexpected response type" in str(error):
+        return Fault("transient", f"{where} sent an HTML page or other text, not an API reply", _CHECK_URL)
     if "'choices'" in str(error) or isinstance(error, IndexError):
-        return Fault("passing", f"{address} sent a reply with no choices", TRY_LATER)
+        return Fault("transient", f"{where} sent a reply with no choices", TRY_LATER, may_be_billed=True)
     return None
 
 
@@ -83,29 +136,36 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
-def _refusal(status: int | None, body: Any, response: Any, address: str, key_variable: str | None) -> Fault:
-    said = " ".join(" ".join(_words(body)).split())
-    shown = "an HTML page" if re.match(r"<!doctype|<html", said, re.IGNORECASE) else _message(body) or said
-    cause = f"{address} answered {status}: {shown}" if status and status != 200 else f"{address} failed: {shown}"
+def _no_access(status: int | None, said: str, cause: str, key_variable: str | None) -> Fault | None:
+    """A fault that every other debate would meet too."""
     if status == 402 or _NO_CREDIT.search(said):
         return Fault("access", cause, "The account is out of credit or quota: top it up, or choose another model.")
-    if _FILTERED.search(said):
-        return Fault("refused", f"a content filter stopped it ({shown})", REWORD)
+    if status == 429 and _NO_QUOTA.search(said):
+        fix = "The account's quota for this model is zero, or used up for the day: raise it, or choose another model."
+        return Fault("access", cause, fix)
     if status in (401, 403) or _BAD_KEY.search(said):
         return Fault("access", cause, f"Set {key_variable or 'its key'} to a key that may use this model.")
-    if status in (404, 405) or _NO_MODEL.search(said):
+    if _NO_MODEL.search(said) or (status == 404 and re.search("model|deployment", said, re.IGNORECASE)):
+        return Fault("access", cause, "Check the model's name, and that it has not been shut down.")
+    if status in (404, 405):
         return Fault("access", cause, f"Check the model's name. {_CHECK_URL}")
-    if status == 429:
-        fix = "Set `requests_per_minute` for the provider, or lower --concurrency."
-        return Fault("passing", cause, fix, wait=_asked_wait(response, said), rate_limited=True)
-    if status == 413 or _OVERFLOW.search(said):
+    return None
+
+
+def _bad_size(error: Exception, status: int | None, said: str, cause: str, body: Any) -> Fault | None:
+    """A prompt that was too long, or a reply that the server gave up on."""
+    if too_large := _TOO_LARGE_FOR_RATE.search(said):
+        # No wait lets through a request for more than a minute's tokens, so that limit acts as a window.
+        return Fault("overflow", cause, window=int(too_large[1].replace(",", "")))
+    if status == 400 and _RAN_OUT.search(str(body)):
+        return Fault("cut_off", "the reply was cut off at its token limit", RAISE_LIMIT)
+    if "json_validate_failed" in said:  # Groq checks a reply after it is written
+        return Fault("invalid", "the reply did not match the schema", may_be_billed=True, breaks_schema=True)
+    is_overflow = status == 413 or isinstance(error, standard.ContextOverflowError) or _OVERFLOW.search(said)
+    if is_overflow and status != 429 and not _REPLY_LIMIT_TOO_LARGE.search(said):
         window = _WINDOW.search(said)
         return Fault("overflow", cause, window=int(window[1].replace(",", "")) if window else None)
-    if status in (400, 422):
-        return Fault("unsupported", f"{address} answered {status}: {said}", "Check the model's name and settings.")
-    if status is None or status in (200, 408, 409) or status >= 500:
-        return Fault("passing", cause, TRY_LATER, wait=_asked_wait(response, said))
-    return Fault("refused", cause, _CHECK_URL)
+    return None
 
 
 def _words(body: Any) -> Iterator[str]:
@@ -136,7 +196,7 @@ def _message(body: Any) -> str | None:
 
 
 def _asked_wait(response: Any, said: str) -> float | None:
-    """From Retry-After, in seconds or as a date, or else from the message, where Gemini puts it."""
+    """From Retry-After, in seconds or as a date, or else from the message, as in "try again in 1m12s"."""
     value = getattr(response, "headers", {}).get("retry-after", "").strip()
     if re.fullmatch(r"\d+(\.\d+)?", value):
         return float(value)
@@ -144,4 +204,5 @@ def _asked_wait(response: Any, said: str) -> float | None:
         return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
     except ValueError:
         found = _WAIT.search(said)
-        return float(found[1]) / (1000 if found[2].lower() == "ms" else 1) if found else None
+        spans = _SPAN.findall(found[1].lower()) if found else []
+        return sum(float(number) * _SECONDS_IN[unit] for number, unit in spans) if spans else None

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from genai_prices.data_snapshot import get_snapshot
-from genai_prices.types import ModelPrice
+from genai_prices.types import ModelInfo, ModelPrice
 
 from ..config.load import Config, is_embedded
 from ..debate.usage import Price
@@ -19,6 +19,9 @@ class _Tiered(Price, frozen=True):
     tiers: tuple[tuple[int, Price], ...]
     """A prompt of more tokens than this puts the whole call at that price."""
 
+    def at(self, prompt: float) -> Price:
+        return next((tier for start, tier in reversed(self.tiers) if prompt > start), self)
+
 
 def price_of(config: Config, model: str) -> Price | None:
     if model in config.prices:
@@ -29,22 +32,29 @@ def price_of(config: Config, model: str) -> Price | None:
     own = provider.prices.get(name) or config.prices.get(name) or provider.prices.get("*")
     if own or provider.price_list == "none":
         return own
-    return _listed(name.lower().removeprefix("models/"), provider.price_list, datetime.now(UTC).date())
+    return _listed_price(name, provider.price_list, datetime.now(UTC).date())
 
 
-def price_at(price: Price, prompt_tokens: int) -> Price:
-    tiers = price.tiers if isinstance(price, _Tiered) else ()
-    return next((tier for start, tier in reversed(tiers) if prompt_tokens > start), price)
+def own_model_price(config: Config, name: str) -> Price | None:
+    """The price of a caller's own LangChain model, whose maker is known only from its name."""
+    return price_of(config, name) or _listed_price(name, None, datetime.now(UTC).date())
 
 
 @lru_cache(maxsize=256)
-def _listed(name: str, price_list: str | None, day: date) -> Price | None:
+def listed_model(name: str, price_list: str | None) -> ModelInfo | None:
+    """The model's entry in genai-prices, in one provider's list or else by its name alone."""
+    name = name.lower().removeprefix("models/")
     try:
         _, model = get_snapshot().find_provider_model(name, None, price_list, None)
     except LookupError:
         return None
     # The list matches loosely, and would take deepseek-r1:8b on one's own server for DeepSeek's hosted model.
-    if not price_list and not re.fullmatch(re.escape(model.id.lower()) + _VERSION, name):
+    return model if price_list or re.fullmatch(re.escape(model.id.lower()) + _VERSION, name) else None
+
+
+@lru_cache(maxsize=256)
+def _listed_price(name: str, price_list: str | None, day: date) -> Price | None:
+    if not (model := listed_model(name, price_list)):
         return None
     # Where the price depends on the hour, the dearest counts, so that a limit on cost holds at any hour.
     hourly = (model.get_prices(datetime.combine(day, time(hour), UTC)) for hour in range(24))
@@ -53,7 +63,12 @@ def _listed(name: str, price_list: str | None, day: date) -> Price | None:
 
 
 def _converted(listed: ModelPrice) -> Price | None:
-    units = {"input": "input_mtok", "output": "output_mtok", "cached": "cache_read_mtok"}
+    units = {
+        "input": "input_mtok",
+        "output": "output_mtok",
+        "cached": "cache_read_mtok",
+        "cache_write": "cache_write_mtok",
+    }
     rates: dict[str, Any] = {ours: rate for ours, unit in units.items() if (rate := vars(listed).get(unit)) is not None}
     if not {"input", "output"} <= rates.keys():
         return None

@@ -10,19 +10,21 @@ from langchain_core.language_models import BaseChatModel
 from ..config.load import Config, is_embedded
 from ..debate.errors import InputError
 from ..debate.language import tokens_per_word
-from ..debate.settings import Participant, RoleSettings, with_both_sides
+from ..debate.settings import Participant, with_both_sides
 from ..debate.state import ResolvedSettings, Speaker
 from ..debate.usage import Price, Role
-from .caller import THINKING_ROOM
-from .catalog import embedded_source, endpoint_for, expected_window, own_endpoint, own_model_name, profile_window
+from .catalog import embedded_source, endpoint_for, expected_traits, own_endpoint, own_model_name
 from .endpoint import Endpoint
 from .local import engine
-from .prices import price_of
+from .prices import own_model_price, price_of
+from .traits import own_traits
 
 Choice = str | BaseChatModel
 
 _REPLY_WORDS: dict[Role, int] = {"arbitrator": 1100, "summarizer": 400, "synthesizer": 500}
 _DEBATERS_TEMPERATURE = 0.4
+_LIKELY_THINKING = 0.25
+"""Of its room to think, the share that a model is expected to use."""
 DEBATES_AT_A_TIME = 8
 _JUDGES_ON_CALL = 2
 """With no number of `judges` set: one who rules, and a second for close calls."""
@@ -49,18 +51,10 @@ class Roster:
         debaters: dict[str, Role] = {name: participant.side for name, participant in self.debaters.items()}
         return {**debaters, **bench, "summarizer": "summarizer", "synthesizer": "synthesizer"}
 
-    def _own_settings(self, name: str, role: Role) -> RoleSettings:
-        own = (
-            self.debaters[name].model_dump(include=set(RoleSettings.model_fields), exclude_none=True)
-            if name in self.debaters
-            else {}
-        )
-        return self.settings.roles.get(role, RoleSettings()).model_copy(update=own)
-
     def _dedicated(self, name: str, role: Role) -> Choice | None:
         named = self.debaters[name].model if name in self.debaters else None
         by_name = self.own_models.get(name) if name != role else None
-        return by_name or named or self.own_models.get(role) or self._own_settings(name, role).model
+        return by_name or named or self.own_models.get(role) or self.settings.for_speaker(name, role).model
 
     def choice(self, name: str) -> Choice:
         role = self.roles[name]
@@ -96,7 +90,7 @@ class Roster:
         return own_endpoint(self.config, choice)
 
     def price(self, choice: Choice) -> Price | None:
-        return price_of(self.config, name_of(choice))
+        return (price_of if isinstance(choice, str) else own_model_price)(self.config, name_of(choice))
 
     def seats(self, language: str | None, connect: bool) -> list[Speaker]:
         """With `connect`, models are started and servers are asked for their windows, which blocks."""
@@ -109,29 +103,28 @@ class Roster:
             if debater := self.debaters.get(name):
                 speaker.lens, speaker.persona = debater.lens, debater.persona
             if name in choices:
-                self._equip(speaker, choices[name], language, connect)
+                self._describe_model(speaker, choices[name], language, connect)
             seats.append(speaker)
         return seats
 
-    def _equip(self, speaker: Speaker, choice: Choice, language: str | None, connect: bool) -> None:
-        own = self._own_settings(speaker.name, speaker.role)
+    def _describe_model(self, speaker: Speaker, choice: Choice, language: str | None, connect: bool) -> None:
+        """Fills in what is needed to size and price the speaker's calls."""
+        own = self.settings.for_speaker(speaker.name, speaker.role)
         speaker.model, speaker.price = name_of(choice), self.price(choice)
         speaker.own_model = self._dedicated(speaker.name, speaker.role) is not None
         speaker.embedded = isinstance(choice, str) and is_embedded(choice)
         speaker.narrow = self._is_narrow(choice)
         default = _DEBATERS_TEMPERATURE if speaker.name in self.debaters else 0
-        speaker.temperature = next(t for t in (own.temperature, self.settings.temperature, default) if t is not None)
-        if connect:
-            endpoint = self.endpoint(choice)
-            window, thinks = endpoint.window, (endpoint.chat.profile or {}).get("reasoning_output")
-        else:
-            window = expected_window(self.config, choice) if isinstance(choice, str) else profile_window(choice)
-            thinks = False
+        speaker.temperature = default if own.temperature is None else own.temperature
+        traits = expected_traits(self.config, choice) if isinstance(choice, str) else own_traits(choice, speaker.model)
+        window = self.endpoint(choice).window if connect else traits.window
         speaker.window = own.context_window or self.settings.context_window or window
         if speaker.embedded and connect:
             speaker.window = min(speaker.window, window)
         words = _REPLY_WORDS.get(speaker.role, 200 + int(1.25 * self.settings.turn_words))
-        speaker.reply_tokens = own.max_tokens or words * tokens_per_word(language) + (THINKING_ROOM if thinks else 0)
+        speaker.reply_tokens = own.max_tokens or words * tokens_per_word(language)
+        speaker.thinking_tokens = traits.thinking_room(own)
+        speaker.likely_thinking = int(_LIKELY_THINKING * speaker.thinking_tokens) if traits.thinks else 0
 
     def _check_own_models(self) -> None:
         for unknown in set(self.own_models) - {*self.roles, *self.roles.values(), "default", "fallback"}:
@@ -158,7 +151,8 @@ class Roster:
         if is_embedded(choice):
             return engine.identity(embedded_source(choice))
         provider, name = self.config.locate(choice)
-        return f"{provider.address} {name} {provider.context_window}"
+        extra = json.dumps(provider.extra_body, sort_keys=True, default=str) if provider.extra_body else ""
+        return f"{provider.address} {name} {provider.context_window} {extra}".rstrip()
 
 
 def name_of(choice: Choice) -> str:

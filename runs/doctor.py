@@ -116,7 +116,7 @@ def _caller_for(roster: Roster, model: str, user: str) -> Caller:
 
 def _findings(name: str, caller: Caller) -> Check:
     speaker, (endpoint, price) = caller.speaker, caller.models[0]
-    if (served := endpoint.served_window) and speaker.window > served:
+    if (served := endpoint.listing.window) and speaker.window > served:
         detail = (
             f"`context_window` is {speaker.window:,}, but the server's is {served:,}. Lower the setting, or raise the "
             "server's (for Ollama, OLLAMA_CONTEXT_LENGTH)."

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 from loopback import Loopback
 
-from counterpoint.models import caller, catalog
+from counterpoint.models import catalog, rate_limits, retries
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -27,7 +27,9 @@ def own_environment(monkeypatch, tmp_path_factory):
     (home / "counterpoint.toml").touch()
     monkeypatch.setenv("COUNTERPOINT_HOME", str(home))
     monkeypatch.setenv("COUNTERPOINT_CONFIG", str(home / "counterpoint.toml"))
-    monkeypatch.setattr(caller, "FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr(retries, "FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr(retries, "LONGEST_WAIT", 3)
+    monkeypatch.setattr(rate_limits, "FIRST_GAP", 0.001)
     return home
 
 

@@ -11,7 +11,7 @@ from loopback import HANG_UP, Response, completion, error
 from scripts import PROPOSAL, settled
 
 from counterpoint.graph import AccessError, ModelError, graph
-from counterpoint.models import caller
+from counterpoint.models import retries
 
 DRAFT = '{"moves": [], "points": []}'
 LONG = PROPOSAL + "".join(
@@ -145,7 +145,7 @@ def test_a_limit_that_is_too_large_is_lowered_and_never_dropped(server, hold):
 
 def obeys_only_max_tokens(server):
     return lambda received: counted(
-        server.answer(received), prompt_tokens=received.tokens, completion_tokens=received.body.get("max_tokens", 9000)
+        server.answer(received), prompt_tokens=received.tokens, completion_tokens=received.body.get("max_tokens", 20_000)
     )
 
 
@@ -255,7 +255,6 @@ def test_a_model_that_thinks_gets_room_from_then_on(server, hold):
         (says(DRAFT, "error"), "broke off", 2),
         (Response("<!DOCTYPE html><title>Log in</title>"), "HTML page.*/v1", 2),
         (Response("<html>Log in</html>", headers={"Content-Type": "application/json"}), "HTML page.*/v1", 2),
-        (error(429, "Slow down."), "429: Slow down.*requests_per_minute", 2),
         (error(429, "Slow down.", {"Retry-After": 3600}), "wait of 3600 s", 1),
         (error(500, "Oops."), "500: Oops", 2),
         (Response("<html><h1>Gateway Timeout</h1></html>", 504), "504: an HTML page", 2),
@@ -295,7 +294,7 @@ def test_a_base_url_without_v1(server, hold, monkeypatch):
 
 
 @pytest.mark.parametrize("reply", [error(429, "Slow down."), error(503, "Busy."), HANG_UP])
-def test_a_passing_fault_is_retried(server, hold, reply):
+def test_a_transient_fault_is_retried(server, hold, reply):
     critic_gets(server, reply, times=3)
     record = hold()
     assert is_right(record)
@@ -309,7 +308,7 @@ def waits(**settings):
 
 
 def test_waits_double_with_jitter(server, monkeypatch):
-    monkeypatch.setattr(caller, "FIRST_BACKOFF", 0.01)
+    monkeypatch.setattr(retries, "FIRST_BACKOFF", 0.01)
     critic_gets(server, error(503, "Busy."), times=5)
     shares = [wait / (0.01 * 2**n) for n, wait in enumerate(waits(retries=5))]
     assert len(shares) == 5
@@ -326,7 +325,8 @@ def test_the_wait_that_is_asked_for_is_kept(server, reply):
 
 
 @pytest.mark.parametrize("fallback", [None, "spare"])
-def test_no_wait_passes_the_deadline(server, hold, fallback):
+def test_no_wait_passes_the_deadline(server, hold, fallback, monkeypatch):
+    monkeypatch.setattr(retries, "LONGEST_WAIT", 300)
     critic_gets(server, error(429, "Slow down.", {"Retry-After": formatdate(time.time() + 100, usegmt=True)}))
     with pytest.raises(ModelError, match=r"deadline ran out.*Slow down"):
         hold(deadline=30, fallback_model=fallback)

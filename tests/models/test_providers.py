@@ -15,7 +15,7 @@ from counterpoint.config.load import load_config
 from counterpoint.debate.usage import Price
 from counterpoint.graph import AccessError, InputError, ModelError, build_graph, graph
 from counterpoint.models import catalog
-from counterpoint.models.prices import price_at, price_of
+from counterpoint.models.prices import price_of
 from counterpoint.runs import run
 
 GIVEN = {"proposal": PROPOSAL}
@@ -165,7 +165,7 @@ def test_the_rate_limit_is_shared_by_debates_threads_and_models(server, configur
     assert len(starts) == 6
     # A busy machine can delay a start, but never bring one forward.
     assert starts[3] - starts[0] > 2 * 0.05
-    assert len({id(catalog.endpoint_for(load_config(), f"relay:{name}", None, print).gate) for name in "ab"}) == 1
+    assert len({id(catalog.endpoint_for(load_config(), f"relay:{name}", None, print).limiter) for name in "ab"}) == 1
 
 
 def test_a_429_holds_back_those_in_the_queue(server, configure):
@@ -226,7 +226,7 @@ def test_a_like_name_or_an_empty_listing_is_no_price(server, model):
 @pytest.mark.parametrize("prompt", [1000, 200_000, 200_001])
 def test_listed_prices_agree_with_the_library_in_each_tier(server, model, listed, prompt):
     expected = calc_price(Usage(input_tokens=prompt, cache_read_tokens=500, output_tokens=70), listed).total_price
-    assert price_at(price_of(load_config(), model), prompt).of(prompt, 70, 500) == pytest.approx(float(expected))
+    assert price_of(load_config(), model).at(prompt).of(prompt, 70, 500) == pytest.approx(float(expected))
 
 
 def test_a_price_that_varies_by_the_hour_is_the_dearest():

@@ -17,7 +17,14 @@ class Received:
 
     @property
     def prompt(self):
-        return "\n\n".join(message["content"] for message in self.body["messages"])
+        return "\n\n".join("".join(block["text"] for block in blocks) for blocks in self.messages)
+
+    @property
+    def messages(self):
+        """Each message as a list of blocks, in whichever API it came."""
+        listed = self.body.get("messages") or self.body["input"]
+        contents = filter(None, [self.body.get("system"), *(message["content"] for message in listed)])
+        return [[{"text": content}] if isinstance(content, str) else content for content in contents]
 
     @property
     def task(self):

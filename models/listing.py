@@ -1,0 +1,72 @@
+"""Asking a server what it knows of a model: its context window, and the day that it will be shut down."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import openai
+
+from ..config.providers import Provider
+from .client import sync_client
+
+_UNANSWERED = (openai.OpenAIError, LookupError, StopIteration, TypeError, ValueError, AttributeError)
+_ASKING_SECONDS, _LOADING_SECONDS = 3, 120
+_WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
+"""As vLLM, OpenRouter, Groq and Mistral name it."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    window: int | None = None
+    shutdown_date: str | None = None
+
+
+def listing_of(provider: Provider, name: str, key: str) -> Listing:
+    client = openai.OpenAI(
+        base_url=provider.base_url,
+        api_key=key or "none",
+        timeout=_ASKING_SECONDS,
+        max_retries=0,
+        http_client=sync_client(provider.proxy),
+    )
+    listing = Listing()
+    with suppress(*_UNANSWERED):
+        listing = _listed(client, name)
+    if not listing.window and not provider.is_hosted:
+        for loaded_window in (_loaded_in_ollama, _loaded_in_lm_studio):
+            with suppress(*_UNANSWERED):
+                return replace(listing, window=loaded_window(client, str(provider.base_url).removesuffix("/v1"), name))
+    return listing
+
+
+def _listed(client: openai.OpenAI, name: str) -> Listing:
+    listed: Any = client.get("/models", cast_to=object)
+    entry = next(entry for entry in listed["data"] if entry["id"] == name)
+    windows = [*map(entry.get, _WINDOW_FIELDS), entry.get("meta", {}).get("n_ctx")]  # the last is llama.cpp's
+    date = entry.get("shutdown_date")
+    return Listing(next(map(int, filter(None, windows)), None), date and str(date))
+
+
+def _loaded_in_ollama(client: openai.OpenAI, root: str, name: str) -> int:
+    """Ollama settles the window when it loads a model, which a request without a prompt makes it do."""
+
+    def loaded() -> list[int]:
+        running: Any = client.get(f"{root}/api/ps", cast_to=object)
+        names = (name.lower(), f"{name.lower()}:latest")
+        return [int(model["context_length"]) for model in running["models"] if model["name"].lower() in names]
+
+    if found := loaded():
+        return found[0]
+    client.post(f"{root}/api/generate", cast_to=object, body={"model": name}, options={"timeout": _LOADING_SECONDS})
+    return loaded()[0]
+
+
+def _loaded_in_lm_studio(client: openai.OpenAI, root: str, name: str) -> int:
+    """LM Studio gives the window of each loaded copy of a model, which is often far below the model's own."""
+    listed: Any = client.get(f"{root}/api/v1/models", cast_to=object)
+    return min(
+        int(copy["config"]["context_length"])
+        for model in listed["models"]
+        for copy in model["loaded_instances"]
+        if name in (model["key"], copy["id"])
+    )
