@@ -25,4 +25,6 @@ def doctor(*, settings: opt.Given, as_json: opt.AsJson = False) -> None:
         print_line("")
         for check in found.checks:
             print_line(f"{'ok' if check.ok else 'FAILED'}  {check.name}: {check.detail}")
+            for warning in check.warnings:
+                print_line(f"WARNING  {check.name}: {warning}")
     raise typer.Exit(max(check.exit_code for check in found.checks))

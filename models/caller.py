@@ -132,10 +132,11 @@ class Caller:
         self, request: Request[Any], call: Call, dialect: Dialect, retries: Retries, limit: int
     ) -> AIMessage:
         """One call to the model, once its turn has come, within the call's timeout and the debate's deadline."""
-        endpoint, effort = retries.endpoint, self._settings.reasoning_effort
+        endpoint = retries.endpoint
+        effort = None if endpoint.thinks is False else self._settings.reasoning_effort
         # Models that think are tuned for their own temperature, so they are sent none but the user's.
         temperature = self._settings.temperature if endpoint.thinks or effort else self.speaker.temperature
-        options = Options(dialect, limit, retries.note, temperature, None if endpoint.thinks is False else effort)
+        options = Options(dialect, limit, retries.note, temperature, effort)
         tags = {"role": call.role, "participant": call.participant, "round": call.round, "debate_id": self.debate.id}
         config = RunnableConfig(run_name=call.participant, metadata=tags, tags=[call.role])
         self.report("waiting")

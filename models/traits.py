@@ -29,6 +29,7 @@ class Traits:
     is_local: bool = False
     """On the user's own server, where a small model that runs on would use up any room that it is given."""
     takes_temperature: bool = True
+    is_deprecated: bool = False
     cache_marks: CacheMarks = "none"
 
     def thinking_room(self, settings: RoleSettings) -> int:
@@ -61,11 +62,13 @@ def own_traits(chat: BaseChatModel, name: str) -> Traits:
 
 
 def _from_profile(profile: Mapping[str, Any], listed_window: int | None) -> Traits:
+    cache: Any = profile.get("cache") or {}
     return Traits(
         window=profile.get("max_input_tokens") or listed_window or ASSUMED_WINDOW,
         thinks=profile.get("reasoning_output"),
         takes_temperature=profile.get("temperature") is not False,
-        cache_marks="openai" if "explicit" in profile.get("cache", {}) else "none",
+        is_deprecated=profile.get("status") == "deprecated",
+        cache_marks="openai" if "explicit" in cache else "none",
     )
 
 

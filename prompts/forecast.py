@@ -6,7 +6,7 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from ..debate.budget import Allowance, Spend
+from ..debate.budget import Allowance, Spend, spent_on, worst_case
 from ..debate.errors import InputError
 from ..debate.evidence import MAX_QUERIES, PASSAGES_PER_QUERY, can_search
 from ..debate.order import due_debaters, due_judges
@@ -17,8 +17,10 @@ from . import debaters, judges
 from .document import text_parts
 from .fit import EVIDENCE_SHARE, room_of
 
-SHORT_REPLY, LIKELY_REPLY, LONGEST_REPLY = 0.05, 0.5, 1.0
-"""As shares of the reply limit."""
+SHORT_REPLY, USUAL_REPLY, PLANNED_REPLY, LONGEST_REPLY = 0.05, 0.35, 0.5, 1.0
+"""As shares of the reply limit. Caps are planned with `PLANNED_REPLY`, which leaves some margin over the usual."""
+_THINKING_MARGIN = 1.5
+"""A later call, above all a judge's, may think this many times as long as any so far."""
 _SHORTEST_DEADLINE = 1
 _MOST_TOKENS_PER_WORD = 8
 _JUDGES_TIME = 2.5
@@ -32,7 +34,7 @@ _LEAST_OF_ESTIMATE = 0.4
 
 
 class Estimate(BaseModel):
-    """Each is the least and the most, without retries and without a discount for cached tokens."""
+    """Each range is the least and the most, without retries and without a discount for cached tokens."""
 
     calls: tuple[int, int]
     """Calls to models."""
@@ -40,6 +42,10 @@ class Estimate(BaseModel):
     """Prompt and completion together."""
     cost: tuple[float, float] | None
     """US dollars. None when a price is unknown."""
+    likely_cost: float | None = None
+    """US dollars for a usual debate."""
+    past_debates: int = 0
+    """How many stored debates with the same setup `likely_cost` rests on. With none, it is a rule of thumb."""
 
 
 def _expected(debate: Debate, speaker: Speaker, said: float, share: float, opening: bool = False) -> Spend:
@@ -59,10 +65,22 @@ def _expected(debate: Debate, speaker: Speaker, said: float, share: float, openi
     else:
         reader = speaker if speaker.role in ("advocate", "critic") else debate.in_role("critic")[0]
         sizes = [min(debaters.whole_turn(debate, reader, room, steps).size + said, room.prompt)]
-    # Parallel pieces each hold their whole reply limit while they run.
-    share = LONGEST_REPLY if len(sizes) > 1 and share == LIKELY_REPLY else share
-    prompt, reply = sum(sizes) * correction(speaker, debate.calls), len(sizes) * share * room.reply
-    return Spend(len(sizes), prompt + reply, speaker.price.of(prompt, reply) if speaker.price else 0)
+    reply = int(share * room.reply + _thinking(debate, speaker, share))
+    prompts = [size * correction(speaker, debate.calls) for size in sizes]
+    if share >= PLANNED_REPLY:  # a cap must cover what each call reserves
+        return sum((worst_case(prompt, reply, speaker.price) for prompt in prompts), Spend())
+    prompt, replies = sum(prompts), len(sizes) * reply
+    return Spend(len(sizes), prompt + replies, speaker.price.of(prompt, replies) if speaker.price else 0)
+
+
+def _thinking(debate: Debate, speaker: Speaker, share: float) -> float:
+    """The tokens that the speaker's model thinks before a reply of this length."""
+    if share in (SHORT_REPLY, LONGEST_REPLY):
+        return speaker.thinking_tokens if share == LONGEST_REPLY else 0
+    answered = [c for c in debate.calls if c.model == speaker.model and c.outcome == "ok" and not c.estimated]
+    # Some providers do not count thinking apart.
+    seen = [max(call.reasoning_tokens, call.completion_tokens - speaker.reply_tokens) for call in answered]
+    return _THINKING_MARGIN * max(seen) if seen else speaker.likely_thinking
 
 
 def _turns(
@@ -90,9 +108,8 @@ def _arbitration(debate: Debate, said: float, share: float) -> Spend:
 
 
 def _remaining(debate: Debate) -> Spend:
-    tokens = sum(call.prompt_tokens + call.completion_tokens for call in debate.calls)
     limits = Spend(0, debate.settings.max_tokens or math.inf, debate.settings.max_cost or math.inf)
-    return limits - Spend(0, tokens, sum(call.cost or 0 for call in debate.calls))
+    return limits - sum(map(spent_on, debate.calls), Spend())
 
 
 def _is_capped(debate: Debate) -> bool:
@@ -116,8 +133,8 @@ def limit_reached(debate: Debate) -> StopReason | None:
         return "deadline"
     if _is_capped(debate):
         speakers = due_debaters(debate) + (debate.in_role("critic") if critic_follows else [])
-        turns, said = _turns(debate, speakers, 0, LIKELY_REPLY)
-        if not _remaining(debate).covers(turns + _arbitration(debate, said, LIKELY_REPLY)):
+        turns, said = _turns(debate, speakers, 0, PLANNED_REPLY)
+        if not _remaining(debate).covers(turns + _arbitration(debate, said, PLANNED_REPLY)):
             return "budget"
     return None
 
@@ -127,8 +144,8 @@ def limit_on_searching(debate: Debate) -> StopReason | None:
     if seconds_to_spare(debate) < 2 * _slowest(debate):
         return "deadline"
     if _is_capped(debate):
-        turns, said = _turns(debate, due_debaters(debate), 0, LIKELY_REPLY, debate.rounds == 1, searches=1)
-        if not _remaining(debate).covers(turns + _arbitration(debate, said, LIKELY_REPLY)):
+        turns, said = _turns(debate, due_debaters(debate), 0, PLANNED_REPLY, debate.rounds == 1, searches=1)
+        if not _remaining(debate).covers(turns + _arbitration(debate, said, PLANNED_REPLY)):
             return "budget"
     return None
 
@@ -140,9 +157,9 @@ def allowance(debate: Debate, speaker: Speaker, now: float) -> Allowance:
         return Allowance(ends=ends)
     speaking, opening, free = due_debaters(debate), debate.step == 1 and not debate.stop_reason, _remaining(debate)
     if not debate.stop_reason:
-        free -= _arbitration(debate, _turns(debate, speaking, 0, LIKELY_REPLY, opening)[1], LIKELY_REPLY)
+        free -= _arbitration(debate, _turns(debate, speaking, 0, PLANNED_REPLY, opening)[1], PLANNED_REPLY)
     together = next((group for group in (speaking, due_judges(debate)) if speaker in group), [speaker])
-    needs = {other.name: _expected(debate, other, 0, LIKELY_REPLY, opening) for other in together}
+    needs = {other.name: _expected(debate, other, 0, PLANNED_REPLY, opening) for other in together}
     own, total = needs[speaker.name], sum(needs.values(), Spend())
     return Allowance(
         free.tokens * own.tokens / total.tokens, free.cost * own.cost / total.cost if own.cost else math.inf, ends
@@ -154,8 +171,8 @@ def refuse_hopeless_limits(debate: Debate) -> None:
     if settings.deadline and settings.deadline < _SHORTEST_DEADLINE:
         raise InputError(f"A deadline of {settings.deadline:g} s is too short for any decision. Allow 30 s or more.")
     if _is_capped(debate):
-        openings, said = _turns(debate, due_debaters(debate), 0, LIKELY_REPLY, opening=True)
-        least = openings + _arbitration(debate, said, LIKELY_REPLY)
+        openings, said = _turns(debate, due_debaters(debate), 0, PLANNED_REPLY, opening=True)
+        least = openings + _arbitration(debate, said, PLANNED_REPLY)
         if least.tokens > _remaining(debate).tokens:
             raise InputError(f"`max_tokens` is too small for a decision. Allow at least {math.ceil(least.tokens)}.")
         if least.cost > _remaining(debate).cost:
@@ -170,10 +187,15 @@ def estimate(debate: Debate) -> Estimate:
     openings, said = _turns(debate, everybody, 0, SHORT_REPLY, opening=True)
     least = openings + _arbitration(debate, said, SHORT_REPLY)
 
+    # A usual debate: the openings after one search, the advocate's answer to the objections, and a ruling.
+    usual, said = _turns(debate, everybody, 0, USUAL_REPLY, opening=True, searches=min(searches, 1))
+    answers, said = _turns(debate, debate.in_role("advocate") if settings.max_rounds > 1 else [], said, USUAL_REPLY)
+    usual += answers + _arbitration(debate, said, USUAL_REPLY)
+
     most, said = _turns(debate, everybody, 0, LONGEST_REPLY, opening=True, searches=searches)
     for held in range(1, settings.max_rounds):
         if held > 1 and any(
-            _expected(debate, s, said, 0).tokens >= room_of(s, []).prompt for s in everybody if s.model
+            _expected(debate, s, said, SHORT_REPLY).tokens >= room_of(s, []).prompt for s in everybody if s.model
         ):
             most += _expected(debate, debate.named("summarizer"), said, LONGEST_REPLY)
         turns, said = _turns(debate, everybody, said, LONGEST_REPLY, searches=searches)
@@ -190,4 +212,5 @@ def estimate(debate: Debate) -> Estimate:
         calls=(least.calls, most.calls),
         tokens=(int(_LEAST_OF_ESTIMATE * least.tokens), int(min(most.tokens, settings.max_tokens or math.inf))),
         cost=costs if priced else None,
+        likely_cost=min(round(usual.cost, 5), costs[1]) if priced else None,
     )

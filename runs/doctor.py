@@ -9,10 +9,8 @@ from pydantic_core import to_jsonable_python
 from ..config.folders import data_folder
 from ..debate.budget import Allowance
 from ..debate.errors import CounterpointError, InputError
-from ..debate.replies import Summary
 from ..debate.request import Request
 from ..debate.settings import Settings
-from ..debate.state import ResolvedSettings
 from ..debate.subject import DebateInput
 from ..graph.bindings import as_settings
 from ..models.caller import Caller, Overflow
@@ -21,12 +19,30 @@ from ..models.roster import Roster, name_of
 from ..nodes.intake import draft, prepare
 from ..nodes.material import Material
 from ..nodes.run import Bindings, Run
-from ..prompts.grammar import schemas_for
 from .protocols import Context
 from .runner import roster_for
 from .store import Store
 
 _PROPOSAL = DebateInput(proposal="A check.")
+
+
+class _Reply(BaseModel):
+    summary: str
+
+
+# The prompt does not name the key, so a server that ignores schemas gives itself away.
+_REQUEST = Request(
+    name="check",
+    system="Reply in JSON.",
+    user="Say in one word that you are ready.\n\n",
+    schema={
+        "type": "object",
+        "properties": {"summary": {"type": "string"}},
+        "required": ["summary"],
+        "additionalProperties": False,
+    },
+    read=_Reply.model_validate,
+)
 
 
 class Setting(BaseModel):
@@ -40,6 +56,8 @@ class Check(BaseModel):
     detail: str
     """What was found, or what is wrong and how to fix it."""
     exit_code: int = 0
+    warnings: list[str] = []
+    """What works today, but needs attention."""
 
 
 class Diagnosis(BaseModel):
@@ -62,7 +80,7 @@ async def diagnose(context: Context) -> Diagnosis:
         if choice:
             users.setdefault(name_of(choice), []).append(name)
     models = [await _check_model(roster, model, names) for model, names in users.items()]
-    return Diagnosis(settings=settings, checks=[_check_store(), await in_thread(_check_terms, roster), *models])
+    return Diagnosis(settings=settings, checks=[_check_store(), await in_thread(_check_settings, roster), *models])
 
 
 def _check_store() -> Check:
@@ -73,7 +91,7 @@ def _check_store() -> Check:
         return Check(name="store", ok=False, detail=str(error), exit_code=2)
 
 
-def _check_terms(roster: Roster) -> Check:
+def _check_settings(roster: Roster) -> Check:
     """Whatever would refuse even a one-line proposal, such as a limit on cost without a price."""
     try:
         draft(_PROPOSAL, Run(Bindings(settings=roster.settings, config=roster.config)))
@@ -86,9 +104,7 @@ async def _check_model(roster: Roster, model: str, users: list[str]) -> Check:
     name = f"{model} ({', '.join(users)})"
     try:
         caller = await in_thread(_caller_for, roster, model, users[0])
-        schema = schemas_for(caller.debate, caller.speaker).summary()
-        task = 'Set "summary" to "ready".\n\n'
-        await caller.ask(Request("check", "Reply in JSON.", task, schema, Summary.model_validate))
+        await caller.ask(_REQUEST)
     except Overflow:
         return Check(name=name, ok=False, detail="Even a one-line prompt did not fit. Raise its window.", exit_code=2)
     except CounterpointError as error:
@@ -98,20 +114,17 @@ async def _check_model(roster: Roster, model: str, users: list[str]) -> Check:
 
 def _caller_for(roster: Roster, model: str, user: str) -> Caller:
     """For this model alone, so that one that cannot be reached hides nothing about the others."""
-    shared = roster.settings.model_dump(include={"timeout", "context_window", "temperature"})
-    if user in roster.roles:
-        speaker = next(speaker for speaker in roster.seats(None, connect=False) if speaker.name == user)
-        own = [roster.settings.roles.get(speaker.role), roster.debaters.get(user)]
-        shared["temperature"] = speaker.temperature
-        for settings in filter(None, own):
-            shared["context_window"] = settings.context_window or shared["context_window"]
-    alone = Roster(roster.config, ResolvedSettings(model=model, retries=0, judges=1, **shared), {})
+    role = roster.roles.get(user, "critic")
+    own = roster.settings.for_speaker(user, role).model_copy(update={"model": None})
+    shared = roster.settings.model_dump(include={"timeout", "context_window"})
+    # The one retry is for a server that has to be shown the schema.
+    settings = Settings(model=model, retries=1, judges=1, roles={"critic": own, role: own}, **shared)
     bare = replace(roster.config, from_file=Settings(), from_environment=Settings())
-    debate = prepare(
-        _PROPOSAL, Run(Bindings(settings=alone.settings, config=bare)), Material([], [], []), lambda _: None
-    )
-    speaker = debate.named("critic").model_copy(update={"name": user, "role": roster.roles.get(user, "critic")})
-    return Caller(debate, speaker, [(alone.endpoint(model), speaker.price)], Allowance(), None, lambda *_, **__: None)
+    run = Run(Bindings(settings=settings, config=bare))
+    debate = prepare(_PROPOSAL, run, Material([], [], []), lambda _: None)
+    speaker = debate.named("critic").model_copy(update={"name": user, "role": role})
+    models = [(run.roster.endpoint(model), speaker.price)]
+    return Caller(debate, speaker, models, Allowance(), None, lambda *_, **__: None)
 
 
 def _findings(name: str, caller: Caller) -> Check:
@@ -128,6 +141,22 @@ def _findings(name: str, caller: Caller) -> Check:
         f"window {'reported' if served == speaker.window else 'taken'} as {speaker.window:,} tokens",
         f"${price.input:g} in and ${price.output:g} out per million tokens" if price else "price unknown",
     ]
+    if endpoint.thinks:
+        found.append("it thinks before it answers")
     if caller.calls[-1].estimated:
         found.append("it reports no usage, so tokens are estimated and a cut prompt would go unnoticed")
-    return Check(name=name, ok=True, detail="; ".join(found))
+    return Check(name=name, ok=True, detail="; ".join(found), warnings=_warnings(caller))
+
+
+def _warnings(caller: Caller) -> list[str]:
+    endpoint, warnings = caller.models[0][0], list(caller.warnings)
+    if date := endpoint.listing.shutdown_date:
+        warnings.append(f"Its provider will shut it down on {date}. Choose another model before then.")
+    elif endpoint.traits.is_deprecated:
+        warnings.append("Its maker has announced that it will be shut down. Choose another model.")
+    if endpoint.dialect.ignores_schema:
+        warnings.append(
+            "The server accepts a schema and ignores it, so the schema is put in the prompt after a first bad reply. "
+            'To save that call, set reply_mode = "json_object" for the provider.'
+        )
+    return warnings

@@ -69,6 +69,6 @@ def test_the_estimate_calls_nothing_and_brackets_the_shortest_and_longest_debate
     longest = graph.invoke(GIVEN, context=context | {"stop_early": False})["usage"]
     server.script = ScriptedModel()
     shortest = graph.invoke(GIVEN, context=context)["usage"]
-    for key, (least, most) in expected.model_dump().items():
+    for key, (least, most) in expected.model_dump(include={"calls", "tokens", "cost"}).items():
         assert least <= shortest[key] < longest[key] <= most
     assert estimate(GIVEN, context={"model": "homegrown"}).cost is None

@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from loopback import Response, error
+from hosted import Thinker
+from loopback import Response, completion, error
 
 
 @pytest.fixture
@@ -73,3 +74,26 @@ def test_a_damaged_store(server, doctor, own_environment):
     code, checks, _ = doctor("--model=m")
     assert (code, checks["m"]["ok"]) == (2, True)
     assert "damaged" in checks["store"]["detail"]
+
+
+def test_a_model_that_thinks_gets_the_room_that_a_debate_gives_it(server, doctor):
+    server.intercept = Thinker(server)
+    code, checks, _ = doctor("--model=gemini-4-argon", "--reasoning-effort=high")
+    assert (code, len(server.received), server.received[0].body["reasoning_effort"]) == (0, 1, "high")
+    assert "it thinks" in checks["gemini-4-argon"]["detail"]
+
+
+@pytest.mark.parametrize(("model", "said"), [("m", "shut it down on 2027-01-14"), ("gpt-4.1", "will be shut down")])
+def test_an_announced_shutdown_is_a_warning(server, cli, model, said):
+    server.listing = [{"id": "m", "shutdown_date": "2027-01-14"}]
+    result = cli("doctor", f"--model={model}")
+    assert result.exit_code == 0
+    assert said in " ".join(result.stdout.partition("WARNING")[2].split())
+
+
+def test_a_server_that_ignores_the_schema_is_noticed(server, doctor):
+    assert doctor("--model=m")[1]["m"]["warnings"] == []
+    server.intercept = lambda received: '"summary"' not in received.prompt and completion(received, '{"ready": true}')
+    code, checks, _ = doctor("--model=m")
+    assert code == 0
+    assert "accepts a schema and ignores it" in checks["m"]["warnings"][0]

@@ -145,7 +145,9 @@ def test_a_limit_that_is_too_large_is_lowered_and_never_dropped(server, hold):
 
 def obeys_only_max_tokens(server):
     return lambda received: counted(
-        server.answer(received), prompt_tokens=received.tokens, completion_tokens=received.body.get("max_tokens", 20_000)
+        server.answer(received),
+        prompt_tokens=received.tokens,
+        completion_tokens=received.body.get("max_tokens", 20_000),
     )
 
 

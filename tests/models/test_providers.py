@@ -291,7 +291,7 @@ def test_traced_runs_carry_role_round_and_debate(server, sync):
     (root,) = collector.traced_runs
     traced = [[one.metadata[name] for name in ("role", "round", "debate_id")] for one in model_runs([root])]
     assert sorted(traced) == sorted([call["role"], call["round"], record["id"]] for call in record["calls"])
-    assert len(traced) == 5
+    assert len(traced) == 4
 
 
 def strictness_faults(schema):
@@ -314,3 +314,52 @@ def test_the_schemas_sent_are_strict(server, script):
     for schema in (received.body["response_format"]["json_schema"]["schema"] for received in server.received):
         assert schema["type"] == "object"
         assert not list(strictness_faults(schema))
+
+
+def test_openai_proxy_is_used(server, monkeypatch):
+    with Loopback() as proxy:
+        proxy.paths = [f"{server.url}/chat/completions"]
+        monkeypatch.setenv("OPENAI_PROXY", proxy.url.removesuffix("/v1"))
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        hold()
+    assert (len(proxy.received), server.received) == (3, [])
+
+
+def test_lm_studio_is_asked_for_the_window_that_it_loaded(server):
+    copy = {"id": "m", "config": {"context_length": 4096}}
+    listed = {"models": [{"key": "m", "max_context_length": 131_072, "loaded_instances": [copy]}]}
+
+    class Handler(server.RequestHandlerClass):
+        def do_GET(self):
+            self._send(Response(listed if self.path == "/api/v1/models" else {"data": [{"id": "m"}]}))
+
+    server.RequestHandlerClass = Handler
+    assert window_of("m") == 4096
+
+
+def test_cache_writes_are_priced_as_the_library_prices_them(server):
+    def answer(received):
+        response = server.answer(received)
+        details = {"cached_tokens": 1000, "cache_write_tokens": 1500}
+        response.body["usage"] = {"prompt_tokens": 3000, "completion_tokens": 70, "prompt_tokens_details": details}
+        return response
+
+    server.intercept = answer
+    usage = hold(model="gpt-6.2-sol")["usage"]
+    one = Usage(input_tokens=3000, cache_read_tokens=1000, cache_write_tokens=1500, output_tokens=70)
+    assert usage["cache_write_tokens"] == 3 * 1500
+    assert usage["cost"] == pytest.approx(3 * float(calc_price(one, "gpt-6.2-sol").total_price))
+
+
+@pytest.mark.parametrize("odd", [1000.5, -1000, float("nan"), float("inf"), "1000", True, [1000], 10**30])
+def test_odd_usage_is_estimated_and_marked(server, odd):
+    usages = [
+        {"prompt_tokens": odd, "completion_tokens": 70},
+        {"prompt_tokens": 3000, "completion_tokens": odd},
+        {"prompt_tokens": 3000, "completion_tokens": 70, "prompt_tokens_details": {"cached_tokens": odd}},
+    ]
+    server.intercept = lambda received: Response(server.answer(received).body | {"usage": usages.pop()})
+    record = run(GIVEN, context=SHORT | {"model": "gpt-6.2-sol"})
+    assert [(call["outcome"], call["estimated"]) for call in record["calls"]] == [("ok", True)] * 3
+    assert 0 < record["usage"]["cost"] < 0.1

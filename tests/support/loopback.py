@@ -1,4 +1,4 @@
-"""An OpenAI-compatible server on loopback that answers from a ScriptedModel, and can be made to misbehave."""
+"""A model server on loopback that answers from a ScriptedModel, and can be made to misbehave."""
 
 import json
 import threading
@@ -35,6 +35,11 @@ class Received:
         """advocate, critic, judge, summarizer or synthesizer."""
         words = self.task.lower().removeprefix("you are ").removeprefix("the ").split()
         return words[0].strip(".,")
+
+    @property
+    def limit(self):
+        fields = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+        return next(filter(None, map(self.body.get, fields)), None)
 
     @property
     def tokens(self):
@@ -78,6 +83,7 @@ class Loopback(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = ScriptedModel()
         self.intercept = lambda received: None
+        self.paths = ["/v1/chat/completions"]
         self.listing = []
         self.received = []
         self.closing = threading.Event()
@@ -109,7 +115,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         received = Received(json.loads(data), {name.lower(): value for name, value in self.headers.items()}, self)
         self.server.received.append(received)
-        if self.path != "/v1/chat/completions":
+        if self.path.partition("?")[0] not in self.server.paths:
             response = Response("404 page not found", 404)
         else:
             response = self.server.intercept(received) or self.server.answer(received)

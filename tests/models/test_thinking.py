@@ -1,0 +1,172 @@
+"""Models that think before they answer, on each built-in provider."""
+
+import pytest
+from hosted import Thinker
+from loopback import completion, error
+from scripts import PROPOSAL, settled
+
+from counterpoint.config.load import load_config
+from counterpoint.config.providers import BUILT_IN
+from counterpoint.graph import InputError, ModelError, graph
+from counterpoint.models.catalog import expected_traits
+
+THINKERS = [
+    "openai:gpt-6.2-sol",
+    "openai:gpt-5.5-pro",
+    "azure:our-deployment",
+    "anthropic:claude-sonnet-5-5",
+    "deepseek:deepseek-flash",
+    "gemini:gemini-4-argon",
+    "groq:openai/gpt-oss-120b",
+    "mistral:mistral-medium-3-5",
+    "openrouter:openai/gpt-6-luna",
+]
+
+
+@pytest.fixture
+def hold(server, configure, monkeypatch):
+    """A debate in which the model's provider is moved to the loopback server, and is otherwise as built in."""
+    server.script, server.intercept = settled(), Thinker(server)
+
+    def run(model, table="", **settings):
+        name, root = model.partition(":")[0], server.url.removesuffix("/v1")
+        monkeypatch.setenv(BUILT_IN[name].key_variable or "UNUSED_KEY", "key-of-the-provider")
+        monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", f"{root}/openai/deployments/d/chat/completions?api-version=1")
+        address = "" if name == "azure" else f'base_url = "{root if name == "anthropic" else server.url}"'
+        configure(f"[providers.{name}]\n{address}\n{table}")
+        server.received.clear()
+        return graph.invoke({"proposal": PROPOSAL}, context={"model": model, "judges": 1} | settings)
+
+    return run
+
+
+def sent(server, field):
+    return {received.role: received.body.get(field) for received in server.received}
+
+
+def test_every_hosted_provider_is_tried():
+    hosted = {name for name, provider in BUILT_IN.items() if provider.key_variable}
+    assert {model.partition(":")[0] for model in THINKERS} == hosted
+
+
+@pytest.mark.parametrize("model", THINKERS)
+def test_no_call_is_cut_off_or_sent_a_temperature(server, hold, model):
+    record = hold(model)
+    assert record["decision"]["verdict"] == "NEEDS_REVISION"
+    assert {call["outcome"] for call in record["calls"]} == {"ok"}
+    assert record["usage"]["completion_tokens"] == sum(written for _, _, written in server.intercept.billed)
+    assert (record["usage"]["cost"] is None) == model.startswith("azure")
+    for received in server.received:
+        assert "temperature" not in received.body
+        assert any("key-of-the-provider" in value for value in received.headers.values())
+
+
+@pytest.mark.parametrize("model", ["openai:gpt-6.2-sol", "openai:gpt-5.5-pro", "anthropic:claude-sonnet-5-5", "vllm:m"])
+def test_more_room_is_learned_once_for_all_later_debates(server, hold, model):
+    server.intercept.thinking = 7000 if model == "vllm:m" else 12_000
+    assert "cut_off" in [call["outcome"] for call in hold(model)["calls"]]
+    assert not any("Be brief" in received.prompt for received in server.received)
+    assert hold(model)["usage"]["failed_calls"] == 0
+
+
+def test_a_model_that_does_not_think_gets_no_room_and_no_effort(server, hold):
+    server.intercept.thinking = 0
+    hold("openai:gpt-4.1", reasoning_effort="high")
+    assert max(received.limit for received in server.received) < 4000
+    assert set(sent(server, "reasoning_effort").values()) == {None}
+    assert sent(server, "temperature") == {"advocate": 0.4, "critic": 0.4, "judge": 0}
+
+
+def test_the_users_own_temperature_is_sent(server, hold):
+    hold("gemini:gemini-4-argon", roles={"critic": {"temperature": 0.9}})
+    assert sent(server, "temperature") == {"advocate": None, "critic": 0.9, "judge": None}
+
+
+@pytest.mark.parametrize(
+    ("model", "effort_in"),
+    [
+        ("openai:gpt-6.2-sol", lambda body: body["reasoning_effort"]),
+        ("openai:gpt-5.5-pro", lambda body: body["reasoning"]["effort"]),
+        ("anthropic:claude-sonnet-5-5", lambda body: body["output_config"]["effort"]),
+    ],
+)
+def test_effort_is_set_for_all_or_for_a_role_and_extra_fields_are_added(server, hold, model, effort_in):
+    table = 'extra_body = {service_tier = "auto"}'
+    hold(model, table, reasoning_effort="low", roles={"arbitrator": {"reasoning_effort": "high"}})
+    efforts = {received.role: effort_in(received.body) for received in server.received}
+    assert efforts == {"advocate": "low", "critic": "low", "judge": "high"}
+    assert set(sent(server, "service_tier").values()) == {"auto"}
+    assert server.received[-1].limit > 16_000
+    assert '"rulings"' in str(server.received[-1].body).replace("'", '"')
+
+
+def test_an_effort_that_the_model_lacks_is_named(server, hold):
+    server.intercept = lambda _: error(400, "Unsupported value: 'reasoning_effort' does not support 'none'.")
+    with pytest.raises(ModelError, match="does not support 'none'"):
+        hold("openai:gpt-6.2-sol", reasoning_effort="none")
+
+
+def test_extra_fields_cannot_replace_the_limit(hold):
+    with pytest.raises(InputError, match="remove 'max_tokens'"):
+        hold("groq:m", "extra_body = {max_tokens = 99999}")
+
+
+def test_the_timeout_lets_a_slow_model_reach_its_limit(server, hold):
+    assert all(call["timeout"] > 8000 / 20 for call in hold("gemini:gemini-4-argon")["calls"])
+    assert {call["timeout"] for call in hold("gemini:gemini-4-argon", "timeout = 60")["calls"]} == {60}
+
+
+@pytest.mark.parametrize("model", ["gemini:gemini-4-argon", "deepseek:deepseek-flash", "anthropic:claude-sonnet-5-5"])
+def test_a_listed_window_is_used(model):
+    assert expected_traits(load_config(), model).window >= 1_000_000
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(400, "Could not finish the message because max_tokens or model output limit was reached."),
+        error(
+            400,
+            "Failed to generate JSON. See 'failed_generation' for more details.",
+            code="json_validate_failed",
+            failed_generation="max completion tokens reached before generating a valid document",
+        ),
+    ],
+    ids=["OpenAI", "Groq"],
+)
+def test_running_out_of_tokens_as_a_400_is_a_paid_cut_off_and_the_limit_stays(server, hold, refusal):
+    server.intercept = lambda received: received.role == "critic" and received.limit < 30_000 and refusal
+    calls = [call for call in hold("openai:gpt-6.2-sol", max_rounds=1)["calls"] if call["role"] == "critic"]
+    assert [call["outcome"] for call in calls] == ["cut_off", "cut_off", "ok"]
+    assert all(call["estimated"] and call["cost"] > 0.08 for call in calls[:2])
+    assert all(received.body["max_completion_tokens"] for received in server.received)
+    assert server.received[-1].body["response_format"]["type"] == "json_schema"
+
+
+def test_groqs_other_complaints(server, hold):
+    too_large = error(400, "`max_tokens` must be less than or equal to `8192`, which is less than the `context_window`")
+    misshapen = error(400, "Failed to validate JSON.", code="json_validate_failed", failed_generation="content policy")
+    faults = [misshapen]
+    server.intercept = lambda received: (
+        too_large if received.limit > 8192 else received.role == "judge" and faults and faults.pop()
+    )
+    record = hold("groq:openai/gpt-oss-120b", max_rounds=1)
+    assert [call["outcome"] for call in record["calls"] if call["role"] == "arbitrator"] == ["invalid", "ok"]
+    assert not any(call["window"] for call in record["calls"])
+    assert (server.received[-1].limit, server.received[-1].body["response_format"]["type"]) == (8192, "json_schema")
+
+
+@pytest.mark.parametrize("guess", ["I object.", '{"objections": []}'])
+def test_a_server_that_ignores_the_schema_is_shown_it_from_then_on(server, hold, guess):
+    server.intercept = lambda received: "additionalProperties" not in received.prompt and completion(received, guess)
+    assert {call["role"] for call in hold("openrouter:m")["calls"] if call["outcome"] != "ok"} <= {"advocate", "critic"}
+    assert hold("openrouter:m")["usage"]["failed_calls"] == 0
+
+
+def test_azure_needs_its_endpoint_and_no_address_has_a_query(configure, monkeypatch):
+    monkeypatch.delenv("AZURE_OPENAI_ENDPOINT", raising=False)
+    with pytest.raises(InputError, match="Set AZURE_OPENAI_ENDPOINT"):
+        load_config().locate("azure:d")
+    configure('[providers.azure]\nbase_url = "https://example.com/openai?api-version=2024-10-21"')
+    with pytest.raises(InputError, match="ends in /openai/v1"):
+        load_config()
