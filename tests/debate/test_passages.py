@@ -73,3 +73,31 @@ def test_language_is_recognised_or_left_to_the_model(text, code):
 
 def test_languages_go_by_name_or_code():
     assert [language_code(name) for name in ("Thai", "vi-VN", "Tiếng Việt", "German")] == ["th", "vi", "vi", "German"]
+
+
+@pytest.mark.parametrize(
+    "code", ["```swift\nfunc f() {\n\n    g()\n}\n```", "~~~\n  a\n    b\n~~~", "    if a:\n        b\n\n    c"]
+)
+def test_a_code_block_is_one_passage_with_its_indentation(code):
+    assert texts(f"Like this:\n\n{code}\n\nThat is all.") == ["Like this:", code, "That is all."]
+
+
+def test_underlined_titles_and_indented_bullets_are_no_code():
+    lines = ["One", "~~~", "Text.", "Two", "~~~", "Steps:", "- first", "- second"]
+    assert texts("One\n~~~\nText.\nTwo\n~~~\nSteps:\n\n    - first\n    - second") == lines
+
+
+def test_a_very_long_code_block_is_cut_between_lines():
+    code = "```\n" + "    call(argument)\n" * 500 + "```"
+    assert "\n".join(pieces := texts(code)) == code
+    assert 1 < len(pieces) < 5
+
+
+def test_a_row_knows_its_own_tables_header():
+    passages = split_passages({"proposal": "| Item | Cost |\n| Van | 5 |\nText.\n| Year | Gain |\n| 1 | 2 |"})
+    assert [p.header for p in passages] == [None, "| Item | Cost |", None, None, "| Year | Gain |"]
+
+
+def test_passages_keep_their_file_and_its_pages():
+    passages = split_passages({"proposal": "# File: a.pdf\nOne.\fTwo.\n# File: b.md\nThree."})
+    assert [(p.file, p.page) for p in passages if "File" not in p.text] == [("a.pdf", 1), ("a.pdf", 2), ("b.md", None)]

@@ -19,7 +19,7 @@ def test_a_review_returns_a_plain_json_record():
         "consensus",
     )
     assert [quote["text"] for quote in record["points"][1]["quotes"]] == PROPOSAL.splitlines()[2:]
-    assert record["usage"]["calls"] == 6
+    assert record["usage"]["calls"] == 5
     assert record["usage"]["cost"] is None
 
 
@@ -45,7 +45,7 @@ def test_every_way_of_running_works_over_http(server, monkeypatch):
 
 def test_progress_is_streamed():
     events = list(build_graph(models=settled()).stream(GIVEN, stream_mode="custom"))
-    assert [event["turn"]["speaker"] for event in events if event["event"] == "turn"][2:] == ["advocate", "critic"]
+    assert [event["turn"]["speaker"] for event in events if event["event"] == "turn"][2:] == ["advocate"]
     states = [event["state"] for event in events if event.get("participant") == "arbitrator 2"]
     assert states == ["waiting", "working", "done"]
 
@@ -58,14 +58,14 @@ def test_no_objection_goes_straight_to_the_arbitrator():
 
 
 def test_openings_are_independent_and_later_turns_see_the_history():
-    hold(model := settled())
+    hold(model := settled(), stop_early=False)
     seen = [("The budget is fixed." in prompt, "return contradicts" in prompt) for prompt in model.prompts[:4]]
     assert seen == [(False, False), (False, False), (True, True), (True, True)]
 
 
 @pytest.mark.parametrize(("order", "sees"), [("alternating", True), ("simultaneous", False)])
 def test_turn_order_decides_what_the_critic_has_seen(order, sees):
-    hold(model := settled(), turn_order=order)
+    hold(model := settled(), turn_order=order, stop_early=False)
     [prompt] = [prompt for prompt in model.prompts if '"critic". This is round 2' in prompt]
     assert ("concede O1" in prompt) == sees
 
@@ -112,7 +112,7 @@ def test_a_thread_used_again_starts_clean():
         ({"proposal": " \n"}, {}, "empty"),
         ({}, {}, "empty"),
         ("text", {}, "is a dict"),
-        (GIVEN | {"backgroud": "x"}, {}, "Did you mean 'background'"),
+        (GIVEN | {"backgroud": "x"}, {}, "Unknown input key 'backgroud'. Did you mean 'background'"),
         ({"proposal": "a\x00b"}, {}, "binary"),
         ({"proposal": 5}, {}, "proposal: .*string"),
         ({"proposal": "a", "motion": "b"}, {}, "one of them"),
@@ -124,6 +124,8 @@ def test_a_thread_used_again_starts_clean():
         (GIVEN, {"base_url": "http://localhost"}, "Unknown setting 'base_url'"),
         (GIVEN, {"roles": {"critic": {"modle": "x"}}}, "Did you mean 'model'"),
         (GIVEN, {"context_window": 1000}, "too small"),
+        (GIVEN, {"human_review": "always"}, "needs a checkpointer"),
+        (GIVEN, "fast", "is a dict of settings"),
     ],
 )
 def test_bad_input_is_refused_before_any_call(given, context, message):

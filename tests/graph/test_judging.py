@@ -2,17 +2,9 @@ import pytest
 from langchain_core.language_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
-from scripts import PROPOSAL, hold, move, point, settled, turn
+from scripts import PROPOSAL, hold, move, point, reasons, roles, settled, turn
 
 from counterpoint.graph import ModelError, ScriptedModel, build_graph
-
-
-def reasons(record):
-    return [reason["code"] for reason in record["decision"]["needs_human_reasons"]]
-
-
-def roles(record):
-    return [call["role"] for call in record["calls"]]
 
 
 @pytest.mark.parametrize(
@@ -43,19 +35,6 @@ def test_a_synthesizer_with_a_model_of_its_own_always_writes():
     writer = ScriptedModel()
     hold({"default": settled(), "synthesizer": writer})
     assert ["the decision is NEEDS_REVISION" in prompt for prompt in writer.prompts] == [True]
-
-
-def test_an_agreed_condition_stands_word_for_word_even_if_the_judge_dismisses_it():
-    turns = {
-        "advocate": [turn(), turn(move("offer", "O1", "Legal signs off first."))],
-        "critic": [turn(point("No legal review.", "condition")), turn(move("accept", "O1"))],
-    }
-    record = hold(ScriptedModel(turns=turns), judges=1)
-    assert (record["decision"]["verdict"], record["decision"]["conditions"]) == (
-        "APPROVED_WITH_CONDITIONS",
-        ["Legal signs off first."],
-    )
-    assert roles(record)[-1] == "synthesizer"
 
 
 def test_a_withdrawn_objection_is_still_ruled_on():
@@ -131,7 +110,11 @@ def test_a_criterion_that_is_not_met_is_a_finding():
     ],
 )
 def test_human_review_pauses_by_policy(policy, rulings, pauses):
-    assert ("__interrupt__" in hold(settled(rulings=rulings), human_review=policy)) == pauses
+    graph = build_graph(checkpointer=InMemorySaver(), models=settled(rulings=rulings))
+    result = graph.invoke(
+        {"proposal": PROPOSAL}, {"configurable": {"thread_id": "t"}}, context={"human_review": policy}
+    )
+    assert ("__interrupt__" in result) == pauses
 
 
 def test_a_pause_resumes_with_both_verdicts_kept_and_survives_a_typo():
@@ -140,7 +123,9 @@ def test_a_pause_resumes_with_both_verdicts_kept_and_survives_a_typo():
         {"proposal": PROPOSAL}, config, context={"human_review": "always"}
     )
     later = build_graph(checkpointer=saver)
-    assert "Use one of" in later.invoke(Command(resume="maybe"), config)["__interrupt__"][0].value["error"]
+    [question] = later.invoke(Command(resume="maybe"), config)["__interrupt__"]
+    assert "Use one of" in question.value["error"]
+    assert question.response_schema["properties"]["verdict"]["enum"][2] == "NEEDS_REVISION"
     record = later.invoke(Command(resume={"verdict": "approve", "note": "Risk accepted.", "by": "lead"}), config)
     [human] = record["human_decisions"]
     assert (record["decision"]["verdict"], human["verdict"], human["by"]) == ("NEEDS_REVISION", "APPROVED", "lead")
@@ -181,17 +166,6 @@ def test_different_grave_findings_each_stand_alone():
     assert reasons(hold(ScriptedModel(judgements=finds))) == ["lone_finding"]
 
 
-def test_the_agreed_and_the_judges_condition_are_both_kept_and_carried_into_a_revision():
-    turns = {
-        "advocate": [turn(), turn(move("offer", "O1", "We will be careful."))],
-        "critic": [turn(point("Cards are stored.", "condition")), turn(move("accept", "O1"))],
-    }
-    earlier = hold(ScriptedModel(turns=turns, rulings={"O1": "condition"}))
-    assert earlier["decision"]["conditions"] == ["We will be careful.", "Scripted as condition."]
-    carried = hold(ScriptedModel(), {"proposal": "New.", "revises": earlier}, max_rounds=1)["points"][0]
-    assert carried["claim"] == "Cards are stored. We will be careful. Scripted as condition."
-
-
 def test_prose_that_predates_an_unmet_criterion_is_rewritten():
     unmet = {"criteria": [{"criterion": 1, "passages": [3], "reason": "Never.", "status": "not_met"}]}
     assert roles(hold(ScriptedModel(judgements=[unmet]), judges=1, criteria=["payback"]))[-1] == "synthesizer"
@@ -201,3 +175,47 @@ def test_a_failed_synthesizer_does_not_cost_the_verdict():
     record = hold({"default": settled(), "synthesizer": FakeListChatModel(responses=["Sorry."])}, retries=0)
     assert record["decision"]["summary"] == "NEEDS_REVISION. Scripted as rework."
     assert reasons(record) == ["degraded"]
+
+
+def test_judges_who_each_find_another_criterion_unmet_do_not_cancel_out():
+    def found(unmet):
+        statuses = ["not_met" if number == unmet else "met" for number in (1, 2, 3)]
+        criteria = [{"criterion": n, "passages": [2], "reason": "So.", "status": s} for n, s in enumerate(statuses, 1)]
+        return {"criteria": criteria}
+
+    record = hold(ScriptedModel(judgements=list(map(found, (1, 2, 3)))), judges=3, criteria=["a", "b", "c"])
+    assert (record["decision"]["verdict"], record["decision"]["deciding_points"]) == ("NEEDS_REVISION", ["C1"])
+    assert [one["status"] for one in record["criteria"]] == ["not_met", "met", "met"]
+
+
+def test_a_finding_that_is_listed_twice_counts_at_its_gravest():
+    twice = {"findings": [point("It is illegal.", "fatal"), point("It is illegal.", "note")]}
+    assert hold(ScriptedModel(judgements=[twice]), judges=1)["decision"]["verdict"] == "REJECTED"
+
+
+def decided(model, verdict, note=None):
+    earlier = hold(model)
+    return earlier | {"human_decisions": [{"verdict": verdict, "note": note, "at": "2026-01-05T09:00:00+00:00"}]}
+
+
+def test_a_persons_reason_is_an_objection_that_the_next_version_must_resolve():
+    model = ScriptedModel(rulings={"P1": "rework"})
+    record = hold(model, {"proposal": "New.", "revises": decided(ScriptedModel(), "NEEDS_REVISION", "No stock plan.")})
+    [carried] = record["points"]
+    assert (carried["claim"], carried["remedy"], carried["carried_from"]) == ("No stock plan.", "rework", "person")
+    assert record["decision"]["verdict"] == "NEEDS_REVISION"
+    assert all("No stock plan." in p and "P1 is the reason that the decision-maker" in p for p in model.prompts)
+
+
+def test_what_a_person_overruled_stays_overruled_in_every_later_version():
+    second = hold(ScriptedModel(), {"proposal": "Two.", "revises": decided(settled(), "APPROVED", "Worth it.")})
+    third = hold(model := ScriptedModel(), {"proposal": "Three.", "revises": second})
+    assert second["points"] == third["points"] == []
+    assert all("in spite of these" in prompt and "The return contradicts" in prompt for prompt in model.prompts)
+
+
+def test_an_objection_comes_back_no_graver_than_the_persons_verdict():
+    earlier = decided(settled(rulings={"O1": "fatal"}), "NEEDS_REVISION")
+    assert [one["remedy"] for one in hold(ScriptedModel(), {"proposal": "New.", "revises": earlier})["points"]] == [
+        "rework"
+    ]

@@ -1,10 +1,16 @@
+import math
 import re
 
 import pytest
-from loopback import HANG_UP
 from scripts import PROPOSAL, move, point, turn
 
-from counterpoint.graph import InputError, ModelError, ScriptedModel, graph
+from counterpoint.debate.budget import Allowance
+from counterpoint.debate.usage import Call
+from counterpoint.graph import DebateInput, InputError, ModelError, ScriptedModel, graph
+from counterpoint.graph.bindings import bind
+from counterpoint.nodes.intake import draft
+from counterpoint.nodes.run import Run
+from counterpoint.prompts.forecast import allowance, limit_reached
 from counterpoint.runs import estimate
 
 GIVEN = {"proposal": PROPOSAL}
@@ -51,10 +57,23 @@ def test_a_cost_limit_needs_a_price():
         graph.invoke(GIVEN, context={"model": "homegrown", "max_cost": 1})
 
 
-def test_the_deadline_cuts_off_a_turn_and_keeps_time_for_the_judges(server):
-    server.intercept = lambda received: "This is round 2" in received.task and server.closing.wait(30) and HANG_UP
-    record = graph.invoke(GIVEN, context=ENDLESS | {"deadline": 5})
+def test_a_deadline_that_cuts_off_a_turn_keeps_time_for_the_judges(monkeypatch):
+    def allowance(debate, speaker, now):
+        return Allowance(ends=now if debate.rounds == 2 else math.inf)
+
+    monkeypatch.setattr("counterpoint.nodes.services.allowance", allowance)
+    record = graph.invoke(GIVEN, context=ENDLESS | {"deadline": 10_000, "judges": 2})
     assert (record["stop_reason"], record["rounds"], record["decision"]["verdict"]) == ("deadline", 1, "REJECTED")
+    assert "cut off the turn of advocate" in record["warnings"][0]
+
+
+def test_debaters_get_less_of_the_deadline_than_the_judges():
+    debate = draft(DebateInput(**GIVEN), Run(bind(settings={"model": "m", "deadline": 100})))
+    debate.calls = [Call.model_construct(seconds=10, outcome="ok")]
+    speaker = debate.named("critic")
+    assert allowance(debate, speaker, now=0).ends == 75
+    assert allowance(debate.model_copy(update={"stop_reason": "deadline"}), speaker, now=0).ends == 100
+    assert limit_reached(debate.model_copy(update={"clock": 70})) == "deadline"
 
 
 def test_a_hopeless_deadline_is_refused():
@@ -65,7 +84,7 @@ def test_a_hopeless_deadline_is_refused():
 def test_the_estimate_calls_nothing_and_brackets_the_shortest_and_longest_debates(server):
     context = {"model": "gpt-4.1", "stop_early": True, "repeat_threshold": 1}
     expected = estimate(GIVEN, context=context)
-    assert (expected.calls, server.received) == ((4, 9), [])
+    assert (expected.calls, server.received) == ((3, 9), [])
     longest = graph.invoke(GIVEN, context=context | {"stop_early": False})["usage"]
     server.script = ScriptedModel()
     shortest = graph.invoke(GIVEN, context=context)["usage"]

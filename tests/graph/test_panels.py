@@ -16,7 +16,7 @@ OPENINGS = {
 
 def scorecard(**second_round):
     turns = {name: [opening, turn(*second_round.get(name, []))] for name, opening in OPENINGS.items()}
-    return hold(ScriptedModel(turns=turns), participants=PANEL, max_rounds=2)["scorecard"]
+    return hold(ScriptedModel(turns=turns), participants=PANEL, max_rounds=2, stop_early=False)["scorecard"]
 
 
 def test_everybody_concedes():

@@ -1,10 +1,15 @@
 import json
+import re
 from itertools import pairwise
 
 import pytest
 from scripts import PROPOSAL, hold, point, settled, turn
 
 from counterpoint.graph import ScriptedModel, graph
+from counterpoint.graph.bindings import bind
+from counterpoint.nodes.run import Run
+from counterpoint.prompts.schemas import ReplySchemas
+from counterpoint.prompts.texts import LIBRARY_TEXTS, TEXTS
 
 
 @pytest.mark.parametrize(
@@ -25,7 +30,7 @@ def test_every_role_gets_the_same_language_rule(given, context, language):
 
 def test_debaters_share_a_schema_and_a_prefix_that_only_grows(server):
     server.script = settled()
-    graph.invoke({"proposal": PROPOSAL}, context={"model": "m"})
+    graph.invoke({"proposal": PROPOSAL}, context={"model": "m", "stop_early": False})
     turns = server.received[:4]
     assert len({json.dumps(received.body["response_format"]) for received in turns}) == 1
     shared = [received.prompt.split("## Your ")[0].rstrip() for received in turns]
@@ -59,3 +64,47 @@ def test_ollama_gets_only_the_legal_moves_and_nothing_that_crashes_it(server, co
     [move] = schemas[2]["properties"]["moves"]["prefixItems"]
     assert [move["properties"][key]["enum"] for key in ("point", "move")] == [["O1"], ["rebut", "offer", "concede"]]
     assert not any(word in json.dumps(schemas) for word in ('"pattern"', '"items": false'))
+
+
+def test_a_days_debates_share_the_background_whatever_their_length():
+    model = ScriptedModel(turns={"critic": [turn(point("It is idle.", "rework", ["B2"]))]})
+    background = "We own one van.\nIt stands idle."
+    records = [hold(model, {"proposal": text, "background": background}, max_rounds=1) for text in ("One.", PROPOSAL)]
+    [shared] = {prompt.partition("## Proposal")[0] for prompt in model.prompts}
+    assert '[B2] "It stands idle."' in shared
+    assert [record["points"][0]["quotes"] for record in records] == [
+        [{"passage": number, "text": "It stands idle."}] for number in (3, 6)
+    ]
+
+
+def test_no_prompt_has_an_example_number_for_a_small_model_to_copy():
+    assert not any(re.search(r"\d", TEXTS[job]["calculation"]) for job in TEXTS)
+
+
+def setups(**settings):
+    run = Run(bind(settings={"model": "m"} | settings))
+    return {job: run.setup(job) for job in ("review", "motion")}
+
+
+@pytest.mark.parametrize(
+    ("settings", "changed"),
+    [
+        ({"timeout": 5, "retries": 0, "max_cost": 1, "human_review": "always", "search_steps": 1}, []),
+        ({"motion_critic_prompt": "Doubt."}, ["motion"]),
+        ({"critic_prompt": "Doubt."}, ["review"]),
+        ({"max_rounds": 2}, ["review", "motion"]),
+        ({"library": "documents"}, ["review", "motion"]),
+    ],
+)
+def test_a_setup_changes_only_with_what_shapes_that_jobs_decision(settings, changed):
+    assert [job for job, setup in setups(**settings).items() if setup != setups()[job]] == changed
+
+
+def test_a_setup_follows_the_jobs_own_texts_and_schemas_and_not_a_librarys_content(monkeypatch):
+    before = setups()
+    assert setups(library="one") == setups(library="another")
+    monkeypatch.setitem(TEXTS["motion"], "rules", "Other rules.")
+    monkeypatch.setitem(LIBRARY_TEXTS, "search", "Other words.")
+    assert [setups()[job] == before[job] for job in before] == [True, False]
+    monkeypatch.setattr(ReplySchemas, "odds", lambda self: {})
+    assert setups()["review"] != before["review"]

@@ -12,12 +12,27 @@ def point(claim, remedy=None, passages=(2,), **more):
     return {"claim": claim, "remedy": remedy, "passages": list(passages), **more}
 
 
-def move(name, point_id, reason="Because of the figures."):
-    return {"move": name, "point": point_id, "reason": reason}
+def move(name, point_id, reason="Because of the figures.", **more):
+    return {"move": name, "point": point_id, "reason": reason, **more}
 
 
-def turn(*items):
-    return {"moves": [item for item in items if "move" in item], "points": [item for item in items if "claim" in item]}
+def turn(*items, **more):
+    moves, points = ([item for item in items if key in item] for key in ("move", "claim"))
+    return {"moves": moves, "points": points, **more}
+
+
+def odds(approved=0, conditions=0, revision=0, rejected=0):
+    """A judge's scripted odds."""
+    verdicts = ("APPROVED", "APPROVED_WITH_CONDITIONS", "NEEDS_REVISION", "REJECTED")
+    return {"odds": dict(zip(verdicts, (approved, conditions, revision, rejected), strict=True))}
+
+
+def roles(record):
+    return [call["role"] for call in record["calls"]]
+
+
+def reasons(record):
+    return [reason["code"] for reason in record["decision"]["needs_human_reasons"]]
 
 
 def settled(**more):
