@@ -51,10 +51,11 @@ class DebateGraph(CompiledStateGraph[Any, Any, Any, Any]):
         if context is None:
             context = _settings_in(getattr(inherited.get(_PARENT_RUNTIME), "context", None))
         elif isinstance(context, Mapping):
-            context = Context(**context)
+            context = Context(**cast(Json, context))
         elif not isinstance(context, Settings):
             raise InputError('The context is a dict of settings, such as {"max_rounds": 2}, or a `Settings`.')
-        can_pause = self.checkpointer is not False and bool(self.checkpointer or inherited.get(_PARENT_CHECKPOINTER))
+        own: object = cast(Any, self).checkpointer
+        can_pause = own is not False and bool(own or inherited.get(_PARENT_CHECKPOINTER))
         return Run(self.bindings, context, can_pause)
 
 

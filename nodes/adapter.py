@@ -69,7 +69,7 @@ def speaker_node(function: Callable[[Debate, Speaker, Services], Awaitable[Updat
         try:
             return _with_accounts(dict(await function(debate, speaker, services)), services)
         except ModelError as error:
-            if isinstance(error, AccessError) or run is not get_runtime().context:
+            if isinstance(error, AccessError) or run is not get_runtime(Run).context:
                 raise
             # Raising now would cancel the tasks beside this one, whose calls are being paid for. The speaker is
             # still due, so its task is sent again, and raises then. A later run finds it there, and tries it afresh.

@@ -113,8 +113,8 @@ def _refuse_small_windows(debate: Debate) -> None:
 
 
 def _refuse_unknown_prices(roster: Roster) -> None:
-    for choice in filter(None, [*roster.choices().values(), roster.fallback]) if roster.settings.max_cost else []:
-        if not roster.price(choice):
+    for choice in filter(None, [*roster.choices().values(), roster.fallback]):
+        if roster.settings.max_cost and not roster.price(choice):
             name = name_of(choice)
             raise InputError(
                 f"`max_cost` cannot be kept: the price of {name} is unknown. Use `max_tokens`, or add "

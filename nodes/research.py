@@ -70,7 +70,9 @@ async def _search(services: Services, queries: Sequence[str], top: int) -> dict[
         except SourceError as error:
             return [error]
 
-    results = await services.with_embedder(search_library) if run.settings.library else {q: [] for q in queries}
+    results: dict[str, list[Found | SourceError]] = {query: [] for query in queries}
+    if run.settings.library:
+        results = await services.with_embedder(search_library)
     pairs = list(product(range(len(run.bindings.sources)), queries))
     for (_, query), found in zip(pairs, await all_of(search_outside(*pair) for pair in pairs), strict=True):
         results[query] += found

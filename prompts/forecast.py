@@ -90,7 +90,7 @@ def _turns(
     total, before = Spend(), said
     for speaker in speakers:
         room = room_of(speaker, debate.calls)
-        found = [min(step * _FOUND_IN_A_STEP, EVIDENCE_SHARE * room.prompt) for step in range(2 * searches + 1)]
+        found = [min(step * share * _FOUND_IN_A_STEP, EVIDENCE_SHARE * room.prompt) for step in range(2 * searches + 1)]
         # Openings do not see each other. A later turn still has before it what the speaker's earlier ones found.
         added = (
             [before + tokens for tokens in found[: searches + 1]] if opening else [said + t for t in found[searches:]]

@@ -31,7 +31,7 @@ def passage_line(debate: Debate, passage: Passage) -> str:
     label = debate.labels.get(passage.number, passage.number)
     if passage.source != "library":
         return f"[{label}] {quoted(passage.text)}"
-    place = [passage.file, passage.heading, passage.page and f"page {passage.page}"]
+    place = [passage.file, passage.heading, f"page {passage.page}" if passage.page else None]
     return f"[{label}] {quoted(passage.text)} in {quoted(', '.join(part for part in place if part))}"
 
 

@@ -80,8 +80,8 @@ class Nitpicker(ScriptedModel):
     """Objects to the first passage of whatever part it reads."""
 
     def reply_to(self, prompt):
-        if '"critic". This is round 1' in prompt and (part := re.search(r"\(part\)\n\[(\d+)\]", prompt)):
-            first = int(part[1])
+        if '"critic". This is round 1' in prompt and (part := re.search(r"\(part\)\n\[(B?)(\d+)\]", prompt)):
+            first = int(part[2]) + 300 * bool(part[1])  # the background follows the proposal's 300 passages
             claims = [f"{prose(first + n, 40)} Passage {first}." for n in range(3)]
             return json.dumps(
                 turn(

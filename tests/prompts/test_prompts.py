@@ -69,7 +69,10 @@ def test_ollama_gets_only_the_legal_moves_and_nothing_that_crashes_it(server, co
 def test_a_days_debates_share_the_background_whatever_their_length():
     model = ScriptedModel(turns={"critic": [turn(point("It is idle.", "rework", ["B2"]))]})
     background = "We own one van.\nIt stands idle."
-    records = [hold(model, {"proposal": text, "background": background}, max_rounds=1) for text in ("One.", PROPOSAL)]
+    records = [
+        hold(model, {"proposal": text, "background": background}, max_rounds=1, language="en")
+        for text in ("One.", PROPOSAL)
+    ]
     [shared] = {prompt.partition("## Proposal")[0] for prompt in model.prompts}
     assert '[B2] "It stands idle."' in shared
     assert [record["points"][0]["quotes"] for record in records] == [
