@@ -34,6 +34,11 @@ SAMPLING_TEMPERATURE = 0.7
 
 Evidence = Literal["none", "nearest", "search"]
 """What the judge gets of the library. With any, it also gets the past decisions."""
+_CHANGES: dict[Evidence, dict[str, Any]] = {
+    "none": {"library": [], "precedents": None},
+    "nearest": {"search_steps": 0},
+    "search": {},
+}
 
 
 class LoneDecision(BaseModel):
@@ -65,14 +70,9 @@ class SingleCall:
 
     def __init__(self, context: Context = None, models: Models = None, evidence: Evidence = "none") -> None:
         given = Run(bind(models, context))
-        changes: dict[str, Any] = {
-            "none": {"library": [], "precedents": None},
-            "nearest": {"search_steps": 0},
-            "search": {},
-        }[evidence]
         # The settings are resolved already, so the file's must not fill in again what was just taken out.
         config = replace(given.config, from_file=Settings(), from_environment=Settings())
-        settings = given.settings.model_copy(update=changes | {"human_review": "never"})
+        settings = given.settings.model_copy(update=_CHANGES[evidence] | {"human_review": "never"})
         self._run = Run(replace(given.bindings, settings=settings, config=config))
         self._evidence, self._folder = evidence, data_folder() / "single-calls"
         self._making = defaultdict[str, asyncio.Lock](asyncio.Lock)

@@ -1,7 +1,7 @@
 """The debate graph: its nodes, its edges, and where each step leads."""
 # pyright: reportUnknownMemberType=false
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal
 
 from langchain_core.embeddings import Embeddings
@@ -65,13 +65,13 @@ def compile_graph(bindings: Bindings, checkpointer: Checkpointer = None) -> Deba
     graph.add_node("record", node(record, bindings))
     graph.add_node("human_review", human_review)
 
-    turns: dict[Any, str] = {"advocate's turn": "advocate", "critic's turn": "critic"}
+    turns: dict[Hashable, str] = {"advocate's turn": "advocate", "critic's turn": "critic"}
     graph.add_edge(START, "intake")
     graph.add_conditional_edges("intake", to_debaters, turns)
     graph.add_edge("advocate", "convergence")
     graph.add_edge("critic", "convergence")
     graph.add_conditional_edges(
-        "convergence", after_convergence, turns | {"search": "research", "too long": "summarize", "stop": "arbitrator"}
+        "convergence", after_convergence, {**turns, "search": "research", "too long": "summarize", "stop": "arbitrator"}
     )
     graph.add_conditional_edges("research", to_debaters, turns)
     graph.add_conditional_edges("summarize", to_debaters, turns)

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from langgraph.types import interrupt
 
-from ..debate.errors import InputError
-from ..debate.human import human_decision
-from ..debate.settings import Checked
-from ..debate.state import Debate, Json
+from ..state.errors import InputError
+from ..state.human import human_decision
+from ..state.settings import Checked
+from ..state.state import Debate, Json
 
 
 class Answer(Checked, frozen=True):
@@ -21,21 +21,21 @@ class Answer(Checked, frozen=True):
     """Who decided."""
 
 
-def human_review(debate: Debate) -> Json:
+def human_review(state: Debate) -> Json:
     """Interrupt with the decision and a form, until a valid answer comes."""
     question: Json = {
-        **debate.model_dump(mode="json", include={"id", "decision"}),
+        **state.model_dump(mode="json", include={"id", "decision"}),
         "resume_with": {"verdict": "a verdict code, or for a motion an outcome", "note": "optional", "by": "optional"},
     }
     form = Answer.model_json_schema()
-    form["properties"]["verdict"]["enum"] = list(debate.job.answers)
+    form["properties"]["verdict"]["enum"] = list(state.job.answers)
     while True:
         # As a dict, the schema only describes the form. So a bare "reject" is taken too, and a typo is asked again.
         given = interrupt(question, response_schema=form)
         fields: Json = given if hasattr(given, "keys") else {"verdict": given}
         try:
             answer = Answer(**fields)
-            decision = human_decision(debate.job.name, answer.verdict, answer.note, answer.by, datetime.now(UTC))
+            decision = human_decision(state.job.name, answer.verdict, answer.note, answer.by, datetime.now(UTC))
             return {"human_decisions": [decision.model_dump(mode="json")], "waiting": False}
         except InputError as error:
             question = question | {"error": str(error)}
