@@ -110,9 +110,10 @@ def batch(
     if as_json:
         print_json(totals)
     else:
-        print_line(f"{totals.decided} decided, {totals.failed} failed. {progress.verdict_counts()}")
+        held_back = f", {totals.not_started} not started" if totals.not_started else ""
+        print_line(f"{totals.decided} decided, {totals.failed} failed{held_back}. {progress.verdict_counts()}")
         print_line(f"Cache: {totals.from_store} hits, {totals.decided - totals.from_store} misses.")
         print_line(f"Spent: {money(totals.cost)}. Open {out / 'index.html'}")
-    if totals.failed:
+    if totals.failed or totals.not_started:
         raise typer.Exit(MODEL_FAILED if totals.model_failures else BAD_INPUT)
     return exit_if_met(threshold, list(progress.verdicts))

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from ..debate.budget import HeldBack
 from ..debate.record import Record
 from ..runs.batches import BatchResult, BatchTotals
 from .output import err, money, say
@@ -48,7 +49,7 @@ class BatchProgress:
             remarks += ["from the store"] if record.from_store else []
             say(f"{place} {record.final_verdict}" + (f" ({', '.join(remarks)})" if remarks else ""))
         else:
-            say(f"{place} {result.error}", "red")
+            say(f"{place} {result.error}", "yellow" if isinstance(result.error, HeldBack) else "red")
         self._show(1)
 
     def _show(self, advance: int) -> None:

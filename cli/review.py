@@ -109,21 +109,24 @@ def exit_if_met(threshold: str | None, verdicts: list[str]) -> None:
 
 def print_estimate(inputs: list[dict[str, Any]], settings: opt.Given, as_json: bool, server: str | None) -> None:
     from ..models.loop import wait_for
+    from ..runs.estimates import estimate_all
     from .backend import backend
     from .output import money, print_json, print_line
 
     with backend(server).runner(settings) as runner:
-        estimates = [wait_for(runner.estimate(given)) for given in inputs]
-    each = [one.model_dump() for one in estimates]
-    ranges = {key: [one[key] for one in each] for key in ("calls", "tokens", "cost")}
-    total = {
-        key: [sum(r[end] for r in found) for end in (0, 1)] if all(found) else None for key, found in ranges.items()
-    }
+        total = wait_for(estimate_all(runner, inputs))
     if as_json:
         return print_json(total)
-    for key, ends in total.items():
+    for key, ends in {"calls": total.calls, "tokens": total.tokens, "cost": total.cost}.items():
         shown = " to ".join(money(end) if key == "cost" else f"{end:,}" for end in ends) if ends else "unknown"
         print_line(f"{key.title()}: {shown}")
+    if total.likely_cost is not None:
+        basis = (
+            f"from {total.past_debates} stored debates"
+            if total.past_debates
+            else "a rule of thumb until some are stored"
+        )
+        print_line(f"Likely cost: {money(total.likely_cost)} ({basis})")
     return None
 
 

@@ -25,6 +25,8 @@ class Request(Generic[T]):
     """The schema is a decoding grammar, and takes no room in the prompt."""
     stable: tuple[int, ...] = ()
     """The offsets in `user` at which the text ends that the team's debates, and then this debate's calls, share."""
+    shared_schema: dict[str, Any] | None = None
+    """A schema that holds both a turn and a judgement under `reply`, for a provider's cache."""
     topics: tuple[str, ...] | None = None
     """Set if it shows only an excerpt of the text: the claims and criteria to find passages for."""
 

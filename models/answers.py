@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from langchain_core.messages import BaseMessage
 from pydantic import ValidationError
@@ -76,6 +76,8 @@ def check_finished(message: BaseMessage) -> None:
 
 def read_answer(request: Request[T], text: str) -> T:
     reply = decode(text)
+    if list(reply) == ["reply"] and isinstance(reply["reply"], dict):  # under the shared schema
+        reply = cast(dict[str, Any], reply["reply"])
     try:
         return request.read(reply)
     except InvalidReply as error:

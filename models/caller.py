@@ -20,6 +20,7 @@ from ..debate.state import Debate, Speaker
 from ..debate.tokens import RETRY_ROOM, correction, prompt_room, reply_room, window_of
 from ..debate.usage import Call, Price
 from .answers import check_finished, check_read_whole, read_answer, visible_text
+from .caching import for_cache
 from .dialect import Dialect
 from .endpoint import Endpoint
 from .faults import Fault
@@ -95,14 +96,16 @@ class Caller:
         first_limit = self.reply_room + endpoint.thinking_room(self._settings)
         retries = Retries(self.speaker, endpoint, self.debate.settings.retries, first_limit)
         while True:
-            dialect, prompt = endpoint.dialect, self._prompt_tokens(request)
+            dialect = endpoint.dialect
+            sent = for_cache(request, self.debate, self.speaker, dialect, self.room)
+            prompt = round(sent.size * correction(self.speaker, self._all_calls))
             limit = dialect.capped(min(retries.limit, max(self.window - prompt - RETRY_ROOM, self.reply_room)))
-            call, reply = self._new_call(request, endpoint, limit), None
+            call, reply = self._new_call(request, sent.size, endpoint, limit), None
             async with reserve(self.allowance, call, prompt + RETRY_ROOM, limit, price) as granted:
                 self._check_can_be_limited(endpoint, dialect, granted.is_capped)
                 count(call, price, prompt, 0, estimated=True)
                 try:
-                    message = await self._send(request, call, dialect, retries, granted.limit)
+                    message = await self._send(sent, call, dialect, retries, granted.limit)
                     text = endpoint.redact(visible_text(message))
                     meter(call, price, message, text, endpoint.thinks)
                     self._learn_from_usage(call, endpoint, dialect, granted.limit)
@@ -168,10 +171,7 @@ class Caller:
     def _name(self, request: Request[Any]) -> str:
         return f"{self.speaker.name}, step {self.debate.step}, {request.name}"
 
-    def _prompt_tokens(self, request: Request[Any]) -> int:
-        return round(request.size * correction(self.speaker, self._all_calls))
-
-    def _new_call(self, request: Request[Any], endpoint: Endpoint, limit: int) -> Call:
+    def _new_call(self, request: Request[Any], size: int, endpoint: Endpoint, limit: int) -> Call:
         name = self._name(request)
         return Call(
             participant=self.speaker.name,
@@ -183,7 +183,7 @@ class Caller:
             model=endpoint.name,
             started=0,
             timeout=self.debate.settings.timeout or endpoint.provider.timeout_for(limit),
-            sized_at=request.size,
+            sized_at=size,
         )
 
     async def _journalled(self, request: Request[Any]) -> list[tuple[str, str]]:

@@ -32,6 +32,8 @@ class Dialect:
     limit_refused: bool = False
     longest_reply: int | None = None
     cache_marks: CacheMarks = "none"
+    shares_schema: bool = True
+    """It takes the larger schema that lets judges read the debaters' cached prefix."""
     ignores_schema: bool = False
     """It accepted a schema, and then answered in another shape."""
 
@@ -49,6 +51,8 @@ class Dialect:
         if self.cache_marks != "none" and _ABOUT_CACHE_MARKS.search(complaint):
             return replace(self, cache_marks="none")
         if self.mode in _SIMPLER_MODE and _ABOUT_FORMAT.search(complaint):
+            if self.cache_marks != "none" and self.shares_schema:
+                return replace(self, shares_schema=False)
             return replace(self, mode=_SIMPLER_MODE[self.mode])
         return None
 

@@ -49,8 +49,7 @@ class Endpoint:
 
     async def send(self, request: Request[Any], options: formats.Options, config: RunnableConfig) -> AIMessage:
         """The call itself: through LangChain to the provider's SDK."""
-        model = self._bound(request, options)
-        messages = formats.messages(request, options, request.stable if options.dialect.cache_marks != "none" else ())
+        model, messages = self._bound(request, options), formats.messages(request, options)
         if not self.limiter and on_shared_loop():
             # A sync caller's own model: its async client may belong to some other loop.
             return formats.unparsed(await in_thread(model.invoke, messages, config))

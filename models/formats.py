@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -35,17 +34,18 @@ class Options:
     reasoning_effort: str | None
 
 
-def messages(request: Request[Any], options: Options, marked: Sequence[int]) -> list[BaseMessage]:
-    """The prompt. `marked` has the offsets in `request.user` that end a prefix for the provider to cache."""
+def messages(request: Request[Any], options: Options) -> list[BaseMessage]:
+    """The prompt, with a mark for the provider's cache at the end of each stable part."""
     dialect, text = options.dialect, request.user
     if dialect.shows_schema:
         text += f"Your JSON must match this schema:\n{request.schema_text}\n\n"
     text = (text + options.note).rstrip()
-    if not marked:
+    if not request.stable:
         return [SystemMessage(request.system), HumanMessage(text)]
-    mark = _CACHE_MARKS[dialect.cache_marks]
-    blocks: list[str | Json] = [{"type": "text", "text": text[a:b], **mark} for a, b in pairwise([0, *marked])]
-    return [SystemMessage(request.system), HumanMessage([*blocks, {"type": "text", "text": text[marked[-1] :]}])]
+    mark, ends = _CACHE_MARKS[dialect.cache_marks], sorted({0, *request.stable})
+    rules: Json = {"type": "text", "text": request.system, **(mark if 0 in request.stable else {})}
+    blocks: list[str | Json] = [{"type": "text", "text": text[start:end], **mark} for start, end in pairwise(ends)]
+    return [SystemMessage([rules]), HumanMessage([*blocks, {"type": "text", "text": text[ends[-1] :]}])]
 
 
 def chat_fields(request: Request[Any], options: Options) -> Json:

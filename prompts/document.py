@@ -6,13 +6,14 @@ from functools import partial
 from itertools import accumulate, groupby
 from typing import Any, TypeVar
 
-from ..debate.evidence import cited_by
+from ..debate.evidence import can_search, cited_by
 from ..debate.ledger import Point
 from ..debate.passages import Passage, headings
 from ..debate.request import Request
 from ..debate.state import Debate, Speaker
 from ..debate.tokens import estimate_tokens
 from .fit import HEADINGS_ROOM, MOSTLY, OUTLINE_SHARE, SMALLEST_PART, Room, line_size, pack, take
+from .grammar import schemas_for
 from .lines import passage_line, quoted, section
 from .schemas import Schema
 from .texts import rules, text
@@ -40,17 +41,30 @@ class Preamble:
 def request(
     debate: Debate, speaker: Speaker, name: str, start: Preamble, rest: str, schema: Schema, read: Callable[[Any], T]
 ) -> Request[T]:
-    stable = [block for block in start.stable if block]
     return Request(
         name=name,
         system=rules(debate),
-        user="".join(stable) + start.varying + rest,
+        user="".join(start.stable) + start.varying + rest,
         schema=schema,
         read=read,
         narrow=speaker.narrow,
-        stable=tuple(accumulate(map(len, stable))),
+        stable=tuple(accumulate(map(len, start.stable))),
+        shared_schema=_shared_schema(debate, speaker, schema),
         topics=start.topics,
     )
+
+
+def _shared_schema(debate: Debate, speaker: Speaker, own: Schema) -> Schema | None:
+    """The schema that debaters and judges can share, if this is a turn or a whole judgement and they share a model."""
+    debaters, judges = debate.in_role("advocate", "critic"), debate.in_role("arbitrator")
+    if speaker.narrow or not speaker.model == debaters[0].model == judges[0].model:
+        return None
+    schemas, criteria, has_library = schemas_for(debate, speaker), len(debate.settings.criteria), can_search(debate)
+    forms = [
+        schemas.turn({}, has_library, True),
+        *(schemas.judgement([], criteria, writes) for writes in (True, False)),
+    ]
+    return schemas.turn_or_judgement(criteria, has_library) if own in forms else None
 
 
 def size_of(debate: Debate, passage: Passage) -> int:

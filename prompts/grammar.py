@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..debate.evidence import citable
+from ..debate.evidence import can_search, citable
 from ..debate.jobs import Job
 from ..debate.ledger import REMEDIES, MoveName, Point
 from ..debate.passages import Passage
@@ -21,7 +21,7 @@ _SHORTEST_TEXT, _LEAST_ROOM_FOR_TEXT, _LONGEST_EXPRESSION = 8, 80, 60
 def schemas_for(debate: Debate, speaker: Speaker, part: Sequence[Passage] = (), words: int = 0) -> ReplySchemas:
     """The speaker's schemas. Narrowed ones allow about `words` words, and no passage of the text outside `part`."""
     if not speaker.narrow:
-        return ReplySchemas(debate.job, bool(debate.labels))
+        return ReplySchemas(debate.job, bool(debate.labels) or can_search(debate))
     unread = {p.number for p in debate.document} - {p.number for p in part or debate.document}
     labels = [debate.labels.get(number, number) for number in sorted(citable(debate, speaker) - unread)]
     ruled_on = [point.id for point in debate.to_rule_on()]

@@ -56,6 +56,12 @@ class ReplySchemas:
             **({"conclusion": self.conclusion()} if writes else {}),
         )
 
+    def turn_or_judgement(self, criteria: int, has_library: bool) -> Schema:
+        """One schema for the debaters and the judges, so that all can read the same cached prefix."""
+        judgement = self.judgement([], criteria, writes=False)["properties"]
+        either = [self.turn({}, has_library, True), object_of(**judgement, conclusion=optional(self.conclusion()))]
+        return object_of(reply={"anyOf": either})
+
     def lone_review(self, criteria: int, has_library: bool, may_search: bool) -> Schema:
         found = {"criteria": self.criteria(criteria)} if criteria else {}
         return object_of(**self.searches(has_library, may_search), findings=self.findings(), **found, **self.odds())

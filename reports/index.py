@@ -12,7 +12,7 @@ from .rendering import render, render_pieces
 from .results import Row
 from .text import one_line
 
-_GRAVEST_FIRST = ["FAILED", *reversed(get_args(Outcome)), *reversed(get_args(Verdict))]
+_GRAVEST_FIRST = ["FAILED", "NOT_STARTED", *reversed(get_args(Outcome)), *reversed(get_args(Verdict))]
 
 
 def index_pieces(rows: Iterable[Row], notices: Sequence[str] = ()) -> Iterator[str]:
@@ -48,7 +48,7 @@ def _waits(row: Row) -> bool:
 
 def _answer(row: Row) -> str:
     """A person's decision is the last word."""
-    return row.decided or row.verdict or "FAILED"
+    return row.decided or row.verdict or ("NOT_STARTED" if row.not_started else "FAILED")
 
 
 def _rank(row: Row) -> int:

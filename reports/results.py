@@ -61,6 +61,8 @@ class Row:
     decided_note: str | None = None
     columns: Mapping[str, str] | None = None
     """The source's own columns, such as an amount and an owner, by their headers."""
+    not_started: bool = False
+    """The batch's cap or its end came first. `error` says which."""
 
     @classmethod
     def of(
@@ -103,10 +105,17 @@ class Row:
 
     @classmethod
     def failed(
-        cls, source_id: str, title: str, error: str | Exception, columns: Mapping[str, str] | None = None
+        cls,
+        source_id: str,
+        title: str,
+        error: str | Exception,
+        columns: Mapping[str, str] | None = None,
+        not_started: bool = False,
     ) -> Self:
         said = one_line(str(error), 1000) or repr(error)
-        return cls(source_id=source_id, title=one_line(title, 120), error=said, columns=columns)
+        return cls(
+            source_id=source_id, title=one_line(title, 120), error=said, columns=columns, not_started=not_started
+        )
 
 
 def results_csv(rows: Iterable[Row]) -> bytes:

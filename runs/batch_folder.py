@@ -83,7 +83,7 @@ class BatchFolder:
     def __exit__(self, *_: object) -> None:
         self._lock.release()
 
-    def add(self, proposal: Proposal, record: Json | None, error: str) -> None:
+    def add(self, proposal: Proposal, record: Json | None, error: str, not_started: bool = False) -> None:
         source_id, columns = proposal.source_id, Origin.of(proposal).columns
         with self._writing():
             if record:
@@ -91,8 +91,9 @@ class BatchFolder:
                 self._replace(report, to_html(parsed, index="../index.html").encode())
                 self._rows[source_id] = Row.of(source_id, parsed, report, parsed.from_store, columns)
             else:
-                self._rows[source_id] = Row.failed(source_id, proposal.title, error, columns)
-            line = json.dumps({"source_id": source_id, **(record or {"error": error})}, ensure_ascii=False)
+                self._rows[source_id] = Row.failed(source_id, proposal.title, error, columns, not_started)
+            outcome = record or {"error": error, **({"not_started": True} if not_started else {})}
+            line = json.dumps({"source_id": source_id, **outcome}, ensure_ascii=False)
             with (self.path / "results.jsonl").open("ab") as results:
                 # Escaped, because some readers split lines at these too.
                 escaped = re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line)

@@ -10,11 +10,13 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+from ..debate.budget import HeldBack
 from ..debate.errors import AccessError, CounterpointError, InputError, ModelError, StoreError
 from ..documents import Proposal
 from ..documents.proposals import Proposals
 from ..graph.bindings import Models
 from ..models.loop import in_thread, wait_for
+from .batch_cap import CappedRunner
 from .batch_folder import BatchFolder
 from .fresh_debates import FreshDebates
 from .protocols import Context, OnEvent, Origin, Runner, UnreadableRecord
@@ -31,7 +33,7 @@ class BatchResult:
     record: dict[str, Any] | None
     """None if it failed."""
     error: CounterpointError | None
-    """Why it failed."""
+    """Why it failed, or why the cap held it back."""
 
 
 @dataclass
@@ -46,6 +48,8 @@ class BatchTotals:
     """Of those, the ones where a model or its provider failed."""
     cost: float | None = 0
     """US dollars spent by this run, on failed debates too. None when a price is unknown."""
+    not_started: int = 0
+    """Proposals that the cap held back. The next run takes them up."""
 
 
 def _stops_the_batch(error: CounterpointError) -> bool:
@@ -69,8 +73,8 @@ class Batch:
         self._runner, self._folder, self._max_cost = runner, folder, max_cost
         self._on_result, self._on_event, self._begun = on_result, on_event, begun
         runner.kept = begun.ids
-        self._reserved: dict[str, float] = {}
-        self._released, self._delivering = asyncio.Event(), asyncio.Lock()
+        self._debate = (CappedRunner(runner, max_cost) if max_cost else runner).run
+        self._delivering = asyncio.Lock()
         # One thread, because the allocator keeps room for the growing results for each thread that has written them.
         self._writer = ThreadPoolExecutor(1, "counterpoint-results")
 
@@ -100,7 +104,9 @@ class Batch:
             self._writer.shutdown()
             if self._folder:
                 for proposal in unfinished.values():
-                    self._folder.add(proposal, None, "Not reached: the batch stopped first. Run it again.")
+                    self._folder.add(
+                        proposal, None, "Not reached: the batch stopped first. Run it again.", not_started=True
+                    )
                 self._folder.write_overview()
         self._begun.forget()
         if self._folder:
@@ -115,54 +121,31 @@ class Batch:
                 self._begun.add(event["debate"])
             if "cost" in event and self.totals.cost is not None:
                 self.totals.cost = None if event["cost"] is None else self.totals.cost + event["cost"]
-                if proposal.source_id in self._reserved:
-                    self._reserved[proposal.source_id] = max(
-                        self._reserved[proposal.source_id] - (event["cost"] or 0), 0
-                    )
             if self._on_event:
                 self._on_event(event)
 
         try:
             if proposal.error:
                 raise InputError(proposal.error)
-            if self._max_cost:
-                await self._reserve(proposal.source_id, await self._runner.most_cost(given, origin), self._max_cost)
-            return BatchResult(proposal.source_id, await self._runner.run(given, on_event, origin), None)
+            return BatchResult(proposal.source_id, await self._debate(given, on_event, origin), None)
         except CounterpointError as error:
             return BatchResult(proposal.source_id, error.record if isinstance(error, StoreError) else None, error)
         except Exception as error:
             log.exception("Proposal %s failed unexpectedly.", proposal.source_id)
             return BatchResult(proposal.source_id, None, CounterpointError(f"An unexpected error: {error!r}."))
-        finally:
-            self._reserved.pop(proposal.source_id, None)
-            self._released.set()
-
-    async def _reserve(self, source_id: str, most: float | None, cap: float) -> None:
-        """A debate starts only if the cap covers its worst case, so none is cut short by the others."""
-        while most != 0:
-            if most is None or self.totals.cost is None:
-                raise InputError(
-                    "The cost cap cannot be kept: a model's price is unknown. Add it to counterpoint.toml."
-                )
-            if self.totals.cost + most > cap:
-                raise InputError(
-                    f"Not started: at up to ${most:.4f}, it could pass the batch's cap of ${cap:g}. Raise the cap."
-                )
-            if self.totals.cost + sum(self._reserved.values()) + most <= cap:
-                self._reserved[source_id] = most
-                return
-            self._released.clear()
-            await self._released.wait()
 
     async def _deliver(self, proposal: Proposal, result: BatchResult) -> None:
+        is_held_back = isinstance(result.error, HeldBack)
         if result.record:
             self.totals.decided += 1
             self.totals.from_store += result.record["from_store"]
+        elif is_held_back:
+            self.totals.not_started += 1
         else:
             self.totals.failed += 1
             self.totals.model_failures += isinstance(result.error, ModelError)
         if self._folder:
-            writing = self._writer.submit(self._folder.add, proposal, result.record, str(result.error))
+            writing = self._writer.submit(self._folder.add, proposal, result.record, str(result.error), is_held_back)
             await asyncio.shield(asyncio.wrap_future(writing))  # A batch that stops still writes what has finished.
         if self._on_result:
             async with self._delivering:

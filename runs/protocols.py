@@ -113,6 +113,8 @@ class Runner(Protocol):
 
     concurrency: int
     """How many debates to hold at a time, unless the user says."""
+    calls_models_here: bool
+    """Whether its calls are made in this process, where they can reserve against a batch's cap."""
     fresh: bool
     """Debate again, even if the store has the answer."""
     kept: set[str]

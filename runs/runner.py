@@ -26,6 +26,7 @@ from ..prompts import forecast
 from ..prompts.digest import LIMITS
 from . import status
 from .database import explained
+from .estimates import History, history_of
 from .locks import debate_lock
 from .proposals import proposal_id
 from .protocols import Context, OnEvent, Origin
@@ -55,19 +56,28 @@ class _Identity(NamedTuple):
 class LocalRunner:
     """A `Runner` on this machine."""
 
+    calls_models_here = True
+
     def __init__(self, store: Store, context: Context = None, models: Models = None, fresh: bool = False) -> None:
         self._store, settings = store, as_settings(context)
         self._run = Run(bind(models, settings))
         self._roster = self._run.roster
         self.concurrency, self.fresh, self.kept = self._roster.concurrency, fresh, set[str]()
         self._limits = self._roster.settings.model_dump(include=LIMITS)
+        self._histories: dict[str, History] = {}
         self._setups = {job: self._run.setup(job) for job in JOBS}
         bindings = replace(self._run.bindings, config=self._run.config, journal=store.journal)
         graph = compile_graph(bindings, store.journal)
         self._graph = StoredGraph(graph, store.journal, settings)
 
     async def estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
-        return await in_thread(intake.estimate, DebateInput(**given), self._run)
+        return await in_thread(self._estimate, DebateInput(**given))
+
+    def _estimate(self, given: DebateInput) -> forecast.Estimate:
+        setup = self._setups["motion" if given.motion else "review"]
+        if setup not in self._histories:
+            self._histories[setup] = history_of(self._store, self._run, setup)
+        return self._histories[setup].applied_to(intake.estimate(given, self._run))
 
     async def most_cost(self, given: Mapping[str, Any], origin: Origin | None = None) -> float | None:
         identity = await in_thread(self._identify, given, origin)
@@ -102,7 +112,7 @@ class LocalRunner:
                 finished = await self._graph.run(debate_id, given, emit)
             except CounterpointError as error:
                 with suppress(StoreError):
-                    await in_thread(status.fail, self._store, debate_id, str(error))
+                    await in_thread(status.fail, self._store, debate_id, error)
                 raise
             record = await in_thread(self._save, finished, identity, origin)
             if record["waiting"]:
@@ -175,6 +185,13 @@ def run(
     return wait_for(arun(given, context=context, models=models, fresh=fresh, home=home, on_event=on_event))
 
 
-def estimate(given: Mapping[str, Any], *, context: Context = None, models: Models = None) -> forecast.Estimate:
-    """The range of calls, tokens and cost, without calling a model."""
-    return intake.estimate(DebateInput(**given), Run(bind(models, context)))
+def estimate(
+    given: Mapping[str, Any],
+    *,
+    context: Context = None,
+    models: Models = None,
+    home: str | os.PathLike[str] | None = None,
+) -> forecast.Estimate:
+    """The range of calls, tokens and cost, and the likely cost by the store's past debates, without calling a model."""
+    with Store(home) as store:
+        return wait_for(LocalRunner(store, context, models).estimate(given))

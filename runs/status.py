@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from ..debate.budget import HeldBack
 from ..debate.record import Record
 from . import proposals
 from .protocols import Origin, Status
@@ -43,10 +44,11 @@ def begin(store: Store, debate_id: str, fingerprint: str, proposal: str, title: 
         connection.execute(query, (debate_id, fingerprint, proposal, title, now))
 
 
-def fail(store: Store, debate_id: str, error: str) -> None:
+def fail(store: Store, debate_id: str, error: Exception) -> None:
     """Mark the debate as failed. One that failed before its first call has nothing worth keeping, and is removed."""
-    with store.database.writing() as connection:
-        connection.execute("UPDATE debates SET status = 'failed', error = ? WHERE id = ?", (error, debate_id))
+    if not isinstance(error, HeldBack):  # one that a batch's cap stopped is only interrupted
+        with store.database.writing() as connection:
+            connection.execute("UPDATE debates SET status = 'failed', error = ? WHERE id = ?", (str(error), debate_id))
     if not store.journal.calls(debate_id):
         store.delete(debate_id)
 

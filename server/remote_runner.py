@@ -63,6 +63,8 @@ class _Progress:
 class RemoteRunner:
     """Sends only the settings in `context`. The rest are the operator's, whatever this machine's own may be."""
 
+    calls_models_here = False
+
     def __init__(self, url: str, context: Context = None, fresh: bool = False) -> None:
         self._server, self._fresh = Server(url), fresh
         self._client, self.concurrency = self._server.client, DEBATES_AT_A_TIME

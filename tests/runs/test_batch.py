@@ -147,12 +147,12 @@ def test_a_damaged_record_or_a_crash_fails_only_its_own_row(tmp_path, monkeypatc
 
 
 def test_the_cost_cap_holds_for_the_whole_batch():
-    cap = 2 * estimate({"proposal": texts(1)[0]}, context=FAST).cost[1]
+    cap = 3 * estimate({"proposal": texts(1)[0]}, context=FAST).likely_cost
     errors = []
     totals = batch(texts(12), context=FAST, max_cost=cap, on_result=lambda result: errors.append(str(result.error)))
     assert 2 < totals.decided < 12
     assert totals.cost <= cap
-    assert sum("cap of" in message for message in errors) == totals.failed
+    assert sum("cap of" in message for message in errors) == totals.not_started
 
 
 def test_awkward_ids_neither_collide_nor_leave_the_folder(tmp_path):

@@ -1,5 +1,6 @@
 """Hosted providers as their documentation describes them, to set as a Loopback's `intercept`."""
 
+import json
 import threading
 import time
 
@@ -85,3 +86,24 @@ class Bucket:
                 return error(429, f"Rate limit reached for m {limit}{wait}", code="rate_limit_exceeded")
             self._level -= wanted
         return None
+
+
+class MarkedCache:
+    """A cache of marked prefixes, which begin with the schema. Each call's report is kept under its role."""
+
+    def __init__(self, server):
+        self.server, self.kept, self.reports = server, set(), []
+
+    def __call__(self, received):
+        prefix, marked = json.dumps(received.body.get("response_format")), []
+        for block in (block for blocks in received.messages for block in blocks):
+            prefix += block["text"]
+            marked += [prefix] if "prompt_cache_breakpoint" in block else []
+        read = max((len(one) // 4 for one in marked if one in self.kept), default=0)
+        written = max((len(one) // 4 for one in marked), default=0) - read
+        self.kept.update(marked)
+        self.reports.append((received.role, read, written))
+        reply = json.loads(self.server.script.reply_to(received.prompt))
+        response = completion(received, json.dumps({"reply": reply} if 'under "reply"' in received.task else reply))
+        response.body["usage"]["prompt_tokens_details"] = {"cached_tokens": read, "cache_write_tokens": written}
+        return response

@@ -1,0 +1,38 @@
+"""Fitting a request to a provider that caches only what is marked, and charges more for writing it."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from ..debate.request import Request
+from ..debate.state import Debate, Speaker
+from .dialect import Dialect
+
+T = TypeVar("T")
+
+
+def for_cache(request: Request[T], debate: Debate, speaker: Speaker, dialect: Dialect, room: int) -> Request[T]:
+    """The request as it is sent: marked only where a later call can read it, and under the debate's shared schema."""
+    if dialect.cache_marks == "none" or speaker.role in ("summarizer", "synthesizer"):
+        return replace(request, stable=())
+    # The schema comes before the prompt, so a judge can read the debaters' prefix only under the same schema.
+    shared = _under_shared_schema(request) if dialect.shares_schema and not dialect.shows_schema else None
+    if shared and shared.size <= room:
+        request = shared
+    reads_alone = speaker.role == "arbitrator" and request is not shared and not dialect.shows_schema
+    if reads_alone or _opens_beside_the_writer(debate, speaker):
+        return replace(request, stable=request.stable[:1])
+    return request
+
+
+def _under_shared_schema(request: Request[T]) -> Request[T] | None:
+    if not request.shared_schema:
+        return None
+    own_key = next(iter(request.schema["properties"]))
+    which = f'Put your JSON under "reply", in the form that begins with "{own_key}".\n\n'
+    return replace(request, schema=request.shared_schema, user=request.user + which)
+
+
+def _opens_beside_the_writer(debate: Debate, speaker: Speaker) -> bool:
+    """Openings start together, so none can read what another writes. Only the first pays to write the proposal."""
+    first = next((other for other in debate.seats if other.model == speaker.model), speaker)
+    return not debate.calls and first.name != speaker.name
