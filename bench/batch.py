@@ -13,7 +13,6 @@ from harness import (
     PROPOSAL_BYTES,
     Bench,
     Json,
-    against,
     children,
     cpu_seconds,
     longest_chain,
@@ -26,8 +25,7 @@ from replies import MIX
 CONCURRENCY = 20
 REPLY_TOKENS = 150
 """Shorter than in compare.py, so that 800 debates take minutes. It makes our own time count for more."""
-SCHEDULE_TARGET, GROWTH_TARGET, KILOBYTES_TARGET = 1.25, 11, 20
-_ROUNDS = {"no objection": 1, "settled": 2, "three rounds": 3}
+_ROUNDS = {"no objection": 1, "conceded": 2, "three rounds": 3}
 
 
 def ideal_schedule(chains: list[float]) -> float:
@@ -75,7 +73,7 @@ def _row(run: Json) -> list[object]:
         count,
         f"{run['wall']:.1f}",
         f"{ideal:.1f}",
-        against(run["wall"] / ideal, SCHEDULE_TARGET),
+        f"{run['wall'] / ideal:.2f}",
         f"{run['wall'] / (sum(run['chains']) / CONCURRENCY):.2f}",
         f"{run['cpu']:.0f} + {run['embedding']:.0f}",
         f"{run['memory']:.0f} + {run['embedder']:,.0f}",
@@ -92,12 +90,8 @@ def main() -> None:
         head = ["Proposals", "Wall, s", "Ideal schedule, s", "Wall / ideal", "Wall / no place ever idle"]
         print_table([*head, "CPU + embedder's, s", "Peak memory + embedder's, MB"], map(_row, (small, large)))
         own, embedder = (1000 * (large[key] - small[key]) / (9 * small["count"]) for key in ("memory", "embedder"))
-        print(
-            f"\nTen times the proposals take {against(large['wall'] / small['wall'], GROWTH_TARGET, 1)} times as long."
-        )
-        print(
-            f"Memory grows by {against(own, KILOBYTES_TARGET, 0)} KB a proposal, and the embedder's by {embedder:.0f}."
-        )
+        print(f"\nTen times the proposals take {large['wall'] / small['wall']:.1f} times as long.")
+        print(f"Memory grows by {own:.0f} KB a proposal, and the embedder's by {embedder:.0f}.")
         print(f"Preset balanced. In every ten debates: {dict(Counter(MIX))}.\n{bench.machine()}")
 
 

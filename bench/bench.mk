@@ -1,4 +1,4 @@
-.PHONY: bench bench-batch bench-long bench-library
+.PHONY: bench bench-batch bench-rate-limit bench-long bench-library
 
 bench: .venv/.core .venv-peers/.installed
 	$(BIN)/python bench/compare.py $(ARGS)
@@ -8,6 +8,9 @@ bench-batch: .venv/.core
 
 bench-library: .venv/.core
 	$(BIN)/python bench/library.py $(ARGS)
+
+bench-rate-limit: .venv/.core
+	$(BIN)/python bench/rate_limit.py $(ARGS)
 
 bench-long: .venv/.core
 	$(BIN)/python bench/long.py $(ARGS)

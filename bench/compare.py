@@ -14,7 +14,6 @@ from harness import (
     Bench,
     Contender,
     Json,
-    against,
     children,
     dollars,
     longest_chain,
@@ -25,34 +24,29 @@ from harness import (
 from prose import proposal
 
 PEERS = {"CrewAI": "crew", "AutoGen": "autogen_team", "Bare loop": "bare_loop"}
-CHAIN_TARGET, CPU_TARGET = 1.05, 0.25
+MODEL = "gpt-6.2-sol"
 REPLY_TOKENS = 288
 
 
 @dataclass(frozen=True)
 class Case:
     title: str
-    preset: str
     scenario: str
-    ends: tuple[int, str]
-    wall_target: float
-    cost_target: float | None = None
-    turn_order: str = "alternating"
+    ends: tuple[int, str, int]
+    """Its rounds, its reason to stop and its calls."""
 
 
 CASES = [
-    Case("No objection", "fast", "no objection", (1, "consensus"), 0.32, 0.65),
-    Case("No objection", "balanced", "no objection", (1, "consensus"), 0.32, 0.95),
-    Case("Settled in round 2", "fast", "settled", (2, "consensus"), 0.60, 1.00),
-    Case("Settled in round 2", "balanced", "settled", (2, "consensus"), 0.60, 1.35),
-    Case("Three rounds, alternating", "balanced", "three rounds", (3, "max_rounds"), 0.90),
-    Case("Three rounds, simultaneous", "balanced", "three rounds", (3, "max_rounds"), 0.60, None, "simultaneous"),
+    Case("No objection", "no objection", (1, "consensus", 3)),
+    Case("A conceded objection", "conceded", (2, "consensus", 4)),
+    Case("The same as a close call, with a second judge", "close", (2, "consensus", 5)),
+    Case("Argued for three rounds", "three rounds", (3, "max_rounds", 7)),
 ]
 # A process for each, so that all take about as long as a peer. The first case of each is its cold start.
 LANES = {
-    "Counterpoint, `fast`": [CASES[2], CASES[0]],
-    "Counterpoint, `balanced`": [CASES[4], CASES[1]],
-    "": [CASES[5], CASES[3]],
+    "Counterpoint, a conceded objection": [CASES[1], CASES[2]],
+    "Counterpoint, three rounds": [CASES[3]],
+    "": [CASES[0]],
 }
 
 Runs = dict[tuple[Case | str, int], list[Json]]
@@ -64,17 +58,16 @@ def hold(contender: Contender, who: Case | str, number: int, time_scale: float, 
     text = proposal(number, PROPOSAL_BYTES)
     pace: Json = {"time_scale": time_scale, "reply_tokens": REPLY_TOKENS, "judges_factor": judges_factor}
     if isinstance(who, str):
-        run = contender.debate(text, **pace)
+        run = contender.debate(text, mark_after=text.strip(), **pace)
         found, wanted = len(run["calls"]), 7
     else:
-        run = contender.debate(
-            text, {"preset": who.preset, "turn_order": who.turn_order}, scenario=who.scenario, **pace
-        )
+        run = contender.debate(text, scenario=who.scenario, **pace)
         record = run["outcome"]
         compared = any(novelty["pairs"] for novelty in record["novelty"])
-        found = (record["rounds"], record["stop_reason"], record["warnings"], compared)
+        found = (record["rounds"], record["stop_reason"], len(run["calls"]), record["warnings"], compared)
         wanted = (*who.ends, [], who.scenario == "three rounds")
-    lengths = {call["written"] / (judges_factor if call["role"] == "judge" else 1) for call in run["calls"]}
+    # A judge with many points to rule on needs more for its JSON alone, and is timed and billed for it.
+    lengths = {call["written"] for call in run["calls"] if call["role"] != "judge"}
     if found != wanted or lengths != {REPLY_TOKENS}:
         raise SystemExit(f"{who} gave {found} for {wanted}, with replies of {lengths} tokens.")
     return run
@@ -88,16 +81,18 @@ def measure(bench: Bench, repeats: int, time_scale: float) -> tuple[Runs, list[l
         defaultdict[tuple[Case | str, int], list[Json]](list),
     )
     for name, lane in lanes.items():  # One at a time, since starting is all CPU.
-        peer = (PEERS[name], HERE.parent / ".venv-peers/bin/python") if name in PEERS else ("ours",)
-        contenders[name] = Contender(bench, *peer)
+        if name in PEERS:
+            contenders[name] = Contender(bench, PEERS[name], HERE.parent / ".venv-peers/bin/python")
+        else:
+            contenders[name] = Contender(bench, "ours", like=MODEL)
         cold[name] = hold(contenders[name], lane[0], 0, 0)
-        for who in lane:
-            hold(contenders[name], who, 1, 0)
+        for place, who in enumerate(lane):
+            hold(contenders[name], who, 100 * place + 1, 0)
 
     def work(name: str) -> None:
         for number, factor in enumerate([1] * repeats + ([] if name in PEERS else [2]), 2):
-            for who in lanes[name]:
-                runs[who, factor].append(hold(contenders[name], who, number, time_scale, factor))
+            for place, who in enumerate(lanes[name]):
+                runs[who, factor].append(hold(contenders[name], who, 100 * place + number, time_scale, factor))
 
     with ThreadPoolExecutor(len(lanes)) as pool:
         started = []
@@ -123,36 +118,31 @@ def report(runs: Runs) -> None:
     def middle(who: Case | str, figure: str | Callable[[list[Json]], float], factor: int = 1) -> float:
         return median(run[figure] if isinstance(figure, str) else figure(run["calls"]) for run in runs[who, factor])
 
+    def cold_dollars(calls: list[Json]) -> float:
+        return dollars(calls, cold=True)
+
     def usage(who: Case | str) -> list[str]:
-        sent, cached = (middle(who, lambda calls, key=key: total(calls, key)) for key in ("prompt_tokens", "cached"))
+        keys = ("prompt_tokens", "cached", "cache_writes", "written")
         return [
-            who if isinstance(who, str) else f"{who.title}, `{who.preset}`",
+            who if isinstance(who, str) else who.title,
             f"{middle(who, len):.0f}",
             f"{middle(who, 'wall'):.1f}",
-            f"{sent:,.0f} ({cached:,.0f})",
+            *(f"{middle(who, lambda calls, key=key: total(calls, key)):,.0f}" for key in keys),
             f"{100 * middle(who, dollars):.2f}",
             f"{1000 * middle(who, 'cpu'):.0f}",
-            "" if isinstance(who, str) else f"{1000 * middle(who, 'embedding'):.0f}",
         ]
-
-    wall, cost = (min(middle(peer, figure) for peer in PEERS) for figure in ("wall", dollars))
 
     def ratios(case: Case, factor: int) -> list[str]:
-        chain = middle(case, lambda calls: longest_chain(calls, case.turn_order == "simultaneous"), factor)
-        own, has_targets = middle(case, "wall", factor), factor == 1
-        return [
-            f"{case.title}, `{case.preset}`",
-            against(own / wall, case.wall_target if has_targets else None),
-            against(middle(case, dollars, factor) / cost, case.cost_target if has_targets else None, 3),
-            against(own / chain, CHAIN_TARGET, 3),
-            *([against(middle(case, "cpu") / middle("CrewAI", "cpu"), CPU_TARGET)] if has_targets else []),
-        ]
+        chain = middle(case, longest_chain, factor)
+        figures = ("wall", dollars, cold_dollars)
+        to_best = (middle(case, figure, factor) / min(middle(peer, figure) for peer in PEERS) for figure in figures)
+        return [case.title, *(f"{ratio:.2f}" for ratio in to_best), f"{middle(case, 'wall', factor) / chain:.3f}"]
 
-    head = ["Wall / fastest peer", "Cost / cheapest peer", "Wall / longest chain"]
-    print_table(["Scenario", *head, "CPU / CrewAI"], (ratios(case, 1) for case in CASES))
+    head = ["Wall / fastest peer", "Cost / cheapest peer", "The same, cache cold", "Wall / longest chain"]
+    print_table(["Default settings", *head], (ratios(case, 1) for case in CASES))
     print_table(["Our judges' replies twice as long", *head], (ratios(case, 2) for case in CASES))
-    head = ["One debate", "Calls", "Wall, s", "Prompt tokens (cached)", "Cost, cents", "CPU, ms", "Embedder's CPU, ms"]
-    print_table(head, map(usage, [*PEERS, *CASES]))
+    tokens = ["Prompt tokens", "Read from the cache", "Written to it", "Reply tokens"]
+    print_table(["One debate", "Calls", "Wall, s", *tokens, "Cost, cents", "CPU, ms"], map(usage, [*PEERS, *CASES]))
 
 
 def main() -> None:

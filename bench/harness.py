@@ -17,7 +17,8 @@ from urllib.request import getproxies
 HERE = Path(__file__).resolve().parent
 PROPOSAL_BYTES = 5800
 """About 1,200 tokens."""
-PRICE_IN, PRICE_CACHED, PRICE_OUT = 2, 0.5, 8
+PRICE_IN, PRICE_CACHED, PRICE_CACHE_WRITE, PRICE_OUT = 2, 0.1, 2.5, 10
+"""Those of gpt-6.2-sol."""
 
 Json = dict[str, Any]
 
@@ -86,10 +87,11 @@ class Bench(ExitStack):
 class Contender:
     """One module of contenders/, which holds one debate at a time under a model name of its own."""
 
-    def __init__(self, bench: Bench, module: str, python: str | Path = sys.executable) -> None:
+    def __init__(self, bench: Bench, module: str, python: str | Path = sys.executable, like: str = "") -> None:
+        """`like` is a real model's name to end its own with, so that it is asked as that model would be."""
         self.started = time.time()
         self._bench, self._process = bench, bench.start([python, HERE / "contenders", module])
-        self.pid, self._model = self._process.pid, f"bench-{self._process.pid}"
+        self.pid, self._model = self._process.pid, f"bench-{self._process.pid}/{like}".rstrip("/")
 
     def debate(self, proposal: str, settings: Json | None = None, stored: bool = False, **behaviour: Any) -> Json:
         self._bench.plan(self._model, **behaviour)
@@ -132,24 +134,22 @@ def total(calls: Iterable[Json], key: str) -> int:
     return sum(call.get(key, 0) for call in calls)
 
 
-def dollars(calls: Sequence[Json]) -> float:
-    sent, cached, written = (total(calls, key) for key in ("prompt_tokens", "cached", "written"))
-    return ((sent - cached) * PRICE_IN + cached * PRICE_CACHED + written * PRICE_OUT) / 1e6
+def dollars(calls: Sequence[Json], cold: bool = False) -> float:
+    """What the calls cost. `cold` is with nothing in the cache from earlier debates."""
+    read, stored = (total(calls, f"cold_{key}" if cold else key) for key in ("cached", "cache_writes"))
+    prompts = (total(calls, "prompt_tokens") - read - stored) * PRICE_IN + read * PRICE_CACHED
+    return (prompts + stored * PRICE_CACHE_WRITE + total(calls, "written") * PRICE_OUT) / 1e6
 
 
-def longest_chain(calls: Iterable[Json], simultaneous: bool = False) -> float:
+def longest_chain(calls: Iterable[Json]) -> float:
     """The server's seconds for the calls of one debate that must wait for each other, by the rules of debate."""
     steps: dict[object, float] = {}
     for number, call in enumerate(calls):
-        together = call["round"] == 1 or (simultaneous and call["round"])
-        step = ("peer", number) if call["role"] == "peer" else (call["round"], together or call["role"])
+        # A second judge is asked only after the first.
+        is_alone = call["role"] in ("peer", "judge")
+        step = number if is_alone else (call["round"], call["round"] == 1 or call["role"])
         steps[step] = max(steps.get(step, 0), call["seconds"])
     return sum(steps.values())
-
-
-def against(value: float, target: float | None, digits: int = 2) -> str:
-    note = "" if target is None else f" ({'target' if value <= target else 'MISSES'} {target:g})"
-    return f"{value:.{digits}f}{note}"
 
 
 def print_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -10,13 +10,16 @@ from typing import Any
 
 from prose import words
 
-MIX = ["no objection", "settled", "no objection", "three rounds", "no objection"]
-MIX += ["settled", "no objection", "three rounds", "settled", "no objection"]
+MIX = ["no objection", "conceded", "no objection", "three rounds", "no objection"]
+MIX += ["conceded", "no objection", "three rounds", "conceded", "no objection"]
 
 _TEXT = "<text>"
 _FEWEST_WORDS = 4
 _TOKENS_A_POINT = 75
 _SCORES = {"logic": 6, "evidence": 6, "rebuttal": 6, "persuasiveness": 6}
+_CLEAR_ODDS = {"APPROVED": 2, "APPROVED_WITH_CONDITIONS": 3, "NEEDS_REVISION": 90, "REJECTED": 5}
+_CLOSE_ODDS = {"APPROVED": 10, "APPROVED_WITH_CONDITIONS": 30, "NEEDS_REVISION": 55, "REJECTED": 5}
+_APPROVING_ODDS = {"APPROVED": 90, "APPROVED_WITH_CONDITIONS": 5, "NEEDS_REVISION": 3, "REJECTED": 2}
 
 
 @dataclass(frozen=True)
@@ -48,34 +51,37 @@ def reply(prompt: str, asked: Asked, scenario: str, tokens: int, count: Callable
     if asked.role in ("advocate", "critic"):
         shape = _turn(prompt, asked, scenario, max(tokens // _TOKENS_A_POINT, 1), cited)
     else:
-        shape = _verdict(prompt.rpartition("\n## Your task\n")[2], asked, cited)
+        shape = _verdict(prompt.rpartition("\n## Your task\n")[2], asked, scenario, cited)
+    shape = {"reply": shape} if 'under "reply"' in prompt else shape
     return _filled(json.dumps(shape, separators=(",", ":")), rng, tokens, count)
 
 
 def _turn(prompt: str, asked: Asked, scenario: str, most: int, cited: Callable[[], list[int]]) -> dict[str, Any]:
     is_critic, goes_on = asked.role == "critic", scenario == "three rounds"
-    opening = 0 if is_critic and scenario == "no objection" else most
+    opening = most if goes_on or not is_critic else int(scenario != "no objection")
     new = opening if asked.round == 1 else int(is_critic and goes_on)
-    wanted = {"rebut", "maintain"} if goes_on else {"offer", "accept"}
+    wanted = {"rebut", "maintain"} if goes_on else {"concede"}
     moves = [
-        {"point": point, "passages": cited(), "reason": _TEXT, "move": move}
+        {"point": point, "passages": cited(), "reason": _TEXT, "move": move, "remedy": None}
         for point, legal in re.findall(r"^ *(O\d+), \w+: (.*)", prompt, re.M)
         for move in wanted.intersection(legal.split(" / "))
     ]
-    point = {"claim": _TEXT, "calculation": None, "remedy": "condition" if is_critic else None}
+    point = {"claim": _TEXT, "calculation": None, "remedy": "rework" if is_critic else None}
     return {"moves": moves[: most + 1], "points": [{"passages": cited(), **point} for _ in range(new)]}
 
 
-def _verdict(task: str, asked: Asked, cited: Callable[[], list[int]]) -> dict[str, Any]:
-    conclusion = {"summary": _TEXT, "agreements": [], "disagreements": [], "recommendations": [_TEXT]}
+def _verdict(task: str, asked: Asked, scenario: str, cited: Callable[[], list[int]]) -> dict[str, Any]:
+    conclusion = {"headline": _TEXT, "summary": _TEXT, "agreements": [], "disagreements": [], "recommendations": []}
     if asked.role != "judge":
         return conclusion if asked.role == "synthesizer" else {"summary": _TEXT}
     points = re.findall(r"O\d+", re.findall(r"^Rule on: (.*)", task, re.M)[0])
+    ruling = {"reason": _TEXT, "ruling": "rework", "action": None}
     return {
-        "rulings": [{"point": p, "passages": cited(), "reason": _TEXT, "ruling": "condition"} for p in points],
+        "rulings": [{"point": point, "passages": cited(), **ruling} for point in points],
         "findings": [],
         "advocate": _SCORES,
         "critic": _SCORES,
+        "odds": {"no objection": _APPROVING_ODDS, "close": _CLOSE_ODDS}.get(scenario, _CLEAR_ODDS),
         **({"conclusion": conclusion} if "Write the conclusion" in task else {}),
     }
 

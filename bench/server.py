@@ -1,6 +1,6 @@
 """The OpenAI-compatible server that every contender talks to. Prints its port, and ends when stdin closes.
 
-PUT /plans/MODEL says how that model behaves and empties its cache and log. GET /calls/MODEL returns the log.
+PUT /plans/MODEL says how that model behaves and empties its log. GET /calls/MODEL returns the log.
 """
 
 import asyncio
@@ -13,13 +13,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from cache import Cache, Prefix
 from huggingface_hub import hf_hub_download
 from replies import asked_in, reply
 from tokenizers import Tokenizer
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 FIRST_TOKEN_SECONDS, TOKENS_A_SECOND = 0.4, 60
-CACHE_BLOCK = 16
 
 Json = dict[str, Any]
 
@@ -45,61 +45,101 @@ class Model:
     time_scale: float = 1
     window: int = 128_000
     keep_text: bool = False
+    tokens_a_minute: int | None = None
+    mark_after: str | None = None
+    """Text after which a cache mark is put on the caller's behalf, for frameworks that cannot send one."""
     calls: list[Json] = field(default_factory=list[Json])
-    cache: set[int] = field(default_factory=set[int])
+    cache: Cache = field(default_factory=Cache)
+    """With what earlier debates left in it."""
+    cold_cache: Cache = field(default_factory=Cache)
+    """Empty when the plan was made."""
+    _paid_off: float = 0
+    """When the account's bucket of tokens will be full again."""
 
     async def complete(self, body: Json) -> tuple[int, Json]:
-        arrived, prompt = time.time(), "\n\n".join(message["content"] for message in body["messages"])
-        asked, sent = asked_in(prompt), tokens_of(_as_the_model_reads(body))
-        needed = len(sent) + (body.get("max_tokens") or body.get("max_completion_tokens") or 0)
-        call = {**vars(asked), "arrived": arrived, "needed": needed, "refused": needed > self.window}
+        arrived = time.time()
+        prompt = "\n\n".join("".join(block["text"] for block in _blocks(message)) for message in body["messages"])
+        asked, prefixes = asked_in(prompt), _prefixes(body, self.mark_after)
+        sent, limit = prefixes[-1].tokens, body.get("max_tokens") or body.get("max_completion_tokens") or 0
+        call = {**vars(asked), "arrived": arrived, "needed": sent + limit, "counted": max(sent, limit)}
         self.calls.append(call)
-        if call["refused"]:
-            why = f"This model's maximum context length is {self.window} tokens. However, you requested {needed} tokens"
-            return 400, {"error": {"message": why, "code": "context_length_exceeded"}}
+        refusal = self._refusal(call)
+        call["refused"] = bool(refusal)
+        if refusal:
+            return refusal
 
-        prefixes = [0]
-        for end in range(CACHE_BLOCK, len(sent) + 1, CACHE_BLOCK):
-            prefixes.append(hash((prefixes[-1], *sent[end - CACHE_BLOCK : end])))
-        cached = CACHE_BLOCK * sum(prefix in self.cache for prefix in prefixes[1:])
         length = self.reply_tokens * (self.judges_factor if asked.role == "judge" else 1)
         text = reply(prompt, asked, self.scenario, length, lambda text: len(tokens_of(text)))
         # A critic with nothing to say is still timed and billed for a whole turn.
         written = max(len(tokens_of(text)), length)
         seconds = self.time_scale * (FIRST_TOKEN_SECONDS + written / TOKENS_A_SECOND)
-        call |= {"prompt_tokens": len(sent), "cached": cached, "written": written, "seconds": seconds}
+        call |= {"prompt_tokens": sent, "written": written, "seconds": seconds}
+        call["cached"], call["cache_writes"] = self.cache.look_up(prefixes)
+        call["cold_cached"], call["cold_cache_writes"] = self.cold_cache.look_up(prefixes)
         call |= {"prompt": prompt, "reply": text} if self.keep_text else {}
         await asyncio.sleep(arrived + seconds - time.time())
-        self.cache.update(prefixes)
+        self.cache.keep(prefixes)
+        self.cold_cache.keep(prefixes)
 
-        usage = {"prompt_tokens": len(sent), "completion_tokens": written, "total_tokens": len(sent) + written}
+        usage = {"prompt_tokens": sent, "completion_tokens": written, "total_tokens": sent + written}
+        details = {"cached_tokens": call["cached"], "cache_write_tokens": call["cache_writes"]}
         return 200, {
             "id": "bench",
             "object": "chat.completion",
             "created": int(arrived),
             "model": body["model"],
             "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}],
-            "usage": usage | {"prompt_tokens_details": {"cached_tokens": cached}},
+            "usage": usage | {"prompt_tokens_details": details},
         }
 
+    def _refusal(self, call: Json) -> tuple[int, Json] | None:
+        if call["needed"] > self.window:
+            why = f"This model's maximum context length is {self.window} tokens. You requested {call['needed']} tokens"
+            return 400, {"error": {"message": why, "code": "context_length_exceeded"}}
+        if self.tokens_a_minute:
+            minute = 60 * self.time_scale
+            paid_off = max(self._paid_off, call["arrived"]) + minute * call["counted"] / self.tokens_a_minute
+            if (wait := paid_off - call["arrived"] - minute) > 0:
+                why = f"Rate limit reached on tokens per min (TPM). Please try again in {wait:.3f}s."
+                return 429, {"error": {"message": why, "code": "rate_limit_exceeded"}}
+            self._paid_off = paid_off
+        return None
 
-def _as_the_model_reads(body: Json) -> str:
-    """Tools and the schema come first, so a change in them misses the cache."""
-    parts = [json.dumps(body[key], separators=(",", ":")) for key in ("tools", "response_format") if body.get(key)]
-    return "\n".join(parts + [f"<|im_start|>{m['role']}\n{m['content']}<|im_end|>" for m in body["messages"]])
+
+def _blocks(message: Json) -> list[Json]:
+    return [{"text": message["content"]}] if isinstance(message["content"], str) else message["content"]
+
+
+def _prefixes(body: Json, mark_after: str | None) -> list[Prefix]:
+    """The prompt up to the end of each block. Tools and the schema come first, so a change in them misses the cache."""
+    parts = [(json.dumps(body[k], separators=(",", ":")), False) for k in ("tools", "response_format") if body.get(k)]
+    for message in body["messages"]:
+        parts.append((f"<|im_start|>{message['role']}\n", False))
+        for block in _blocks(message):
+            before, found, after = block["text"].partition(mark_after) if mark_after else ("", "", "")
+            own = [(block["text"], "prompt_cache_breakpoint" in block)]
+            parts += [(before + found, True), (after, own[0][1])] if found else own
+        parts.append(("<|im_end|>\n", False))
+    if body.get("prompt_cache_options", {}).get("mode") != "explicit":
+        parts[-1] = (parts[-1][0], True)  # the implicit mark, at the end of the latest message
+    prefixes = [Prefix(0, 0, False)]
+    for text, is_marked in parts:
+        last = prefixes[-1]
+        prefixes.append(Prefix(hash((last.key, text)), last.tokens + len(tokens_of(text)), is_marked))
+    return prefixes
 
 
 _models: dict[str, Model] = {}
 
 
 async def _route(path: str, body: Json) -> tuple[int, Any]:
-    match path.strip("/").split("/"):
-        case ["v1", "chat", "completions"]:
+    match path.strip("/").split("/", 1):
+        case ["v1", "chat/completions"]:
             return await _models[body["model"]].complete(body)
         case ["v1", "models"]:
             return 200, {"data": [{"id": name, "max_model_len": model.window} for name, model in _models.items()]}
         case ["plans", name]:
-            _models[name] = Model(**body)
+            _models[name] = Model(**body, cache=_models.get(name, Model()).cache)
             return 200, {}
         case ["calls", name]:
             return 200, _models[name].calls
