@@ -1,4 +1,4 @@
-.PHONY: bench bench-batch bench-rate-limit bench-long bench-library
+.PHONY: bench bench-batch bench-desk bench-rate-limit bench-long bench-library
 
 bench: .venv/.core .venv-peers/.installed
 	$(BIN)/python bench/compare.py $(ARGS)
@@ -11,6 +11,9 @@ bench-library: .venv/.core
 
 bench-rate-limit: .venv/.core
 	$(BIN)/python bench/rate_limit.py $(ARGS)
+
+bench-desk: .venv/.core
+	$(BIN)/python bench/desk.py $(ARGS)
 
 bench-long: .venv/.core
 	$(BIN)/python bench/long.py $(ARGS)

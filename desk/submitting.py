@@ -10,6 +10,7 @@ from ..debate.errors import InputError
 from ..debate.record import Record
 from ..debate.subject import DebateInput
 from ..runs.listing import QueueRow
+from ..runs.proposals import proposal_id
 from .debates import record_of
 from .inbox import Content, Submission
 from .site import desk, desk_words, page
@@ -23,41 +24,48 @@ pages = Blueprint("submitting", __name__)
 def new(debate_id: str | None = None) -> ResponseReturnValue:
     earlier = record_of(debate_id) if debate_id else None
     if request.method == "GET":
-        return page("new.html", earlier=earlier, error=None, most_bytes=MOST_BYTES)
+        return _form(earlier)
+    upload, reply = _upload(is_revision=bool(earlier)), _field("reply") if earlier else ""
+    if not (upload.text or upload.files or reply):
+        return _form(earlier, "nothing"), 422
     try:
-        upload_id = _hand_in(earlier)
+        contents, remarks = read_upload(upload) if upload.text or upload.files else ([Content(title="")], [])
+        if earlier:
+            given = DebateInput(proposal=contents[0].text, reply=reply, revises=earlier.model_dump())
+            subject = given.subject(None)
+            if proposal_id(subject) == proposal_id(earlier.subject):
+                return _form(earlier, "unchanged"), 422
+            contents[0].title, contents[0].revises, contents[0].reply = subject.title, earlier.id, reply or None
     except InputError as error:
-        return page("new.html", earlier=earlier, error=_with_field_names(str(error)), most_bytes=MOST_BYTES), 422
+        return _form(earlier, "unreadable", _with_field_names(str(error))), 422
+    upload_id = desk().inbox.add(upload.name, contents, remarks)
     desk().worker.start_due()
     return redirect(url_for(".watch", upload=upload_id), 303)
 
 
-def _hand_in(earlier: Record | None) -> str:
-    form = {name: value.replace("\r\n", "\n").strip() for name, value in request.form.items()}
-    upload = Upload(
-        text=form.get("text", ""),
-        files=[file for file in request.files.getlist("files") if file.filename],
-        separately=form.get("files_are") == "separate",
-        is_revision=bool(earlier),
-        column=form.get("column") or None,
-        sheet=form.get("sheet") or None,
-        encoding=form.get("encoding") or None,
+def _form(earlier: Record | None, problem: str | None = None, detail: str | None = None) -> str:
+    """`problem` is a key of the `form` table in words.toml."""
+    return page("new.html", earlier=earlier, problem=problem, detail=detail, most_bytes=MOST_BYTES)
+
+
+def _field(name: str) -> str:
+    return request.form.get(name, "").replace("\r\n", "\n").strip()
+
+
+def _upload(is_revision: bool) -> Upload:
+    files = [file for file in request.files.getlist("files") if file.filename]
+    if len(files) > MOST_FILES:
+        abort(413)
+    return Upload(
+        text=_field("text"),
+        files=files,
+        separately=_field("files_are") == "separate",
+        is_revision=is_revision,
+        column=_field("column") or None,
+        sheet=_field("sheet") or None,
+        encoding=_field("encoding") or None,
         exclude=desk().exclude,
     )
-    if len(upload.files) > MOST_FILES:
-        abort(413)
-    if upload.text or upload.files:
-        contents, remarks = read_upload(upload)
-    elif earlier and form.get("reply"):
-        contents, remarks = [Content(title=earlier.subject.title)], []
-    else:
-        raise InputError("")
-    if earlier:
-        [content] = contents
-        content.revises, content.reply = earlier.id, form.get("reply") or None
-        # Refuse now what the debate would refuse later, while the form can still be mended.
-        DebateInput(proposal=content.text, reply=content.reply, revises=earlier.model_dump()).subject(None)
-    return desk().inbox.add(upload.name, contents, remarks)
 
 
 def _with_field_names(message: str) -> str:

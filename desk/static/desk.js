@@ -70,6 +70,8 @@ if (decision) {
 
 const filters = document.querySelector(".filters");
 if (filters) {
+  const isNarrowed = filters.since.value || filters.until.value || filters.sort.selectedIndex;
+  filters.querySelector("details").open = Boolean(isNarrowed) || !matchMedia("(max-width: 44rem)").matches;
   filters.sort.addEventListener("change", () => filters.requestSubmit());
   // Empty fields stay out of the address.
   filters.addEventListener("formdata", ({ formData }) => {
@@ -81,9 +83,11 @@ if (filters) {
   }
 }
 
-// A second click on a slow upload would hand it in twice.
 document.addEventListener("submit", (event) => {
   if (event.target.method !== "post") return;
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) return event.preventDefault();
+  // A second click on a slow upload would hand it in twice.
   if (event.target.hasAttribute("aria-busy")) event.preventDefault();
   event.target.setAttribute("aria-busy", "true");
 });

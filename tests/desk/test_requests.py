@@ -247,3 +247,15 @@ def test_every_word_is_in_every_language():
     assert set(get_args(Failure)) <= set(tables["failure"])
     # In a template, `ui.queue.items` would be the dictionary's method.
     assert not {key for table in tables.values() for key in table} & set(dir(dict))
+
+
+def test_the_old_file_is_not_taken_for_a_new_version(client, debated):
+    response = hand_in(client, ("plan.md", "A  plan"), address=f"/debates/{debated('A plan')}/next-version")
+    assert "same text as before" in text_of(response, "#problem")
+
+
+def test_the_cap_on_one_debate_holds(open_app, configure, server):
+    configure(PRICES)
+    client = open_app(settings={"max_cost": 0.01}).test_client()
+    assert "max_cost" in text_of(outcome(client, hand_in(client, text="A plan")), "#problem")
+    assert server.received == []
