@@ -86,7 +86,7 @@ class Inbox:
 
     def describe(self, upload: str) -> tuple[str, list[str]]:
         """An upload's file names, and what the readers said about it as a whole."""
-        name, remarks = next(iter(self._run("SELECT name, remarks FROM uploads WHERE id = ?", upload)), ("", ""))
+        [(name, remarks)] = self._run("SELECT name, remarks FROM uploads WHERE id = ?", upload)
         return name, remarks.splitlines()
 
     def of_upload(self, upload: str) -> list[Submission]:

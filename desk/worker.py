@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from typing import Any
 
-from ..debate.errors import AccessError, CounterpointError, InputError, ModelError, StoreError
+from ..debate.errors import AccessError, CounterpointError, InputError, StoreError
 from ..debate.notices import DocumentText
 from ..debate.state import Json
 from ..runs.protocols import Runner
@@ -26,9 +26,9 @@ class OverDailyCost(CounterpointError):
 _FAILURES: dict[type[Exception], Failure] = {
     OverDailyCost: "cap",
     AccessError: "access",
-    ModelError: "model",
     StoreError: "store",
     InputError: "input",
+    CounterpointError: "model",
 }
 
 
@@ -91,7 +91,7 @@ class Worker:
                 record = await self._debate(content, self.progress.setdefault(submission, Progress()))
                 await asyncio.to_thread(self._inbox.finish, submission, record["id"])
             except CounterpointError as error:
-                failure = next((name for kind, name in _FAILURES.items() if isinstance(error, kind)), "model")
+                failure = next(_FAILURES[kind] for kind in type(error).__mro__ if kind in _FAILURES)
                 await asyncio.to_thread(self._inbox.set_failure, submission, failure, str(error))
             except Exception:
                 # Unlike our own errors, its text has not been checked for keys, so no page shows it.
