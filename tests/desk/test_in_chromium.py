@@ -109,7 +109,7 @@ def test_a_dropped_spreadsheet_keeps_its_columns_and_names_its_bad_row(open_site
     assert "owner: sales" in page.inner_text(".result").lower()
     assert "today.csv, " in page.inner_text(".failed .detail")
     assert not [received for received in server.received if "example.com" in received.prompt]
-    page.click(".failed :text('Remove')")
+    page.click(".failed [value=remove]")
     page.wait_for_url("**/debates/*")
 
 
