@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from langgraph.types import interrupt
 
-from ..state.errors import InputError
-from ..state.human import human_decision
-from ..state.settings import Checked
-from ..state.state import Debate, Json
+from ..debate.errors import InputError
+from ..debate.human import human_decision
+from ..debate.settings import Checked
+from ..debate.state import Debate, Json
 
 
 class Answer(Checked, frozen=True):
