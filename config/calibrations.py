@@ -66,7 +66,7 @@ def with_calibration(decision: Decision, setup: str) -> Decision:
     """The decision under its setup's calibration, or with a request for a person if only others exist."""
     if not decision.verdict:
         return decision
-    return calibrated(decision, load_calibration(setup), any(calibration_file(setup).parent.glob("*.json")))
+    return calibrated(decision, load_calibration(setup), bool(calibration_setups()))
 
 
 def recalibrated(stored: Json) -> Json:

@@ -10,6 +10,8 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+from langchain_core.embeddings import Embeddings
+
 from ..debate.budget import HeldBack
 from ..debate.errors import AccessError, CounterpointError, InputError, ModelError, StoreError
 from ..documents import Proposal
@@ -20,7 +22,7 @@ from .batch_cap import CappedRunner
 from .batch_folder import BatchFolder
 from .fresh_debates import FreshDebates
 from .protocols import Context, OnEvent, Origin, Runner, UnreadableRecord
-from .runner import LocalRunner
+from .runner import LocalRunner, Sources
 from .store import Store
 
 log = logging.getLogger("counterpoint")
@@ -164,6 +166,8 @@ def batch(
     fresh: bool = False,
     home: str | os.PathLike[str] | None = None,
     on_result: Callable[[BatchResult], object] | None = None,
+    sources: Sources = (),
+    embedder: Embeddings | None = None,
 ) -> BatchTotals:
     """Reviews each proposal, stored as by `run`, and calls `on_result` as each one finishes.
 
@@ -179,7 +183,7 @@ def batch(
     if len({proposal.source_id for proposal in listed}) < len(listed):
         raise InputError("Two proposals share a `source_id`. Give each its own.")
     with Store(home) as store:
-        runner = LocalRunner(store, context, models, fresh)
+        runner = LocalRunner(store, context, models, fresh, sources=sources, embedder=embedder)
         with BatchFolder(out, listed) if out else nullcontext() as folder:
             begun = FreshDebates(folder.fresh_debates if folder else store.database.path.with_name(_file_name(listed)))
             return wait_for(Batch(runner, begun, folder, max_cost, on_result).run(listed, concurrency, background))

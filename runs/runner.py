@@ -1,37 +1,41 @@
 """A debate that is stored: answered from the store, resumed, or begun."""
 
 import asyncio
-import hashlib
-import json
 import os
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
+
+from langchain_core.embeddings import Embeddings
+from langchain_core.runnables import Runnable
 
 from ..config.calibrations import recalibrated
 from ..debate.errors import CounterpointError, StoreError
-from ..debate.jobs import JOBS
 from ..debate.record import Record
 from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..graph.bindings import Models, as_settings, bind
 from ..graph.builder import compile_graph
+from ..library.precedents import FROM_THE_STORE
 from ..models.loop import in_thread, wait_for
 from ..models.roster import Roster
 from ..nodes import intake
 from ..nodes.adapter import new_id
 from ..nodes.run import Run
 from ..prompts import forecast
-from ..prompts.digest import LIMITS
+from ..similarity.embedder import Embedder
 from . import status
 from .database import explained
 from .estimates import History, history_of
+from .fingerprint import Fingerprints, Identity
 from .locks import debate_lock
-from .proposals import proposal_id
+from .precedents import past_decisions, with_precedents
 from .protocols import Context, OnEvent, Origin
 from .resuming import StoredGraph
 from .store import Store
+
+Sources = Sequence[Runnable[Any, Any]]
 
 _POLL_SECONDS = 0.1
 _POLLS_BEFORE_NOTICE = 3
@@ -42,45 +46,42 @@ def roster_for(context: Context, models: Models) -> Roster:
     return Run(bind(models, context)).roster
 
 
-def _digest(described: object) -> str:
-    return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:32]
-
-
-class _Identity(NamedTuple):
-    fingerprint: str
-    """Any change to the text, settings, prompts or models changes it. The part after the dash is the limits'."""
-    proposal: str
-    title: str
-
-
 class LocalRunner:
     """A `Runner` on this machine."""
 
     calls_models_here = True
 
-    def __init__(self, store: Store, context: Context = None, models: Models = None, fresh: bool = False) -> None:
+    def __init__(
+        self,
+        store: Store,
+        context: Context = None,
+        models: Models = None,
+        fresh: bool = False,
+        *,
+        sources: Sources = (),
+        embedder: Embeddings | None = None,
+    ) -> None:
         self._store, settings = store, as_settings(context)
-        self._run = Run(bind(models, settings))
-        self._roster = self._run.roster
-        self.concurrency, self.fresh, self.kept = self._roster.concurrency, fresh, set[str]()
-        self._limits = self._roster.settings.model_dump(include=LIMITS)
+        self._run = Run(bind(models, settings, embedder, sources))
+        self._fingerprints = Fingerprints(self._run)
+        self.concurrency, self.fresh, self.kept = self._run.roster.concurrency, fresh, set[str]()
         self._histories: dict[str, History] = {}
-        self._setups = {job: self._run.setup(job) for job in JOBS}
         bindings = replace(self._run.bindings, config=self._run.config, journal=store.journal)
         graph = compile_graph(bindings, store.journal)
         self._graph = StoredGraph(graph, store.journal, settings)
 
     async def estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
-        return await in_thread(self._estimate, DebateInput(**given))
+        return await in_thread(self._estimate, given)
 
-    def _estimate(self, given: DebateInput) -> forecast.Estimate:
-        setup = self._setups["motion" if given.motion else "review"]
+    def _estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
+        checked = DebateInput(**self._with_precedents(given, origin=None, embedder=None))
+        setup = self._fingerprints.setups[checked.job]
         if setup not in self._histories:
             self._histories[setup] = history_of(self._store, self._run, setup)
-        return self._histories[setup].applied_to(intake.estimate(given, self._run))
+        return self._histories[setup].applied_to(intake.estimate(checked, self._run))
 
     async def most_cost(self, given: Mapping[str, Any], origin: Origin | None = None) -> float | None:
-        identity = await in_thread(self._identify, given, origin)
+        identity = await in_thread(self._fingerprints.identify, DebateInput(**given), origin)
         if (stored := await in_thread(self._stored, identity)) and stored.is_finished:
             return 0
         cost = (await self.estimate(given)).cost
@@ -90,7 +91,7 @@ class LocalRunner:
         self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None
     ) -> Json:
         emit: OnEvent = on_event or (lambda _: None)
-        identity = await in_thread(self._identify, given, origin)
+        identity = await in_thread(self._fingerprints.identify, DebateInput(**given), origin)
         async with self._locked(identity.fingerprint, emit):
             stored = await in_thread(self._stored, identity)
             debate_id = stored.id if stored else new_id()
@@ -109,7 +110,8 @@ class LocalRunner:
                 await in_thread(self._store.journal.rewind, debate_id)
             await in_thread(status.begin, self._store, debate_id, *identity)
             try:
-                finished = await self._graph.run(debate_id, given, emit)
+                whole = await in_thread(self._with_precedents, given, origin, self._run.embedder(self._run.settings))
+                finished = await self._graph.run(debate_id, whole, emit)
             except CounterpointError as error:
                 with suppress(StoreError):
                     await in_thread(status.fail, self._store, debate_id, error)
@@ -119,21 +121,17 @@ class LocalRunner:
                 notify(f"Waiting for a person: counterpoint decide {debate_id} VERDICT --note ...")
             return record
 
-    def _identify(self, given: Mapping[str, Any], origin: Origin | None) -> _Identity:
-        checked, settings = DebateInput(**given), self._roster.settings
-        subject = checked.subject(settings.language)
-        proposal = proposal_id(subject, origin)
-        described = [self._setups[subject.job], proposal, subject.model_dump(), (checked.revises or {}).get("id")]
-        if any(participant.function for participant in settings.participants or []):
-            described.append(new_id())  # nobody can tell whether a function has changed
-        return _Identity(f"{_digest(described)}-{_digest(self._limits)[:8]}", proposal, subject.title)
+    def _with_precedents(self, given: Mapping[str, Any], origin: Origin | None, embedder: Embedder | None) -> Json:
+        if self._run.settings.precedents != FROM_THE_STORE:
+            return dict(given)
+        return with_precedents(given, past_decisions(self._store, given, origin), embedder, origin)
 
-    def _stored(self, identity: _Identity) -> status.Stored | None:
+    def _stored(self, identity: Identity) -> status.Stored | None:
         """The debate to answer from, or to resume. `fresh` takes up only one that was interrupted or is `kept`."""
         stored = status.latest(self._store, identity.fingerprint)
         return stored if stored and (not self.fresh or stored.status == "running" or stored.id in self.kept) else None
 
-    def _save(self, record: Record, identity: _Identity, origin: Origin | None) -> Json:
+    def _save(self, record: Record, identity: Identity, origin: Origin | None) -> Json:
         """Store the record, and return it with the decisions that people had already made on its proposal."""
         try:
             status.finish(self._store, record, identity.proposal, origin)
@@ -166,10 +164,13 @@ async def arun(
     fresh: bool = False,
     home: str | os.PathLike[str] | None = None,
     on_event: OnEvent | None = None,
+    sources: Sources = (),
+    embedder: Embeddings | None = None,
 ) -> dict[str, Any]:
     """`run`, for async code."""
     with await in_thread(Store, home) as store:
-        return await (await in_thread(LocalRunner, store, context, models, fresh)).run(given, on_event)
+        runner = await in_thread(lambda: LocalRunner(store, context, models, fresh, sources=sources, embedder=embedder))
+        return await runner.run(given, on_event)
 
 
 def run(
@@ -180,9 +181,22 @@ def run(
     fresh: bool = False,
     home: str | os.PathLike[str] | None = None,
     on_event: OnEvent | None = None,
+    sources: Sources = (),
+    embedder: Embeddings | None = None,
 ) -> dict[str, Any]:
     """Like `graph.invoke`, but stored: a debate already held is answered from the store, and a broken one resumes."""
-    return wait_for(arun(given, context=context, models=models, fresh=fresh, home=home, on_event=on_event))
+    return wait_for(
+        arun(
+            given,
+            context=context,
+            models=models,
+            fresh=fresh,
+            home=home,
+            on_event=on_event,
+            sources=sources,
+            embedder=embedder,
+        )
+    )
 
 
 def estimate(
@@ -191,7 +205,9 @@ def estimate(
     context: Context = None,
     models: Models = None,
     home: str | os.PathLike[str] | None = None,
+    sources: Sources = (),
+    embedder: Embeddings | None = None,
 ) -> forecast.Estimate:
     """The range of calls, tokens and cost, and the likely cost by the store's past debates, without calling a model."""
     with Store(home) as store:
-        return wait_for(LocalRunner(store, context, models).estimate(given))
+        return wait_for(LocalRunner(store, context, models, sources=sources, embedder=embedder).estimate(given))

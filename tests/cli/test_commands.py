@@ -198,6 +198,34 @@ def test_several_files_are_one_proposal_and_backgrounds_add_up(cli, proposal, tm
     assert sorted(json.loads(line)["source_id"] for line in lines) == ["a", "notes.md", "plan.md"]
 
 
+def test_the_evidence_flags_and_searches_in_the_progress(cli, proposal, server, tmp_path):
+    server.script = ScriptedModel(turns={"critic": [{"searches": ["spending limit"]}]})
+    (tmp_path / "handbook.md").write_text("The spending limit is $10,000.")
+    (tmp_path / "contract.md").write_text("No campaigns in spring.")
+    (tmp_path / "past.csv").write_text("proposal,verdict,note\nA winter campaign,reject,Too dear.\n")
+    flags = ["--library", "handbook.md", "--library", "contract.md", "--precedents", "past.csv", "--close-call", "0"]
+    assert "critic searched for “spending limit”: 2 found" in cli("review", proposal, *flags).stderr
+    assert "Too dear." in server.received[-1].prompt
+    assert "searched" not in cli("review", proposal, *flags, "--search-steps", "0").stderr
+
+
+def test_outdated_calibrations_are_listed_and_removed(cli, proposal, tmp_path, own_environment):
+    (tmp_path / "cases.csv").write_text("proposal,verdict\nBuy a van.,revise\n")
+    cli("calibrate", "cases.csv", "--model", "old")
+    (own_environment / "calibrations/broken.json").write_text("{")
+    assert "calibration_outdated" in cli("review", proposal, "--json").stdout
+    assert all(text in cli("calibrate", "cases.csv").stderr for text in ("do not fit", "1 cases  old", "damaged"))
+    assert sorted(one["fits"] for one in json.loads(cli("calibrate", "--list", "--json").stdout)) == [
+        False,
+        False,
+        True,
+    ]
+    assert "removed: 2" in cli("calibrate", "--remove-outdated").stdout
+    assert [line[:8] for line in cli("calibrate", "--list").stdout.splitlines()] == ["in force"]
+    cli("calibrate", "--remove")
+    assert "calibration_outdated" not in cli("review", proposal, "--json").stdout
+
+
 def test_version(cli):
     assert cli("--version").stdout.strip() == version("counterpoint")
 

@@ -3,14 +3,16 @@
 import asyncio
 import itertools
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
 from langgraph.graph._branch import BranchSpec
-from loopback import error
-from scripts import PROPOSAL
+from loopback import HANG_UP, completion, error
+from scripts import PROPOSAL, move, point, turn
 
-from counterpoint.graph import ModelError
+from counterpoint.graph import ModelError, ScriptedModel
+from counterpoint.models.loop import wait_for
 from counterpoint.runs import Store, arun, run
 from counterpoint.runs.journal import Journal
 
@@ -99,3 +101,45 @@ def test_a_state_of_another_shape_starts_over(server, monkeypatch):
     server.intercept, before = lambda received: None, len(server.received)
     assert run({"proposal": PROPOSAL}, context=MODEL)["decision"]["verdict"] == "NEEDS_REVISION"
     assert {received.role for received in server.received[before:]} == {"judge"}
+
+
+def test_a_debate_resumed_under_a_longer_deadline_is_judged_on_all_its_turns(server, monkeypatch):
+    """The deadline cuts off the critic's decisive turn and one judge. The test moves the clock itself."""
+    turns = {
+        "advocate": [turn(), turn(move("rebut", "O1"))],
+        "critic": [
+            turn(point("The return is doubtful.", "fatal")),
+            turn(move("maintain", "O1", "The licence forbids it.")),
+        ],
+    }
+    context, real_clock, skipped = MODEL | {"judges": 3, "max_rounds": 2, "timeout": 10**6}, time.monotonic, [0]
+    monkeypatch.setattr(time, "monotonic", lambda: real_clock() + skipped[0])
+
+    def by_the_evidence(received):
+        ruling = "fatal" if "The licence forbids it." in received.prompt else "dismissed"
+        return completion(received, ScriptedModel(turns=turns, rulings={"O1": ruling}).reply_to(received.prompt))
+
+    def too_slow(received):
+        if '"critic". This is round 2' in received.task:
+            skipped[0] += 9_500
+        elif received.task.startswith("You are judge 3"):
+            while len([call for call in journalled() if call.role == "arbitrator" and call.outcome == "ok"]) < 2:
+                server.closing.wait(0.01)
+            skipped[0] += 9_500
+        else:
+            return by_the_evidence(received)
+        wait_for(asyncio.sleep(0))  # wakes the loop, which then sees the time
+        return server.closing.wait() and HANG_UP
+
+    def journalled():
+        with Store() as store:
+            return store.journal.calls(store.list()[0].id)
+
+    server.intercept = too_slow
+    with pytest.raises(ModelError, match="Raise `deadline`"):
+        run({"proposal": PROPOSAL}, context=context | {"deadline": 10_000})
+    assert sum(received.role == "judge" for received in server.received) == 3
+    server.intercept = by_the_evidence
+    resumed = run({"proposal": PROPOSAL}, context=context | {"deadline": 10**6})
+    assert list(resumed["scorecard"]["judges"].values()) == ["REJECTED"] * 3
+    assert [received.role for received in server.received].count("advocate") == 2

@@ -3,7 +3,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from loopback import HANG_UP, error
+from loopback import error
 from scripts import PROPOSAL
 
 from counterpoint.graph import InputError, ModelError, Participant, ScriptedModel, StoreError
@@ -125,15 +125,6 @@ def test_what_cannot_be_read_says_why(own_environment, damage, message):
     query(own_environment, damage)
     with pytest.raises(StoreError, match=message):
         run(GIVEN, context=MODEL)
-
-
-def test_a_debate_that_ran_out_of_time_resumes_under_a_longer_deadline(server):
-    server.intercept = lambda received: received.role == "critic" and server.closing.wait(30) and HANG_UP
-    with pytest.raises(ModelError, match="Raise `deadline`"):
-        run(GIVEN, context=MODEL | {"deadline": 3})
-    server.intercept = lambda received: None
-    assert run(GIVEN, context=MODEL | {"deadline": 600})["rounds"] == 2
-    assert [received.role for received in server.received].count("advocate") == 2
 
 
 def test_own_models_that_differ_only_in_a_field_do_not_share_answers():

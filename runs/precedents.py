@@ -1,0 +1,54 @@
+"""People's decisions in a store, as the past decisions of `precedents = "store"`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..debate.errors import ModelError
+from ..debate.passages import Precedent
+from ..debate.state import Json
+from ..debate.subject import DebateInput
+from ..library.precedents import nearest_precedents
+from ..similarity.embedder import Embedder
+from .proposals import proposal_id
+from .protocols import Origin
+from .store import Store
+
+
+def past_decisions(store: Store, given: Mapping[str, Any], origin: Origin | None = None) -> list[Precedent]:
+    """The last word on each proposal that a person has decided, oldest first. The arbitrator's never counts."""
+    subject = DebateInput(**given).subject(None)
+    # Its own stored text may have other columns. Under this one, it is known as its own and left out.
+    query = """
+        SELECT p.debate, iif(p.id = ?, ?, t.text), h.verdict, h.note, h.at
+        FROM decisions h JOIN proposals p ON p.id = h.proposal JOIN texts t ON t.proposal = h.proposal
+        WHERE p.job = 'review' AND h.id IN (SELECT max(id) FROM decisions GROUP BY proposal) ORDER BY h.id
+    """
+    with store.database.reading() as connection:
+        rows = connection.execute(query, (proposal_id(subject, origin), subject.text)).fetchall()
+    return [
+        Precedent(id=debate, proposal=text, verdict=verdict, note=note, date=at)
+        for debate, text, verdict, note, at in rows
+    ]
+
+
+def with_precedents(
+    given: Mapping[str, Any], candidates: Sequence[Precedent], embedder: Embedder | None, origin: Origin | None = None
+) -> Json:
+    """The input with the nearest of these decisions, unless it brings its own or is a motion. Blocks."""
+    checked = DebateInput(**given)
+    if checked.precedents is not None or checked.job != "review":
+        return dict(given)
+    text, notices = checked.subject(None).text, list(given.get("notices") or [])
+    try:
+        chosen = nearest_precedents(candidates, text, checked.as_of, embedder)
+    except ModelError:
+        chosen = nearest_precedents(candidates, text, checked.as_of, None)
+        notices.append({"text": "The embedder failed, so past decisions were picked by their wording alone."})
+    kept_back = tuple(f"{label}: " for label in (origin.columns if origin else ()) if f"\n{label}: " not in text)
+    shown = [one.model_dump() | {"proposal": _without_lines(one.proposal, kept_back)} for one in chosen]
+    return {**given, "precedents": shown, "notices": notices}
+
+
+def _without_lines(text: str, starts: tuple[str, ...]) -> str:
+    """A column that is kept from the provider now may have been a line of an earlier proposal's text."""
+    return "\n".join(line for line in text.split("\n") if not line.startswith(starts))
