@@ -47,11 +47,11 @@ def batch(
     import asyncio
 
     from ..debate.human import read_verdict
-    from ..documents import read_proposals
     from ..documents.rows import normalise_header
     from ..runs.batch_folder import BatchFolder, outputs_in
     from ..runs.batches import Batch
     from ..runs.fresh_debates import FreshDebates
+    from ..runs.origins import read_keeping_back
     from .backend import backend
     from .batch_progress import BatchProgress
     from .inputs import read_background
@@ -63,11 +63,11 @@ def batch(
         raise InputError(f"{source} would be overwritten or is not a proposal. Choose another folder with --out.")
     if not source.is_dir():
         warn_unused("unless the source is a folder", subfolders=subfolders)
-    proposals = read_proposals(
+    proposals = read_keeping_back(
         source,
+        exclude or (),
         column=column,
         id_column=id_column,
-        exclude=exclude or (),
         sheet=sheet,
         encoding=encoding,
         skip=skip,

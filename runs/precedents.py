@@ -7,6 +7,7 @@ from ..debate.errors import ModelError
 from ..debate.passages import Precedent
 from ..debate.state import Json
 from ..debate.subject import DebateInput
+from ..documents.rows import normalise_header
 from ..library.precedents import nearest_precedents
 from ..similarity.embedder import Embedder
 from .proposals import proposal_id
@@ -44,11 +45,11 @@ def with_precedents(
     except ModelError:
         chosen = nearest_precedents(candidates, text, checked.as_of, None)
         notices.append({"text": "The embedder failed, so past decisions were picked by their wording alone."})
-    kept_back = tuple(f"{label}: " for label in (origin.columns if origin else ()) if f"\n{label}: " not in text)
-    shown = [one.model_dump() | {"proposal": _without_lines(one.proposal, kept_back)} for one in chosen]
+    kept_back = origin.kept_back if origin else ()
+    shown = [one.model_dump() | {"proposal": _without_columns(one.proposal, kept_back)} for one in chosen]
     return {**given, "precedents": shown, "notices": notices}
 
 
-def _without_lines(text: str, starts: tuple[str, ...]) -> str:
-    """A column that is kept from the provider now may have been a line of an earlier proposal's text."""
-    return "\n".join(line for line in text.split("\n") if not line.startswith(starts))
+def _without_columns(text: str, headers: tuple[str, ...]) -> str:
+    """The text without these columns' lines. It may have been stored before they were kept from the provider."""
+    return "\n".join(line for line in text.split("\n") if normalise_header(line.partition(": ")[0]) not in headers)

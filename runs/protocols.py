@@ -1,7 +1,6 @@
 """What a store and a runner offer, whether they are on this machine or on a server."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, Self
 
 from pydantic import BaseModel
@@ -9,9 +8,9 @@ from pydantic import BaseModel
 from ..debate.errors import InputError, StoreError
 from ..debate.settings import Settings
 from ..debate.state import Json
-from ..documents import Proposal
 from ..prompts.forecast import Estimate
 from ..reports.trace import Trace
+from .origins import Origin as Origin
 
 Context = Settings | Mapping[str, Any] | None
 OnEvent = Callable[[dict[str, Any]], object]
@@ -58,25 +57,6 @@ class Entry(BaseModel):
     def pending(self) -> bool:
         """Paused for a person, or decided with a request for one that nobody has answered."""
         return self.status == "waiting" or bool(self.needs_human and not self.human_verdict)
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a proposal came from. It is stored beside the debate, and no model sees it."""
-
-    source_id: str
-    """The proposal's id in its file."""
-    columns: dict[str, str] = field(default_factory=dict[str, str])
-    """Its row's own cells by header, without the id, the title and the proposal."""
-    whole_text: str | None = None
-    """Its text with no column kept back. This identifies the proposal, whichever columns a run leaves out."""
-
-    @classmethod
-    def of(cls, proposal: Proposal) -> Self:
-        shown = (proposal.source_id, proposal.title)
-        lines = set(proposal.text.splitlines())
-        cells = {key: cell for key, cell in proposal.fields.items() if cell not in shown}
-        return cls(proposal.source_id, {k: c for k, c in cells.items() if c.partition("\n")[0] not in lines})
 
 
 class DebateStore(Protocol):

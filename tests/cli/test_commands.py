@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 import signal
@@ -224,6 +225,27 @@ def test_outdated_calibrations_are_listed_and_removed(cli, proposal, tmp_path, o
     assert [line[:8] for line in cli("calibrate", "--list").stdout.splitlines()] == ["in force"]
     cli("calibrate", "--remove")
     assert "calibration_outdated" not in cli("review", proposal, "--json").stdout
+
+
+def test_an_excluded_column_stays_in_the_files_and_costs_no_sign_off(cli, proposal, server, tmp_path):
+    rows = "id,proposal,E-mail,Amount\na,Buy a van.,lan@example.com,9000\nb,Buy a bus.,minh@example.com,12\n"
+    (tmp_path / "plans.csv").write_text(rows)
+    cli("batch", "plans.csv", "--out", "out", "--concurrency", "1")
+    for entry in reversed(json.loads(cli("list", "--json").stdout)):
+        cli("decide", entry["id"], "reject", "--by", "Lan", "--note", "Too dear.")
+    server.received.clear()
+    flags = ["--exclude", "e-mail", "--precedents", "store", "--criterion", "an owner", "--fail-on", "REJECTED"]
+    result = cli("batch", "plans.csv", "--out", "out", *flags)
+    assert (result.exit_code, "2 REJECTED" in result.stdout, "0 hits" in result.stdout) == (1, True, True)
+    sent = "".join(received.prompt for received in server.received)
+    assert ("Too dear." in sent, "Amount: 9000" in sent, "example.com" in sent) == (True, True, False)
+    row = next(csv.DictReader((tmp_path / "out/results.csv").read_text("utf-8-sig").splitlines()))
+    assert [row[name] for name in ("E-mail", "Amount", "decided", "decided_by")] == [
+        "lan@example.com",
+        "9000",
+        "REJECTED",
+        "Lan",
+    ]
 
 
 def test_version(cli):
