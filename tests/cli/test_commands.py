@@ -120,7 +120,7 @@ def test_the_log_has_state_changes_and_text_only_on_request(cli, proposal, tmp_p
 
 def test_estimate_calls_no_model(cli, proposal, server):
     assert "Cost: unknown" in cli("review", proposal, "--estimate").stdout
-    assert json.loads(cli("batch", proposal, "--estimate", "--model", "gpt-4.1", "--json").stdout)["calls"] == [4, 9]
+    assert json.loads(cli("batch", proposal, "--estimate", "--model", "gpt-4.1", "--json").stdout)["calls"] == [3, 9]
     assert not server.received
 
 
@@ -135,7 +135,7 @@ def test_pause_list_decide_show_revise_and_delete(cli, proposal, server):
     server.script = ScriptedModel()
     for how in ([proposal], ["--reply", "The margin is $40."]):
         revised = json.loads(cli("review", *how, "--revises", debate, "--json").stdout)
-        assert [one["resolved"] for one in revised["revision"]["resolutions"]] == [True]
+        assert [one["resolved"] for one in revised["revision"]["resolutions"]] == [True, True]  # O1, and the note
     cli("delete", debate)
     assert debate not in cli("list").stdout
 
@@ -210,8 +210,9 @@ def test_the_evidence_flags_and_searches_in_the_progress(cli, proposal, server, 
     assert "searched" not in cli("review", proposal, *flags, "--search-steps", "0").stderr
 
 
-def test_outdated_calibrations_are_listed_and_removed(cli, proposal, tmp_path, own_environment):
+def test_outdated_calibrations_are_listed_and_removed(cli, proposal, server, tmp_path, own_environment):
     (tmp_path / "cases.csv").write_text("proposal,verdict\nBuy a van.,revise\n")
+    server.script = ScriptedModel()
     cli("calibrate", "cases.csv", "--model", "old")
     (own_environment / "calibrations/broken.json").write_text("{")
     assert "calibration_outdated" in cli("review", proposal, "--json").stdout
@@ -230,6 +231,7 @@ def test_outdated_calibrations_are_listed_and_removed(cli, proposal, tmp_path, o
 def test_an_excluded_column_stays_in_the_files_and_costs_no_sign_off(cli, proposal, server, tmp_path):
     rows = "id,proposal,E-mail,Amount\na,Buy a van.,lan@example.com,9000\nb,Buy a bus.,minh@example.com,12\n"
     (tmp_path / "plans.csv").write_text(rows)
+    server.script = ScriptedModel()
     cli("batch", "plans.csv", "--out", "out", "--concurrency", "1")
     for entry in reversed(json.loads(cli("list", "--json").stdout)):
         cli("decide", entry["id"], "reject", "--by", "Lan", "--note", "Too dear.")

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.tools import tool
 from scripts import PROPOSAL
@@ -15,6 +16,11 @@ from counterpoint.runs import Store, batch, estimate, run
 FAST = {"model": "m", "preset": "fast"}
 FROM_STORE = FAST | {"precedents": "store"}
 UNREAD = Notice(text="A picture was not read.", needs_human=True)
+
+
+@pytest.fixture(autouse=True)
+def script(server):
+    server.script = ScriptedModel()
 
 
 def review(text=PROPOSAL, context=FAST, **given):

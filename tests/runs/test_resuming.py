@@ -112,24 +112,28 @@ def test_a_debate_resumed_under_a_longer_deadline_is_judged_on_all_its_turns(ser
             turn(move("maintain", "O1", "The licence forbids it.")),
         ],
     }
-    context, real_clock, skipped = MODEL | {"judges": 3, "max_rounds": 2, "timeout": 10**6}, time.monotonic, [0]
-    monkeypatch.setattr(time, "monotonic", lambda: real_clock() + skipped[0])
+    context, skipped = MODEL | {"judges": 3, "max_rounds": 2, "timeout": 10**6}, [0]
+    for name, clock in {"monotonic": time.monotonic, "time": time.time}.items():
+        monkeypatch.setattr(time, name, lambda clock=clock: clock() + skipped[0])
 
     def by_the_evidence(received):
         ruling = "fatal" if "The licence forbids it." in received.prompt else "dismissed"
         return completion(received, ScriptedModel(turns=turns, rulings={"O1": ruling}).reply_to(received.prompt))
 
     def too_slow(received):
+        if '"advocate". This is round 2' in received.task:
+            skipped[0] += 1_000  # the judges are now kept a few thousand seconds
         if '"critic". This is round 2' in received.task:
-            skipped[0] += 9_500
+            skipped[0] += 8_000
         elif received.task.startswith("You are judge 3"):
-            while len([call for call in journalled() if call.role == "arbitrator" and call.outcome == "ok"]) < 2:
+            while sum(call.role == "arbitrator" and call.outcome == "ok" for call in journalled()) < 2:
                 server.closing.wait(0.01)
-            skipped[0] += 9_500
+            skipped[0] += 2_000
         else:
             return by_the_evidence(received)
         wait_for(asyncio.sleep(0))  # wakes the loop, which then sees the time
-        return server.closing.wait() and HANG_UP
+        server.closing.wait(60)
+        return HANG_UP
 
     def journalled():
         with Store() as store:

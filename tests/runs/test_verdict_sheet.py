@@ -75,7 +75,7 @@ def test_everyday_words_are_verdicts(verdict, words):
 @pytest.mark.parametrize("language", ["en", "vi", "th"])
 def test_the_words_of_a_report_are_verdicts(language):
     for code, words in Words(language)["answer"].items():
-        if code != "FAILED":
+        if code not in ("FAILED", "NOT_STARTED"):
             job = "motion" if code in ("PROPONENT_WINS", "OPPONENT_WINS", "DRAW", "CONSENSUS") else "review"
             assert read_typed_verdict(words, job) == read_typed_verdict(code, job) == code
 
