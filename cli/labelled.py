@@ -42,7 +42,7 @@ def cases_from(source: str | None, background: list[Path] | None, **table: Any) 
     if source and is_file and not source.startswith(_DATASET):
         notes = read_background(background, table.get("encoding"))
         return read_cases(source, background=notes, **table)
-    if flag := next(iter(table), background and "background"):
+    if flag := next(iter(table), "background" if background else None):
         raise InputError(f"--{flag.replace('_', '-')} is for a file, and none was named. Name one, or leave it out.")
     return recorded_cases() if source is None else source.removeprefix(_DATASET)
 

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from typing import Any
+from typing import Any, cast
 
 
 class _Forgiving(io.RawIOBase):
@@ -37,7 +37,7 @@ class StandardStreams:
         self._raw: dict[str, _Forgiving] = {}
         for name in ("stdout", "stderr"):
             if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
-                buffer: Any = stream.buffer  # pyright: ignore[reportUnknownMemberType]
+                buffer = cast(Any, stream).buffer
                 self._raw[name] = _Forgiving(getattr(buffer, "raw", buffer))
                 text = io.TextIOWrapper(io.BufferedWriter(self._raw[name]), "utf-8", "replace", line_buffering=True)
                 setattr(sys, name, text)

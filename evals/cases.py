@@ -83,7 +83,8 @@ def recorded_cases(home: str | os.PathLike[str] | None = None) -> list[Case]:
     Motions have no verdict, and a revision's depends on the earlier review, so neither is a case.
     """
     with Store(home) as store:
-        records = [store.get(entry.id) for entry in reversed(store.list()) if entry.human_verdict]
+        rows = (store.row(entry.id) for entry in reversed(store.list()) if entry.human_verdict)
+        records = [store.get(latest) for latest in dict.fromkeys(row.id for row in rows if row)]
     cases = [
         Case(one.id, one.subject.text, cast(Verdict, last.verdict), one.subject.background, as_of=last.at)
         for one in sorted(map(Record.model_validate, records), key=lambda record: record.human_decisions[-1].at)

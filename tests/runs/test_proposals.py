@@ -5,10 +5,12 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from loopback import error
 from scripts import PROPOSAL
 
 from counterpoint.documents import read_proposals
-from counterpoint.graph import InputError, ScriptedModel
+from counterpoint.evals import recorded_cases
+from counterpoint.graph import InputError, ModelError, ScriptedModel
 from counterpoint.runs import Store, batch, run
 from counterpoint.runs.database import MIGRATIONS
 from counterpoint.runs.protocols import DecisionConflict
@@ -61,6 +63,17 @@ def test_a_decision_goes_only_with_the_last_debate_of_its_proposal(store, own_en
     store.delete(second["id"])
     with closing(sqlite3.connect(own_environment / "debates.sqlite")) as connection:
         assert [line for line in connection.iterdump() if line.startswith("INSERT")] == []
+
+
+def test_a_decided_proposal_is_one_case_whatever_became_of_its_reruns(store, server):
+    decided = store.decide(review()["id"], "reject")
+    review(given={"background": "Margins are thin."})
+    server.intercept = lambda received: error(500, "down")
+    with pytest.raises(ModelError):
+        review(model="broken", retries=0)
+    assert [(case.verdict, case.as_of) for case in recorded_cases()] == [
+        ("REJECTED", decided["human_decisions"][0]["at"])
+    ]
 
 
 def test_of_two_people_at_once_the_second_is_told(store):
