@@ -3,11 +3,13 @@
 import asyncio
 import logging
 import threading
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from contextlib import asynccontextmanager
+from contextlib import nullcontext
+from datetime import date
 from typing import Any
 
+from ..debate.budget import BatchCap, HeldBack
 from ..debate.errors import AccessError, CounterpointError, InputError, StoreError
 from ..debate.notices import DocumentText
 from ..debate.state import Json
@@ -19,12 +21,13 @@ from .progress import Progress
 log = logging.getLogger("counterpoint.desk")
 
 
-class OverDailyCost(CounterpointError):
-    """The debate was not started, because it could take the day's spending past the cap."""
+class _DailyCap(BatchCap):
+    def exhausted(self, cause: str) -> CounterpointError:
+        return HeldBack("The day's cap has run out. A higher --daily-cost lets this debate resume today.")
 
 
 _FAILURES: dict[type[Exception], Failure] = {
-    OverDailyCost: "cap",
+    HeldBack: "cap",
     AccessError: "access",
     StoreError: "store",
     InputError: "input",
@@ -46,8 +49,8 @@ class Worker:
         """For each submission that is being debated now."""
         self._store, self._inbox, self._new_runner = store, inbox, new_runner
         self._background, self._daily_cost = background, daily_cost
-        self._places, self._one_ended = asyncio.Semaphore(concurrency), asyncio.Event()
-        self._reserved: list[float] = []
+        self._places = asyncio.Semaphore(concurrency)
+        self._caps: dict[date, _DailyCap] = {}
         self._started: dict[int, Future[None]] = {}
         self._starting = threading.Lock()
         self._loop = asyncio.new_event_loop()
@@ -120,24 +123,11 @@ class Worker:
 
         # A runner for each debate, so that one which is tried again gets the mended settings.
         runner = await asyncio.to_thread(self._new_runner)
-        async with self._reservation(await runner.most_cost(given, content.origin) if self._daily_cost else 0):
+        with self._todays_cap(self._daily_cost).applied() if self._daily_cost else nullcontext():
             return await runner.run(given, on_event, content.origin)
 
-    @asynccontextmanager
-    async def _reservation(self, most: float | None) -> AsyncGenerator[None]:
-        """A debate starts only if the day's cap covers its worst case, and that of the others under way."""
-        if most is None:
-            raise OverDailyCost(
-                "The daily cap cannot be kept: a model's price is unknown. Add it to counterpoint.toml."
-            )
-        while most and self._daily_cost and self._inbox.spent_today() + sum(self._reserved) + most > self._daily_cost:
-            if not self._reserved:
-                raise OverDailyCost(f"At up to ${most:.4f}, it could pass the daily cap of ${self._daily_cost:g}.")
-            self._one_ended.clear()
-            await self._one_ended.wait()
-        self._reserved.append(most)
-        try:
-            yield
-        finally:
-            self._reserved.remove(most)
-            self._one_ended.set()
+    def _todays_cap(self, dollars: float) -> _DailyCap:
+        """What every call that starts today reserves against, less what was spent before a restart."""
+        if (today := date.today()) not in self._caps:
+            self._caps = {today: _DailyCap(max(dollars - self._inbox.spent_today(), 0))}
+        return self._caps[today]
