@@ -21,8 +21,8 @@ from counterpoint.desk.access import Access
 from counterpoint.desk.app import DeskOptions, create_app, open_desk
 from counterpoint.graph import ScriptedModel, build_graph
 from counterpoint.runs import Store, status
+from counterpoint.runs.origins import Origin
 from counterpoint.runs.proposals import proposal_id
-from counterpoint.runs.protocols import Origin
 
 SMALL = 200
 REPEATS = 7

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ..debate.notices import Notice
 from ..runs.database import explained
-from ..runs.protocols import Origin
+from ..runs.origins import Origin
 
 Failure = Literal["unreadable", "input", "access", "model", "cap", "store", "crash"]
 """Who must act. Each has its advice in words.toml."""

@@ -12,9 +12,9 @@ from werkzeug.datastructures import FileStorage
 from ..debate.errors import InputError
 from ..debate.notices import DocumentText
 from ..debate.subject import DebateInput
-from ..documents import Proposal, read_document, read_documents, read_proposals
+from ..documents import Proposal, read_document, read_documents
 from ..reports.text import one_line
-from ..runs.protocols import Origin
+from ..runs.origins import Origin, read_keeping_back
 from .inbox import Content
 
 MOST_BYTES = 50_000_000
@@ -72,8 +72,8 @@ def _read(upload: Upload, paths: list[Path]) -> tuple[list[Content], list[str]]:
     remarks: list[str] = []
     for path in paths:
         try:
-            proposals = read_proposals(
-                path, column=upload.column, sheet=upload.sheet, encoding=upload.encoding, exclude=upload.exclude
+            proposals = read_keeping_back(
+                path, upload.exclude, column=upload.column, sheet=upload.sheet, encoding=upload.encoding
             )
             contents += map(_content_of, proposals)
             remarks += [notice.text for notice in proposals.notices]

@@ -94,8 +94,8 @@ class Worker:
                 record = await self._debate(content, self.progress.setdefault(submission, Progress()))
                 await asyncio.to_thread(self._inbox.finish, submission, record["id"])
             except CounterpointError as error:
-                failure = next(_FAILURES[kind] for kind in type(error).__mro__ if kind in _FAILURES)
-                await asyncio.to_thread(self._inbox.set_failure, submission, failure, str(error))
+                kind = next(kind for kind in _FAILURES if isinstance(error, kind))
+                await asyncio.to_thread(self._inbox.set_failure, submission, _FAILURES[kind], str(error))
             except Exception:
                 # Unlike our own errors, its text has not been checked for keys, so no page shows it.
                 log.exception("A debate stopped on an unexpected error.")

@@ -106,7 +106,7 @@ def test_a_dropped_spreadsheet_keeps_its_columns_and_names_its_bad_row(open_site
     assert page.inner_text(".chosen") == "today.csv"
     hand_in(page)
     page.wait_for_selector(".result")
-    assert "owner: sales" in page.inner_text(".result").lower()
+    assert page.locator(".result .facts span").all_inner_texts() == ["Owner: Sales", "Email: a@example.com"]
     assert "today.csv, " in page.inner_text(".failed .detail")
     assert not [received for received in server.received if "example.com" in received.prompt]
     page.click(".failed [value=remove]")

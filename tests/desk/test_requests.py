@@ -259,3 +259,16 @@ def test_the_cap_on_one_debate_holds(open_app, configure, server):
     client = open_app(settings={"max_cost": 0.01}).test_client()
     assert "max_cost" in text_of(outcome(client, hand_in(client, text="A plan")), "#problem")
     assert server.received == []
+
+
+def test_a_spreadsheet_without_the_excluded_column_is_taken(open_app):
+    client = open_app(exclude=["email"]).test_client()
+    assert text_of(outcome(client, hand_in(client, ("a.csv", "Proposal\nOpen a shop\n"))), "h1") == "Open a shop"
+
+
+def test_a_persons_reason_reaches_the_next_debate_as_a_past_decision(open_app, debated, server):
+    client = open_app(settings={"precedents": "store"}).test_client()
+    form = {"verdict": "REJECTED", "note": "We never advertise in May.", "name": "Lead"}
+    client.post(f"/debates/{debated('Search ads in May')}", data=form, headers=OWN)
+    outcome(client, hand_in(client, text="Radio ads in May"))
+    assert "We never advertise in May." in server.received[-1].prompt
