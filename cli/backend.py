@@ -11,6 +11,7 @@ from ..runs.runner import LocalRunner, as_settings
 from ..runs.store import Store
 from ..server.remote_runner import RemoteRunner
 from ..server.remote_store import RemoteStore
+from .remote_precedents import RunnerWithPrecedents
 
 
 class _ThisMachine:
@@ -35,10 +36,10 @@ class _Server:
         chosen = as_settings(settings)
         if chosen.library or chosen.precedents not in (None, FROM_THE_STORE):
             raise InputError(
-                "A server uses its operator's library and past decisions, and cannot read this machine's files. "
+                "A server uses its operator's library, and cannot read this machine's files. "
                 "Leave out --library and --precedents FILE, or leave out --server."
             )
-        yield RemoteRunner(self.url, settings, fresh)
+        yield (RunnerWithPrecedents if chosen.precedents else RemoteRunner)(self.url, settings, fresh)
 
 
 def backend(server: str | None) -> _ThisMachine | _Server:
