@@ -46,10 +46,12 @@ def begin(store: Store, debate_id: str, fingerprint: str, proposal: str, title: 
 
 def fail(store: Store, debate_id: str, error: Exception) -> None:
     """Mark the debate as failed. One that failed before its first call has nothing worth keeping, and is removed."""
-    if not isinstance(error, HeldBack):  # one that a batch's cap stopped is only interrupted
-        with store.database.writing() as connection:
-            connection.execute("UPDATE debates SET status = 'failed', error = ? WHERE id = ?", (str(error), debate_id))
-    if not store.journal.calls(debate_id):
+    has_calls = bool(store.journal.calls(debate_id))
+    if has_calls and isinstance(error, HeldBack):
+        return  # One that a batch's cap stopped is only interrupted.
+    with store.database.writing() as connection:
+        connection.execute("UPDATE debates SET status = 'failed', error = ? WHERE id = ?", (str(error), debate_id))
+    if not has_calls:
         store.delete(debate_id)
 
 
