@@ -29,6 +29,7 @@ CREATE TABLE IF NOT EXISTS passages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT, text TEXT, heading TEXT, page INTEGER, row INTEGER, key TEXT
 );
 CREATE INDEX IF NOT EXISTS passages_by_file ON passages (file);
+CREATE INDEX IF NOT EXISTS passages_by_key ON passages (key);
 CREATE VIRTUAL TABLE IF NOT EXISTS wording USING fts5(terms, tokenize = "ascii tokenchars '_'");
 CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab(wording, row);
 CREATE TABLE IF NOT EXISTS vectors (key TEXT, embedder TEXT, language TEXT, vector BLOB, PRIMARY KEY (key, embedder));
@@ -86,8 +87,8 @@ class Index:
 
     def without_vectors(self, embedder: str) -> dict[str, str]:
         """What is yet to be embedded, by its key."""
-        sql = """SELECT key, title, heading, text, row FROM passages p JOIN files ON name = file WHERE key IS NOT NULL
-            AND NOT EXISTS (SELECT 1 FROM vectors v WHERE v.key = p.key AND embedder = ?)"""
+        sql = """SELECT key, title, heading, text, row FROM passages JOIN files ON name = file
+            WHERE key IN (SELECT key FROM passages EXCEPT SELECT key FROM vectors WHERE embedder = ? ORDER BY 1)"""
         return {key: in_context(*parts) for key, *parts in self._db.execute(sql, [embedder])}
 
     def add_vectors(self, embedder: str, texts: Mapping[str, str], vectors: Vectors) -> None:
@@ -102,7 +103,8 @@ class Index:
         ids: list[int] = []
         languages: list[str] = []
         rows = bytearray()
-        query = "SELECT id, language, vector FROM passages JOIN vectors USING (key) WHERE embedder = ? ORDER BY id"
+        # CROSS JOIN makes SQLite read the vectors in the order they lie on disk.
+        query = "SELECT id, language, vector FROM vectors CROSS JOIN passages USING (key) WHERE embedder = ?"
         for passage, language, vector in self._db.execute(query, [embedder]):
             ids.append(passage)
             languages.append(language)
@@ -123,7 +125,7 @@ class Index:
         sql = "SELECT doc, term FROM vocabulary WHERE term = ?"
         terms: list[str] = []
         matches = 0
-        for passages, term in sorted(row for term in asked for row in self._db.execute(sql, [term])):
+        for passages, term in sorted(row for each in asked for row in self._db.execute(sql, [each])):
             matches += passages
             if not terms or matches <= _MOST_MATCHES:
                 terms.append(term)
