@@ -86,7 +86,8 @@ class Provider(Checked, frozen=True):
     @property
     def proxy(self) -> str | None:
         """OPENAI_PROXY, which goes with OpenAI's key. HTTPS_PROXY serves every provider."""
-        return (os.environ.get("OPENAI_PROXY") or None) if self.key_variable == "OPENAI_API_KEY" else None
+        url = os.environ.get("OPENAI_PROXY", "").strip()
+        return _named_by("OPENAI_PROXY", url).base_url if url and self.key_variable == "OPENAI_API_KEY" else None
 
     @property
     def address(self) -> str:

@@ -1,10 +1,12 @@
 """Cases in LangSmith: the only module that talks to the service by itself."""
 # pyright: reportUnknownMemberType=false
 
+import logging
 import os
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from uuid import uuid4
 
 from langsmith import Client, utils
@@ -16,6 +18,8 @@ from ..debate.errors import AccessError, InputError, ModelError
 from .cases import Case, case_from, distinct
 
 _ACCOUNT = ("LANGSMITH_API_KEY", "LANGCHAIN_API_KEY", "LANGSMITH_ENDPOINT", "LANGCHAIN_ENDPOINT")
+_LOGIN_PROFILES = "~/.langsmith/config.json"
+_FORBIDDEN = "403"
 
 
 @dataclass
@@ -54,13 +58,28 @@ def explained(dataset: str) -> Generator[None]:
         raise AccessError("LangSmith cannot be reached. Check the network and LANGSMITH_ENDPOINT.") from None
     except (utils.LangSmithError, RequestException) as error:
         cause = str(error).partition("\n")[0][:300]
+        if f"{_FORBIDDEN} Client Error" in str(error):
+            raise AccessError(
+                f"LangSmith refused access ({_FORBIDDEN}). Check LANGSMITH_API_KEY, its workspace "
+                "(LANGSMITH_WORKSPACE_ID), and that LANGSMITH_ENDPOINT is that of the account's region."
+            ) from None
         raise ModelError(f"LangSmith failed: {cause}. Check the key's workspace, or try again later.") from None
 
 
 def _connect(lost: list[Exception] | None = None) -> Client:
-    if not any(map(os.environ.get, _ACCOUNT)):
-        raise InputError("A LangSmith dataset needs LANGSMITH_API_KEY. Set it, or name a file that exists.")
+    has_login = Path(os.environ.get("LANGSMITH_CONFIG_FILE") or _LOGIN_PROFILES).expanduser().is_file()
+    if not (has_login or any(map(os.environ.get, _ACCOUNT))):
+        raise InputError(
+            "A LangSmith dataset needs LANGSMITH_API_KEY, or a login with LangSmith's own command. Set it, or name a "
+            "file that exists."
+        )
+    logging.getLogger("langsmith.client").addFilter(_is_not_about_info)
     return Client(auto_batch_tracing=lost is not None, tracing_error_callback=None if lost is None else lost.append)
+
+
+def _is_not_about_info(record: logging.LogRecord) -> bool:
+    """The client logs a failure to read the service's version. The request that follows fails too, and is explained."""
+    return not record.getMessage().startswith("Failed to get info")
 
 
 def _case(example: Example) -> Case:

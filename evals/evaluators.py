@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from statistics import fmean
 from typing import Any
 
 from ..debate.state import Json
@@ -72,3 +73,22 @@ EVALUATORS: tuple[Callable[..., Any], ...] = (
     order_flip,
 )
 """All of them, for `evaluate(..., evaluators=EVALUATORS)`."""
+
+TOTALS = {
+    "verdict_agreement": "verdict_agrees",
+    "approval_agreement": "approval_agrees",
+    "false_approvals": "false_approval",
+    "flaw_cited": "flaw_cited",
+}
+"""The figures of an evaluation, each with the score that it is the mean of."""
+
+
+def totals(inputs: list[Json], outputs: list[Json], reference_outputs: list[Json]) -> Json:
+    """A summary evaluator: each of `TOTALS`, over the cases that can measure it."""
+    scores: dict[str, list[bool]] = {}
+    for given, answer, reference in zip(inputs, outputs, reference_outputs, strict=True):
+        agreements = (evaluator(answer, reference) for evaluator in (verdict_agrees, approval_agrees, false_approval))
+        for result in (*agreements, flaw_cited(given, answer, reference)):
+            if result["score"] is not None:
+                scores.setdefault(result["key"], []).append(result["score"])
+    return {"results": [{"key": name, "score": fmean(scores[key])} for name, key in TOTALS.items() if key in scores]}

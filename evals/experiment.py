@@ -17,7 +17,7 @@ from ..debate.record import Verdict
 from ..debate.state import Json
 from ..models.loop import in_thread
 from .datasets import Dataset, explained
-from .evaluators import EVALUATORS
+from .evaluators import EVALUATORS, totals
 from .targets import Answer, System, Target
 
 OnAnswer = Callable[[System, str, Json], object]
@@ -80,6 +80,7 @@ async def run_experiment(
                 answer,
                 data=dataset.examples,
                 evaluators=EVALUATORS,
+                summary_evaluators=[totals] if dataset.client else None,
                 experiment_prefix=f"counterpoint-{target.system}",
                 metadata=metadata | {"system": target.system},
                 max_concurrency=concurrency,

@@ -8,17 +8,11 @@ from pydantic import BaseModel
 
 from ..debate.calibration import Match
 from ..debate.jobs import VERDICTS
-from .evaluators import APPROVALS
+from .evaluators import APPROVALS, TOTALS
 from .experiment import Experiment, Result
 from .intervals import Difference, Share, difference, share
 
 _ANSWERS = (*VERDICTS, "FAILED")
-_SCORES = {
-    "verdict_agreement": "verdict_agrees",
-    "approval_agreement": "approval_agrees",
-    "false_approvals": "false_approval",
-    "flaw_cited": "flaw_cited",
-}
 
 
 class Band(BaseModel):
@@ -89,7 +83,7 @@ def measure(experiment: Experiment, match: Match) -> Measured:
     return Measured(
         experiment=experiment.name,
         failed=sum(not result.verdict for result in results),
-        **{figure: share(result.scores[key] for result in results) for figure, key in _SCORES.items()},
+        **{figure: share(result.scores[key] for result in results) for figure, key in TOTALS.items()},
         order_flips=share(result.scores["order_flip"] for result in results),
         approved_unreviewed=approved if debated else None,
         unreviewed_agreement=share(result.agrees(match) for result in debated if not result.needs_human_reasons),
@@ -138,5 +132,5 @@ def compare(debate: Sequence[Result], baseline: Sequence[Result]) -> dict[str, D
     paired = list(zip(debate, baseline, strict=True))
     return {
         figure: difference((ours.scores[key], theirs.scores[key]) for ours, theirs in paired)
-        for figure, key in _SCORES.items()
+        for figure, key in TOTALS.items()
     }

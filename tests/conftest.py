@@ -27,6 +27,7 @@ def own_environment(monkeypatch, tmp_path_factory):
     (home / "counterpoint.toml").touch()
     monkeypatch.setenv("COUNTERPOINT_HOME", str(home))
     monkeypatch.setenv("COUNTERPOINT_CONFIG", str(home / "counterpoint.toml"))
+    monkeypatch.setenv("LANGSMITH_CONFIG_FILE", str(home / "langsmith.json"))
     monkeypatch.setattr(retries, "FIRST_BACKOFF", 0.001)
     monkeypatch.setattr(retries, "LONGEST_WAIT", 3)
     monkeypatch.setattr(rate_limits, "FIRST_GAP", 0.001)

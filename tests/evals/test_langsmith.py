@@ -1,4 +1,6 @@
 import json
+import os
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -72,6 +74,8 @@ def test_a_dataset_is_evaluated_as_experiments(cli, spawn, model, table, langsmi
     assert "critic" in {one["name"] for one in langsmith.runs}
     agreed = [one["score"] for one in langsmith.feedback if one["key"] == "approval_agrees"]
     assert sorted(agreed) == [False, True, True, True]
+    uploaded = [one["score"] for one in langsmith.feedback if one["key"] == "approval_agreement"]
+    assert uploaded == [own["approval_agreement"]["value"] for own in systems.values()]
 
     langsmith.requests.clear()
     assert cli("eval", "decisions", "langsmith:ours", "--no-upload").exit_code == 0
@@ -85,10 +89,27 @@ def test_a_mistyped_file_is_not_looked_up(cli, model, langsmith, name):
 
 
 @pytest.mark.parametrize(
-    ("status", "code", "message"), [(200, 2, "neither a file nor"), (401, 3, "refused the key"), (403, 3, "workspace")]
+    ("status", "code", "message"), [(200, 2, "neither a file nor"), (401, 3, "refused the key"), (403, 3, "region")]
 )
 def test_the_services_failures_are_explained(cli, model, langsmith, status, code, message):
     langsmith.status = status
     result = cli("eval", "decisions", "ours")
     assert result.exit_code == code
     assert message in result.stderr and "lsv2" not in result.stderr
+
+
+def test_a_refusal_is_one_message(spawn, model, langsmith):
+    langsmith.status = 403
+    _, stderr = spawn("eval", "decisions", "ours").communicate(timeout=120)
+    assert "region" in stderr
+    assert "Failed to" not in stderr
+
+
+def test_a_login_profile_is_enough(cli, table, langsmith, monkeypatch):
+    profile = {"api_url": os.environ["LANGSMITH_ENDPOINT"], "api_key": os.environ["LANGSMITH_API_KEY"]}
+    monkeypatch.delenv("LANGSMITH_ENDPOINT")
+    monkeypatch.delenv("LANGSMITH_API_KEY")
+    assert "needs LANGSMITH_API_KEY" in cli("eval", "push", table(*CASES), "--dataset", "ours").stderr
+    Path(os.environ["LANGSMITH_CONFIG_FILE"]).write_text(json.dumps({"profiles": {"default": profile}}))
+    assert cli("eval", "push", table(*CASES), "--dataset", "ours").exit_code == 0
+    assert len(langsmith.examples) == 2
