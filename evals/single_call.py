@@ -24,11 +24,14 @@ from ..debate.usage import Call
 from ..graph.bindings import Models, bind
 from ..graph.single import single_review_graph
 from ..library import library_digest
+from ..library.precedents import FROM_THE_STORE
 from ..models.loop import in_thread
 from ..nodes.material import with_background
 from ..nodes.run import Run
 from ..runs.database import explained
+from ..runs.precedents import past_decisions, with_precedents
 from ..runs.protocols import Context
+from ..runs.store import Store
 
 SAMPLING_TEMPERATURE = 0.7
 
@@ -90,19 +93,28 @@ class SingleCall:
                 return stored
             with_nearest = self._evidence == "nearest" and self._run.has_library
             graph: Any = single_review_graph(replace(self._run.bindings, journal=journal), with_nearest)
+            whole = await in_thread(self._with_precedents, given)
             try:
-                state = await graph.ainvoke(given, context=self._warmer() if sample else Settings())
+                state = await graph.ainvoke(whole, context=self._warmer() if sample else Settings())
             finally:
                 spent += journal.calls.values()
             decision = _decision(Debate.model_validate(state))
             await in_thread(_store, file, decision)
             return decision
 
+    def _with_precedents(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        settings = self._run.settings
+        if settings.precedents != FROM_THE_STORE:
+            return given
+        with Store() as store:
+            return with_precedents(given, past_decisions(store, given), self._run.embedder(settings))
+
     def _key(self, given: DebateInput, sample: int) -> str:
         settings = self._run.settings
         subject = with_background(given, self._run).subject(settings.language)
         library = settings.library and library_digest(settings.library)
-        described = [self._run.setup(), self._evidence, library, subject.model_dump(), sample]
+        precedents = settings.precedents and [settings.precedents, given.as_of]
+        described = [self._run.setup(), self._evidence, library, precedents, subject.model_dump(), sample]
         return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:32]
 
     def _warmer(self) -> Settings:

@@ -6,6 +6,7 @@ from scripts import PROPOSAL, point
 from counterpoint.evals import Target
 from counterpoint.evals.evaluators import flaw_cited
 from counterpoint.graph import ScriptedModel, StoreError
+from counterpoint.runs import Store, run
 
 
 class InTurn(ScriptedModel):
@@ -70,3 +71,13 @@ def test_the_scripted_model_plays_a_single_call_as_its_critic_opens():
     model = ScriptedModel(turns={"critic": [{"points": [point("It is flawed.", "rework")]}]})
     answer = Target("single", models=model, context={"criteria": ["Under $10,000"]}).run({"proposal": PROPOSAL})
     assert (answer["verdict"], answer["calls"]) == ("NEEDS_REVISION", 1)
+
+
+@pytest.mark.parametrize("system", ["debate", "nearest"])
+def test_a_case_sees_the_stores_earlier_decisions_and_never_its_own(system):
+    with Store() as store:
+        for proposal, note in [("Buy a van.", "Lease instead."), ("Buy a lorry.", "Too big.")]:
+            store.decide(run({"proposal": proposal}, models=ScriptedModel())["id"], "REJECTED", note=note)
+    model = ScriptedModel()
+    assert Target(system, models=model, context={"precedents": "store"}).run({"proposal": "Buy a lorry."})["verdict"]
+    assert all("Lease instead." in prompt and "Too big." not in prompt for prompt in model.prompts)
