@@ -11,6 +11,8 @@ from . import options as opt
 from .exits import BAD_INPUT, MODEL_FAILED
 from .review import exit_if_met, print_estimate
 
+_WITHOUT_SHEETS = (".csv", ".tsv", ".json", ".jsonl", ".md", ".txt", ".docx", ".pdf")
+
 
 @opt.with_settings
 def batch(
@@ -37,7 +39,9 @@ def batch(
     log: opt.Log = None,
     log_text: opt.LogText = False,
 ) -> None:
-    """Review many proposals, into results.jsonl, results.csv and index.html.
+    """Review many proposals.
+
+    It writes index.html, results.csv, results.jsonl and a report for each.
 
     \b
     Examples:
@@ -63,6 +67,8 @@ def batch(
         raise InputError(f"{source} would be overwritten or is not a proposal. Choose another folder with --out.")
     if not source.is_dir():
         warn_unused("unless the source is a folder", subfolders=subfolders)
+        if source.suffix.lower() in _WITHOUT_SHEETS:
+            warn_unused("unless the source is a workbook", sheet=sheet)
     proposals = read_keeping_back(
         source,
         exclude or (),
@@ -74,6 +80,8 @@ def batch(
         subfolders=subfolders,
     )
     headers = list(dict.fromkeys(header for proposal in proposals for header in proposal.fields))
+    if not headers and not any(proposal.error for proposal in proposals):
+        warn_unused("unless the source has a table of proposals", column=column, id_column=id_column)
     # A mistyped name must not send the column to the provider.
     if unknown := next((name for name in exclude or [] if normalise_header(name) not in headers), None):
         raise InputError(f'--exclude: there is no column "{unknown}". The columns are: {", ".join(headers) or "none"}.')

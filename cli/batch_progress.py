@@ -9,13 +9,13 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from ..debate.budget import HeldBack
 from ..debate.record import Record
 from ..runs.batches import BatchResult, BatchTotals
-from .output import err, money, say
+from .output import ModelNotices, err, money, say
 
 
 class BatchProgress:
     def __init__(self, count: int) -> None:
         self.verdicts, self.totals = Counter[str](), BatchTotals()
-        self._count, self._places, self._said = count, itertools.count(1), set[str]()
+        self._count, self._places, self._notices = count, itertools.count(1), ModelNotices()
         columns = (BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left  {task.description}"))
         self._bar = Progress(*columns, console=err, transient=True, speed_estimate_period=1800)
         self._task = self._bar.add_task("", total=count)
@@ -33,10 +33,7 @@ class BatchProgress:
         return ", ".join(f"{count} {verdict}" for verdict, count in sorted(self.verdicts.items()))
 
     def on_event(self, event: dict[str, Any]) -> None:
-        about_the_model = event["event"] == "warning" or (event["event"] == "notice" and "node" in event)
-        if about_the_model and event["text"] not in self._said:
-            self._said.add(event["text"])
-            say(event["text"], "yellow")
+        self._notices.on_event(event)
         if "cost" in event:
             self._show(0)
 

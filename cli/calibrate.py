@@ -36,7 +36,9 @@ def calibrate(
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
 ) -> None:
-    """Fit confidence to your team's decisions, and find which need no person.
+    """Fit confidence to your team's own decisions.
+
+    It also finds the confidence above which a decision needs no person.
 
     \b
     Examples:
@@ -48,7 +50,7 @@ def calibrate(
     from ..evals import calibrate as fit_to
     from ..evals.decisions import describe_setup
     from ..reports.evaluation import calibration_to_text
-    from .output import print_json, print_line, say, warn_unused
+    from .output import ModelNotices, print_json, print_line, say, warn_unused
 
     table = {"column": column, "id_column": id_column, "sheet": sheet, "encoding": encoding}
     setup = describe_setup(settings, None)["setup"]
@@ -76,7 +78,7 @@ def calibrate(
         concurrency=concurrency,
         save=not dry_run,
         on_answer=progress.on_answer,
-        on_event=progress.on_event,
+        on_event=ModelNotices().on_event,
     )
     print_json(calibration) if as_json else print_line(calibration_to_text(calibration.model_dump()))
     in_force = f"In force for these models, prompts and settings: {calibration_file(calibration.setup)}"

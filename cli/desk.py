@@ -30,7 +30,13 @@ def desk(
     log: opt.Log = None,
     log_text: opt.LogText = False,
 ) -> None:
-    """Open a web page to submit proposals, read their reports and decide."""
+    """Open a web page to hand in proposals and decide on them.
+
+    \b
+    Examples:
+      counterpoint desk --model gpt-6.2-sol --library handbook/ --precedents store
+      counterpoint desk --host 0.0.0.0 --daily-cost 20 --exclude Email
+    """
     from ..desk.app import DeskOptions, serve
     from .inputs import read_background
     from .output import logging_to, out, print_line

@@ -9,7 +9,14 @@ from . import options as opt
 
 @opt.with_settings
 def doctor(*, settings: opt.Given, as_json: opt.AsJson = False) -> None:
-    """Show the settings in force, and try each model with one small call."""
+    """Check the settings and the models.
+
+    It shows the settings in force, and tries each model with one small call.
+
+    \b
+    Example:
+      counterpoint doctor --model gpt-6.2-sol
+    """
     import asyncio
 
     from ..runs.doctor import diagnose

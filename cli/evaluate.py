@@ -44,7 +44,7 @@ def decisions(
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
 ) -> None:
-    """Compare the debate, and simpler baselines, with people's decisions.
+    """Compare the debate and baselines with people's decisions.
 
     \b
     Example:
@@ -54,7 +54,7 @@ def decisions(
 
     from ..evals.decisions import BASELINES, aevaluate_decisions
     from ..reports.evaluation import evaluation_to_html, evaluation_to_text
-    from .output import check_reports, print_json, print_line, write_report
+    from .output import ModelNotices, check_reports, print_json, print_line, write_report
 
     check_reports(html, as_json=as_json, inputs=[*([Path(source)] if source else []), *(background or [])])
     table = {"column": column, "id_column": id_column, "sheet": sheet, "encoding": encoding}
@@ -69,7 +69,7 @@ def decisions(
         concurrency=concurrency,
         upload=upload,
         on_answer=progress.on_answer,
-        on_event=progress.on_event,
+        on_event=ModelNotices().on_event,
     )
     evaluation = asyncio.run(work).model_dump(mode="json")
     if html != opt.STREAM:
@@ -92,7 +92,7 @@ def convergence(
         float | None, Option(metavar="SCORE", help="The score at which a text is a repeat, from 0 to 1.")
     ] = None,
 ) -> None:
-    """Measure how well a stalled debate is told from a live one.
+    """Measure how well stalled debates are detected.
 
     \b
     Example:
@@ -127,7 +127,9 @@ def push(
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
 ) -> None:
-    """Send labelled proposals to a LangSmith dataset, without making duplicates.
+    """Send labelled proposals to a LangSmith dataset.
+
+    Those that are there already are not added again.
 
     \b
     Example:

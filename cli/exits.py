@@ -1,8 +1,7 @@
 """Errors become one message and an exit code."""
 
-import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
@@ -12,14 +11,16 @@ from ..debate.errors import CounterpointError, InputError, ModelError
 
 FAIL_ON_MET, BAD_INPUT, MODEL_FAILED, CRASHED, INTERRUPTED = 1, 2, 3, 70, 130
 
-_UNDECODED = re.compile("[\ud800-\udfff]")  # What Python puts in place of such a byte.
+_UNDECODED = re.compile("[\ud800-\udfff]")  # What Python puts in place of a byte that is not UTF-8.
+_FILE_NAMES = ("source", "file")
+"""Arguments that may name a file, though they are not typed as a `Path`."""
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**options: Any) -> None:
         try:
-            _check_text(options.values())
+            _check_text([value for name, value in options.items() if name not in _FILE_NAMES])
             command(**options)
         except CounterpointError as error:
             from .output import say
@@ -33,11 +34,11 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _check_text(values: Iterable[Any]) -> None:
+def _check_text(values: list[Any]) -> None:
     """Refuse an argument with bytes that are not UTF-8. A file's name may have them."""
     for value in values:
         if isinstance(value, list):
             _check_text(cast(list[Any], value))
-        elif isinstance(value, str) and _UNDECODED.search(value) and not os.path.lexists(value):
+        elif isinstance(value, str) and _UNDECODED.search(value):
             shown = _UNDECODED.sub("\ufffd", value)[:80]
             raise InputError(f"The argument {shown!r} is not UTF-8. Set the terminal or the script to UTF-8.")

@@ -51,8 +51,7 @@ class CaseProgress:
     """A line on stderr for each answer."""
 
     def __init__(self) -> None:
-        self.exit_code = 0
-        self._done, self._said = Counter[str](), set[str]()
+        self.exit_code, self._done = 0, Counter[str]()
 
     def on_answer(self, system: str, case_id: str, answer: dict[str, Any]) -> None:
         from .output import say
@@ -62,11 +61,3 @@ class CaseProgress:
             self.exit_code = max(self.exit_code, MODEL_FAILED if answer["model_failed"] else BAD_INPUT)
         line = f"[{system} {self._done[system]}] {case_id}: {answer['error'] or answer['verdict']}"
         say(line, "red" if answer["error"] else "")
-
-    def on_event(self, event: dict[str, Any]) -> None:
-        from .output import say
-
-        about_the_model = event["event"] == "warning" or (event["event"] == "notice" and "node" in event)
-        if about_the_model and event["text"] not in self._said:
-            self._said.add(event["text"])
-            say(event["text"], "yellow")

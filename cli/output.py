@@ -39,6 +39,19 @@ def print_json(value: Any) -> None:
     print(text.translate({code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}))
 
 
+class ModelNotices:
+    """Prints what many debates say about their models, each text once."""
+
+    def __init__(self) -> None:
+        self._said = set[str]()
+
+    def on_event(self, event: dict[str, Any]) -> None:
+        about_the_model = event["event"] == "warning" or (event["event"] == "notice" and "node" in event)
+        if about_the_model and event["text"] not in self._said:
+            self._said.add(event["text"])
+            say(event["text"], "yellow")
+
+
 def warn_unused(when: str, **flags: object) -> None:
     """Say which of these flags were given, though they do nothing `when`, as in "with --estimate"."""
     if given := [f"--{name.replace('_', '-')}" for name, value in flags.items() if value]:

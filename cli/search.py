@@ -13,11 +13,18 @@ def search(
     library: Annotated[
         list[str] | None, Option(metavar="PATH", help="A folder or file. Repeatable. Default: the `library` setting.")
     ] = None,
-    top: Annotated[int, Option(min=1, max=1000, help="How many passages to show.")] = 5,
-    embedder: Annotated[str | None, Option(help="The embedding model, or off to search by wording alone.")] = None,
+    top: Annotated[int, Option(min=1, max=1000, metavar="N", help="How many passages to show.")] = 5,
+    embedder: Annotated[
+        str | None, Option(metavar="MODEL", help="The embedding model, or off to go by wording alone.")
+    ] = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Show the passages that a debater would find in the library."""
+    """Show the passages that a debater would find in the library.
+
+    \b
+    Example:
+      counterpoint search "notice period of the carrier" --library handbook/ --top 3
+    """
     from ..config.load import load_config
     from ..debate.errors import InputError, ModelError
     from ..debate.settings import Settings

@@ -33,7 +33,8 @@ def list_debates(
     if not entries:
         say("Nothing waits for a person." if pending else "No debates yet. Try: counterpoint review FILE")
     for entry in entries:
-        columns = f"{entry.id}  {_time(entry.created_at)}  {entry.status:<11}  {entry.verdict or '-':<24}"
+        verdict = (entry.verdict and entry.human_verdict) or entry.verdict or "-"
+        columns = f"{entry.id}  {_time(entry.created_at)}  {entry.status:<11}  {verdict:<24}"
         earlier = f"  (revises {entry.revises})" if entry.revises else ""
         print_line(f"{columns}  {entry.title[:60]}{earlier}{_person(entry)}")
     return None
@@ -48,7 +49,8 @@ def _person(entry: "Entry") -> str:
         return "  (needs a person)" if entry.pending else ""
     who, when = entry.decided_by and f" by {entry.decided_by}", entry.decided_at and f", {_time(entry.decided_at)}"
     why = entry.decided_note and f": {' '.join(entry.decided_note.split())}"
-    return f"  (a person: {''.join(filter(None, [entry.human_verdict, who, when, why]))})"
+    own = f"  (the debate: {entry.verdict})" if entry.verdict not in (None, entry.human_verdict) else ""
+    return f"  (a person: {''.join(filter(None, [entry.human_verdict, who, when, why]))}){own}"
 
 
 def show(

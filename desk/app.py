@@ -15,6 +15,9 @@ from werkzeug.exceptions import HTTPException
 from ..debate.errors import InputError, StoreError
 from ..debate.language import language_code
 from ..debate.limits import MAX_INPUT_BYTES
+from ..debate.settings import Settings
+from ..library.files import roots_of
+from ..library.precedents import FROM_THE_STORE, read_precedents
 from ..runs.locks import Lock
 from ..runs.protocols import Context
 from ..runs.runner import LocalRunner, roster_for
@@ -71,12 +74,21 @@ def open_desk(store: Store, options: DeskOptions) -> Desk:
     if options.daily_cost is not None and not options.daily_cost > 0:
         raise InputError("--daily-cost must be above 0. Leave it out for no cap.")
     roster, inbox = roster_for(options.settings, None), Inbox(store.database.path.with_name("desk.sqlite"))
+    _check_files(roster.settings)
     concurrency = options.concurrency or roster.concurrency
     worker = Worker(
         store, inbox, lambda: LocalRunner(store, options.settings), options.background, concurrency, options.daily_cost
     )
     language = roster.settings.language
     return Desk(store, inbox, worker, language and language_code(language), tuple(options.exclude))
+
+
+def _check_files(settings: Settings) -> None:
+    """A mistyped path is for the operator to see now, not for a visitor on their first upload."""
+    if settings.library:
+        roots_of(settings.library)
+    if settings.precedents and settings.precedents != FROM_THE_STORE:
+        read_precedents(settings.precedents)
 
 
 def create_app(desk: Desk, rules: Access) -> Flask:

@@ -12,7 +12,9 @@ from werkzeug.datastructures import FileStorage
 from ..debate.errors import InputError
 from ..debate.notices import DocumentText
 from ..debate.subject import DebateInput
-from ..documents import Proposal, read_document, read_documents
+from ..documents import Proposal, read_documents
+from ..documents.evidence import read_passages
+from ..documents.rows import normalise_header
 from ..reports.text import one_line
 from ..runs.origins import Origin, read_keeping_back
 from .inbox import Content
@@ -66,7 +68,7 @@ def read_upload(upload: Upload) -> tuple[list[Content], list[str]]:
 
 def _read(upload: Upload, paths: list[Path]) -> tuple[list[Content], list[str]]:
     is_lone_file = len(paths) == 1 and not upload.text
-    if upload.is_revision or not (is_lone_file or upload.separately):
+    if not (is_lone_file or upload.separately):
         return [_one_proposal(upload, paths)], []
     contents = [_one_proposal(upload, [])] if upload.text else []
     remarks: list[str] = []
@@ -79,17 +81,28 @@ def _read(upload: Upload, paths: list[Path]) -> tuple[list[Content], list[str]]:
             remarks += [notice.text for notice in proposals.notices]
         except InputError as error:
             contents.append(Content(title=path.name, error=str(error)))
+    if upload.is_revision and len(contents) > 1:
+        raise InputError(f"That is {len(contents):,} proposals. Choose the new version of this one alone.")
     return contents, remarks
 
 
 def _one_proposal(upload: Upload, paths: list[Path]) -> Content:
-    if len(paths) == 1 and not upload.text:
-        files = read_document(paths[0], encoding=upload.encoding)
-    else:
-        files = read_documents(paths, encoding=upload.encoding) if paths else DocumentText("")
+    for path in paths if upload.exclude else ():
+        _refuse_excluded_columns(path, upload)
+    files = read_documents(paths, encoding=upload.encoding) if paths else DocumentText("")
     text = "\n".join(filter(None, [upload.text, files]))
     title = DebateInput(proposal=text).subject(None).title
     return Content(title=title, text=text, notices=list(files.notices))
+
+
+def _refuse_excluded_columns(path: Path, upload: Upload) -> None:
+    """A table that is a part of one proposal is read whole, so a column cannot be left out of it."""
+    excerpts, _ = read_passages(path, encoding=upload.encoding)
+    headers = {
+        normalise_header(cell.partition(": ")[0]) for one in excerpts if one.row for cell in one.text.split("; ")
+    }
+    if found := next((name for name in upload.exclude if normalise_header(name) in headers), None):
+        raise InputError(f'{path.name} has the column "{found}", which no model may see. Remove that column.')
 
 
 def _content_of(proposal: Proposal) -> Content:

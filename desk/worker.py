@@ -49,6 +49,7 @@ class Worker:
         """For each submission that is being debated now."""
         self._store, self._inbox, self._new_runner = store, inbox, new_runner
         self._background, self._daily_cost = background, daily_cost
+        self._runner, self._retried = new_runner(), set[int]()
         self._places = asyncio.Semaphore(concurrency)
         self._caps: dict[date, _DailyCap] = {}
         self._started: dict[int, Future[None]] = {}
@@ -69,6 +70,7 @@ class Worker:
             if one.can_retry:
                 with self._starting:
                     self._started.pop(one.id, None)
+                    self._retried.add(one.id)
                     self._inbox.set_failure(one.id, None)
         self.start_due()
 
@@ -90,6 +92,10 @@ class Worker:
     async def _hold(self, submission: int) -> None:
         async with self._places:
             try:
+                # Only a retry reads the settings again, so a file that is being edited never fails the whole queue.
+                if submission in self._retried:
+                    self._retried.remove(submission)
+                    self._runner = await asyncio.to_thread(self._new_runner)
                 content = await asyncio.to_thread(self._inbox.content, submission)
                 record = await self._debate(content, self.progress.setdefault(submission, Progress()))
                 await asyncio.to_thread(self._inbox.finish, submission, record["id"])
@@ -121,10 +127,8 @@ class Worker:
                 self._inbox.spend(event["cost"])
             progress.note(event)
 
-        # A runner for each debate, so that one which is tried again gets the mended settings.
-        runner = await asyncio.to_thread(self._new_runner)
         with self._todays_cap(self._daily_cost).applied() if self._daily_cost else nullcontext():
-            return await runner.run(given, on_event, content.origin)
+            return await self._runner.run(given, on_event, content.origin)
 
     def _todays_cap(self, dollars: float) -> _DailyCap:
         """What every call that starts today reserves against, less what was spent before a restart."""

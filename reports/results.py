@@ -18,7 +18,7 @@ COLUMNS = (
     *("source_id", "title", "verdict", "confidence", "needs_human", "needs_human_reasons"),
     *("human_verdict", "human_note", "human_by", "decided", "summary", "error", "warnings", "rounds", "stop_reason"),
     *("tokens", "seconds", "cost", "cached", "report", "debate_id"),
-    *("headline", "conditions", "decided_by", "decided_at", "decided_note"),
+    *("final_verdict", "headline", "conditions", "decided_by", "decided_at", "decided_note"),
 )
 
 # Where the list separator is a semicolon, Excel starts a new cell after each one, whatever the quotes say.
@@ -128,7 +128,8 @@ def results_csv(rows: Iterable[Row]) -> bytes:
     writer.writerow([*COLUMNS, *map(_cell, headers)])
     for row in rows:
         cells = {column: getattr(row, column, None) for column in COLUMNS}
-        cells["needs_human_reasons"] = " ".join(row.needs_human_reasons)
+        cells["final_verdict"] = row.decided or row.verdict
+        cells["needs_human_reasons"] = "" if row.decided else " ".join(row.needs_human_reasons)
         if row.error is not None:
             cells |= {"needs_human": None, "warnings": None}
         else:

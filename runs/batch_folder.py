@@ -93,7 +93,9 @@ class BatchFolder:
             else:
                 self._rows[source_id] = Row.failed(source_id, proposal.title, error, columns, not_started)
             outcome = record or {"error": error, **({"not_started": True} if not_started else {})}
-            line = json.dumps({"source_id": source_id, **outcome}, ensure_ascii=False)
+            line = json.dumps(
+                {"source_id": source_id, **({"columns": columns} if columns else {}), **outcome}, ensure_ascii=False
+            )
             with (self.path / "results.jsonl").open("ab") as results:
                 # Escaped, because some readers split lines at these too.
                 escaped = re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line)

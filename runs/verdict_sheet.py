@@ -1,12 +1,13 @@
 """People's verdicts, read back from a batch's results.csv."""
 
 import os
-from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from statistics import mode
 
 from ..debate.errors import InputError
+from ..debate.language import detect_language
 from ..debate.record import Record
 from ..debate.verdict_words import read_typed_verdict
 from ..documents.rows import Row
@@ -46,17 +47,18 @@ def read_sheet(
     """
     problems: list[str] = []
     filled: list[tuple[Row, Record]] = []
-    for row in read_table(path, _NEEDED):
+    rows = read_table(path, _NEEDED)
+    for row in rows:
         try:
             if record := _record_for(store, row):
                 filled.append((row, record))
         except InputError as error:
             problems.append(f"{row.place}: {error}")
-    languages = Counter(record.subject.language for _, record in filled)
+    language = _language_of(rows, [record for _, record in filled])
     reading, verdicts = SheetReading(), dict[str, str]()
     for row, record in filled:
         try:
-            verdict = read_typed_verdict(_cell(row, "human_verdict"), record.subject.job, languages.most_common()[0][0])
+            verdict = read_typed_verdict(_cell(row, "human_verdict"), record.subject.job, language)
         except InputError as error:
             problems.append(f"{row.place}: {error}")
             continue
@@ -84,6 +86,13 @@ def read_sheet(
 
 def _cell(row: Row, column: str) -> str:
     return row.cells.get(column, "").strip()
+
+
+def _language_of(rows: list[Row], decided: list[Record]) -> str | None:
+    """The language that people typed their verdicts in, or else that of most of the decided proposals."""
+    if (typed := detect_language(" ".join(_cell(row, "human_verdict") for row in rows))) in ("vi", "th"):
+        return typed
+    return mode(record.subject.language for record in decided) if decided else None
 
 
 def _record_for(store: DebateStore, row: Row) -> Record | None:

@@ -67,6 +67,7 @@ def test_a_motion_with_background(cli, proposal, server):
         (["review", "plan.md", "--model", "\udcff"], "not UTF-8"),
         (["decide", "d1", "approve", "--note", "\udcff"], "not UTF-8"),
         (["show", "\udcff"], "not UTF-8"),
+        (["review", "plan.md", "--library", "\udcff"], "not UTF-8"),
         (["batch", "plan.md"], "--out"),
         (["batch", "plan.md", "--out", "out", "--exclude", "emial"], 'no column "emial"'),
         (["eval", "convergence", "plan.md", "--embedder", "off"], "embedder is off"),
@@ -156,7 +157,14 @@ def test_a_batch_numbers_each_result_once(cli, proposal, tmp_path):
 
 
 def test_help_has_examples_and_no_python_types(cli):
-    for command in ("review", "debate", "batch", "list", "show", "decide", "delete", "calibrate", "eval decisions"):
+    def commands(*group):
+        listing = cli(*group, "--help").stdout.partition("Commands:")[2].partition("\n\n")[0]
+        assert "..." not in listing
+        return [" ".join([*group, name]) for name in re.findall(r"^  (\w+)", listing, re.MULTILINE) if name != "eval"]
+
+    every = [*commands(), *commands("eval")]
+    assert len(every) > 10
+    for command in every:
         text = cli(*command.split(), "--help").stdout
         assert (f"  counterpoint {command} " in text, re.findall(r"<\S+>", text)) == (True, [])
 
@@ -169,6 +177,8 @@ def test_help_has_examples_and_no_python_types(cli):
         (["review", "plan.md", "--search-steps", "2"], "--search-steps does nothing without --library"),
         (["batch", "plan.md", "--estimate", "--out", "out"], "--out does nothing"),
         (["batch", "plan.md", "--estimate", "--subfolders"], "--subfolders does nothing"),
+        (["batch", "plan.md", "--estimate", "--sheet", "May"], "--sheet does nothing"),
+        (["batch", "plan.md", "--estimate", "--id-column", "No"], "--id-column does nothing"),
     ],
 )
 def test_a_flag_that_does_nothing_says_so(cli, proposal, arguments, message):

@@ -98,6 +98,8 @@ def test_a_shared_desk_shows_nothing_before_signing_in(open_app, debated, monkey
         ([], "finance:short", "cannot be read"),
         (["--daily-cost", "0"], "", "above 0"),
         (["--preset", "slow"], "", "preset"),
+        (["--library", "nowhere"], "", "Check the path"),
+        (["--precedents", "nowhere.csv"], "", "no file"),
     ],
 )
 def test_the_command_refuses_to_start(cli, server, monkeypatch, flags, tokens, message):
@@ -207,7 +209,7 @@ def test_an_unexpected_error_shows_none_of_its_text(client, monkeypatch):
     def crash(*_):
         raise RuntimeError("sk-secret")
 
-    monkeypatch.setattr("counterpoint.desk.app.LocalRunner", crash)
+    monkeypatch.setattr("counterpoint.desk.app.LocalRunner.run", crash)
     page = outcome(client, hand_in(client, text="A plan"))
     assert "Try again" in text_of(page, "#problem")
     assert "sk-secret" not in page.text
@@ -272,3 +274,27 @@ def test_a_persons_reason_reaches_the_next_debate_as_a_past_decision(open_app, d
     client.post(f"/debates/{debated('Search ads in May')}", data=form, headers=OWN)
     outcome(client, hand_in(client, text="Radio ads in May"))
     assert "We never advertise in May." in server.received[-1].prompt
+
+
+def test_an_excluded_column_reaches_no_model_in_a_new_version_or_among_several_files(open_app, server, store):
+    client, sheet = open_app(exclude=["email"]).test_client(), "Proposal,Amount,Email\n{},{},a@example.com\n"
+    outcome(client, hand_in(client, ("a.csv", sheet.format("Open a shop", 10))))
+    address = f"/debates/{store.list()[0].id}/next-version"
+    outcome(client, hand_in(client, ("b.csv", sheet.format("Open a stall", 5)), address=address))
+    assert [(row.version, row.columns["Amount"]) for row in store.queue().rows] == [(2, "5")]
+    many = hand_in(client, ("b.csv", "Proposal\nOne\nTwo\n"), address=address)
+    assert "this one alone" in text_of(many, "#problem")
+    together = hand_in(client, ("plan.md", "A plan"), ("c.csv", sheet.format("Rent", 5)))
+    assert "no model may see" in text_of(together, "#problem")
+    assert not [received for received in server.received if "example.com" in received.prompt]
+
+
+def test_a_half_saved_settings_file_fails_nothing_and_a_retry_reads_the_mended_one(open_app, configure):
+    configure(f"max_cost = 0.01\n{PRICES}")
+    client = open_app().test_client()
+    configure("max_cost =")
+    upload = hand_in(client, text="A plan")
+    assert "too small for a decision" in text_of(outcome(client, upload), "#problem")
+    configure(PRICES)
+    client.post(upload.location, data={"action": "retry"}, headers=OWN)
+    assert text_of(outcome(client, upload), ".answer") == "Needs revision"

@@ -1,6 +1,7 @@
 """Whatever an interruption or another version left in the store, the debate goes on and repeats no finished call."""
 
 import asyncio
+import gc
 import itertools
 import sqlite3
 import time
@@ -29,6 +30,8 @@ def outcome(record):
     )
 
 
+# LangGraph drops a checkpoint's coroutine if it is cancelled before it has started.
+@pytest.mark.filterwarnings("ignore:coroutine 'AsyncPregelLoop.* was never awaited")
 @pytest.mark.parametrize(("owner", "method"), [(BranchSpec, "_aroute"), (Journal, "aput"), (Journal, "aput_writes")])
 def test_ctrl_c_at_every_step_boundary(server, monkeypatch, owner, method):
     unbroken, original = run({"proposal": PROPOSAL}, context=MODEL), getattr(owner, method)
@@ -61,6 +64,7 @@ def test_ctrl_c_at_every_step_boundary(server, monkeypatch, owner, method):
         asked = {received.prompt for received in server.received[before:]}
         assert len(asked) == unbroken["usage"]["calls"] - finished
     assert place > 3
+    gc.collect()  # so that no later test gets that warning
 
 
 @pytest.mark.parametrize(

@@ -99,3 +99,8 @@ def test_verdicts_typed_into_the_earlier_sheet_are_kept(server, tmp_path, cli):
     batch([PROPOSAL], out=tmp_path, context=FAST | {"model": "other"})
     assert cli("decide", "--from", tmp_path / "results.edited-1.csv").exit_code == 0
     assert {entry["human_verdict"] for entry in json.loads(cli("list", "--json").stdout)} == {"REJECTED"}
+
+
+@pytest.mark.parametrize(("typed", "offered"), [("Để sau", "từ chối"), ("รอก่อน", "ไม่อนุมัติ")])
+def test_an_error_offers_the_language_that_was_typed_on_an_english_proposal(send, typed, offered):
+    assert offered in send(typed).stderr
