@@ -18,6 +18,8 @@ check: .venv/.dev
 	$(BIN)/pyright
 	$(BIN)/lint-imports
 
+# Given a LangSmith key, the server would otherwise trace every debate unasked.
+studio: export LANGSMITH_TRACING ?= false
 studio: .venv/.studio
 	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true $(BIN)/langgraph dev --host 127.0.0.1
 

@@ -11,7 +11,6 @@ from ..runs.runner import LocalRunner, as_settings
 from ..runs.store import Store
 from ..server.remote_runner import RemoteRunner
 from ..server.remote_store import RemoteStore
-from .remote_precedents import RunnerWithPrecedents
 
 
 class _ThisMachine:
@@ -39,7 +38,7 @@ class _Server:
                 "A server uses its operator's library, and cannot read this machine's files. "
                 "Leave out --library and --precedents FILE, or leave out --server."
             )
-        yield (RunnerWithPrecedents if chosen.precedents else RemoteRunner)(self.url, settings, fresh)
+        yield RemoteRunner(self.url, settings, fresh)
 
 
 def backend(server: str | None) -> _ThisMachine | _Server:

@@ -11,11 +11,12 @@ class Limits(Checked, frozen=True):
     models: list[Text] | None = None
     """Patterns such as "gpt-6*". By default, any model of a provider that the operator has set up."""
     input_bytes: int = Field(default=200_000, ge=1)
-    """All of a caller's text: the input, and prompts, criteria, lenses and personas."""
+    """All of a caller's text: the input with its precedents and notices, and prompts, criteria, lenses and personas."""
     max_rounds: int = Field(default=5, ge=1)
     participants: int = Field(default=6, ge=2)
     """Debaters, on both sides together."""
     judges: int = Field(default=3, ge=1)
+    search_steps: int = Field(default=5, ge=0)
     retries: int = Field(default=3, ge=0)
     turn_words: int = Field(default=500, ge=20)
     reply_tokens: int = Field(default=16_000, ge=16)

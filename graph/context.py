@@ -1,29 +1,25 @@
-"""The settings as Studio shows them."""
+"""The settings as a form, such as Studio's, shows and sends them."""
 
-from itertools import product
 from typing import Any
 
 from pydantic import ConfigDict, model_validator
 
-from ..debate.jobs import JOBS
 from ..debate.settings import Settings
-from ..prompts.texts import TEXTS
 
 
-def _show_briefs(schema: dict[str, Any]) -> None:
-    """Puts each built-in brief in the editor, as the text to start from."""
-    for job, role in product(JOBS.values(), ("advocate", "critic", "arbitrator")):
-        field = schema["properties"][job.brief_setting.format(role=role)]
-        del field["anyOf"]
-        field.update(type="string", default=TEXTS[job.name][role])
-    # Studio saves a form's defaults as choices, and this one may not be the operator's.
-    del schema["properties"]["embedder"]["default"]
+def _as_form(schema: dict[str, Any]) -> None:
+    """Shows no defaults: a form saves them as choices, which would override the operator's own settings."""
+    for name, field in schema["properties"].items():
+        field.pop("default", None)
+        if name.endswith("_prompt"):
+            del field["anyOf"]
+            field["type"] = "string"  # Studio's prompt editor takes nothing else
 
 
 class Context(Settings, frozen=True):
     """What is left out comes from the environment, counterpoint.toml or the preset."""
 
-    model_config = ConfigDict(json_schema_extra=_show_briefs)
+    model_config = ConfigDict(json_schema_extra=_as_form)
 
     @model_validator(mode="before")
     @classmethod

@@ -8,11 +8,13 @@ import sys
 import time
 from pathlib import Path
 
+from dotenv import load_dotenv
+
 from counterpoint.config.folders import data_folder
 from counterpoint.config.load import load_config
 from counterpoint.debate.errors import InputError
 from counterpoint.debate.settings import Settings
-from counterpoint.server.admission import admit
+from counterpoint.server.form import operators_form
 
 from .auth import TOKENS_HELP, users_by_token
 from .cluster import running
@@ -52,10 +54,10 @@ def serve(options: argparse.Namespace) -> None:
     if not users_by_token():
         raise CannotServe(f"A server needs tokens. {TOKENS_HELP}")
     config = load_config()
-    resolved = config.resolve(admit(config, Settings(), None))
+    operators_form(config)  # what a worker checks as it starts
     if options.check:
         return
-    if not resolved.model:
+    if not config.resolve(Settings()).model:
         print("No `model` is set, so each worker will load the small embedded one by default.", file=sys.stderr)
     folder, sizes = options.data.resolve(), {"workers": options.workers, "jobs": options.jobs}
     for number in _STOP_SIGNALS:
@@ -70,6 +72,7 @@ def serve(options: argparse.Namespace) -> None:
                 cluster.add_worker()
 
 
+load_dotenv(".env")
 try:
     serve(arguments())
 except (CannotServe, InputError) as error:

@@ -13,34 +13,50 @@ from ..debate.settings import RoleSettings, Settings, with_both_sides
 from ..debate.state import ResolvedSettings
 from ..debate.subject import DebateInput
 
-_COUNTS = ("max_rounds", "judges", "retries", "turn_words", "timeout")
+_COUNTS = ("max_rounds", "judges", "search_steps", "retries", "turn_words", "timeout")
 _CAPS = ("max_tokens", "max_cost", "deadline")
+_PATHS = ("library", "background", "precedents")
+_JUDGES_ON_A_CLOSE_CALL = 2
+_SUBJECT_KEYS = {"proposal", "motion", "background", "reply", "revises"}
 _MODEL_NAME = re.compile(r"(?!.*(//|\.\.))\w[\w.:@+/-]{0,199}")
 
 
 def admit(config: Config, given: Settings, debate: DebateInput | None) -> Settings:
     """The settings to run with, or `InputError`. `debate` is None when a run resumes."""
+    for name in _PATHS:
+        if name in given.given():
+            raise InputError(f"On a server, the operator chooses the setting `{name}`. Leave it out.")
     own, asked = config.resolve(Settings()), config.resolve(given)
     _check_size(config, given, debate)
     _check_sources(config, given, own)
     panel, own_panel = (len(with_both_sides(resolved.participants or [])) for resolved in (asked, own))
     _at_most("participants", panel, _ceiling(config, "participants", own_panel))
-    own_reply = max(speaker.max_tokens or 0 for speaker in [RoleSettings(), *_seats(own)])
-    for speaker in _seats(given):
+    own_reply = max(speaker.max_tokens or 0 for speaker in [RoleSettings(), *_speakers(own)])
+    for speaker in _speakers(given):
         _at_most("max_tokens of a reply", speaker.max_tokens, _ceiling(config, "reply_tokens", own_reply))
     lowered: dict[str, Any] = {}
     for name in (*_COUNTS, *_CAPS):
         value, usual = getattr(asked, name), getattr(own, name)
         if (most := _ceiling(config, name, usual)) is None:
             continue
-        if name in given.given() or value != usual:
+        if name in given.given() or value != usual:  # asked for, by name or through a preset
             _at_most(name, value, most)
-        elif name in _CAPS if value is None else value > most:
+        if _could_pass(name, value, most):
             lowered[name] = most
     return given.model_copy(update=lowered)
 
 
+def _could_pass(name: str, value: float | None, most: float) -> bool:
+    """Whether a debate with this value could go over the limit. A cap that is left empty bounds nothing."""
+    if value is not None:
+        return value > most
+    if name == "judges":
+        return most < _JUDGES_ON_A_CLOSE_CALL
+    return name in _CAPS
+
+
 def _ceiling(config: Config, name: str, own: float | None) -> float | None:
+    """The limit that the operator wrote, or else the default one, adjusted to the operator's `own` setting."""
     limit = getattr(config.limits, name)
     if name in config.limits.model_fields_set or own is None:
         return limit
@@ -54,13 +70,13 @@ def _at_most(name: str, value: float | None, most: float | None) -> None:
         )
 
 
-def _seats(settings: Settings) -> list[RoleSettings]:
+def _speakers(settings: Settings) -> list[RoleSettings]:
     return [*settings.roles.values(), *(settings.participants or [])]
 
 
 def _models(settings: Settings) -> set[str]:
     return set(
-        filter(None, [settings.model, settings.fallback_model, *(speaker.model for speaker in _seats(settings))])
+        filter(None, [settings.model, settings.fallback_model, *(speaker.model for speaker in _speakers(settings))])
     )
 
 
@@ -71,6 +87,8 @@ def _check_size(config: Config, given: Settings, debate: DebateInput | None) -> 
     if debate:
         subject, earlier = debate.subject(None), debate.earlier()
         texts += [subject.text, subject.background, subject.reply]
+        # Precedents, notices and the like.
+        texts += [debate.model_dump_json(exclude=_SUBJECT_KEYS, exclude_defaults=True)]
         texts += [point.claim for point in carry_over(earlier, "")] if earlier else []
     size = sum(len(text.encode(errors="replace")) for text in texts if text)
     _at_most("The input's size in bytes", size, config.limits.input_bytes)
@@ -81,7 +99,7 @@ def _check_sources(config: Config, given: Settings, own: ResolvedSettings) -> No
     if given.given().get("embedder", own.embedder) != own.embedder:
         raise InputError("On a server, the operator chooses the `embedder`. Leave it out.")
     # A window sizes the embedded model's memory, and what is learned about one is shared by all callers.
-    windows = [{one.context_window for one in (settings, *_seats(settings))} for settings in (given, own)]
+    windows = [{one.context_window for one in (settings, *_speakers(settings))} for settings in (given, own)]
     if windows[0] - windows[1] - {None}:
         raise InputError("On a server, the operator chooses every `context_window`. Leave it out.")
     named = _models(own) | {own.model or "local"}

@@ -10,16 +10,16 @@ import httpx
 from langgraph_sdk.client import LangGraphClient
 
 from ..debate.errors import AccessError, InputError
-from ..debate.record import FORMAT_VERSION, Record
 from ..debate.state import Json
 
-GRAPH = "counterpoint"
 ACTIVE = ("pending", "running")
 
 _TIMEOUT = httpx.Timeout(60, connect=10)
 
 
 class Server:
+    """The SDK's client for one address, with its failures explained."""
+
     def __init__(self, url: str) -> None:
         self.token = os.environ.get("COUNTERPOINT_TOKEN", "").strip()
         if not (self.token.isascii() and self.token.isprintable()):
@@ -65,12 +65,6 @@ class Server:
         return next(iter(await self.client.runs.list(thread_id, limit=1)), None)
 
 
-def record_of(values: Json) -> Json:
-    if values["format_version"] > FORMAT_VERSION:
-        raise InputError("The server runs a newer Counterpoint. Upgrade this one.")
-    return Record.model_validate(values).model_dump(mode="json")
-
-
-def is_passing(error: httpx.HTTPError) -> bool:
-    """As when the worker that was answering dies."""
+def is_transient(error: httpx.HTTPError) -> bool:
+    """Whether trying again may help, as when the worker that was answering has died."""
     return not isinstance(error, httpx.HTTPStatusError) or error.response.status_code in (429, 500, 502, 503, 504)

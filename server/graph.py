@@ -4,20 +4,17 @@ Intake alone cannot keep the limits, because a resumed run, a command and an edi
 """
 # pyright: reportUnknownMemberType=false, reportIncompatibleMethodOverride=false
 
-import hashlib
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
 from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.graph import START, StateGraph
-from langgraph.runtime import Runtime
+from langchain_core.runnables.config import merge_configs
+from langgraph.pregel import Pregel
 from langgraph.types import Command, StateUpdate
+from langgraph_sdk.runtime import ServerRuntime
 
-from ..config.load import load_config
-from ..debate.errors import InputError, ModelError
-from ..debate.jobs import JOBS
-from ..debate.record import HumanDecision
+from ..debate.errors import InputError
 from ..debate.settings import Settings
 from ..debate.state import Json
 from ..debate.subject import DebateInput
@@ -26,106 +23,91 @@ from ..graph.compiled import DebateGraph
 from ..graph.context import Context
 from ..models.loop import in_thread
 from ..nodes.adapter import new_id
-from ..nodes.intake import estimate
-from ..nodes.run import Bindings, Run
-from ..prompts import forecast
+from ..nodes.run import Bindings
 from .admission import admit
-
-ESTIMATE_TAG = "estimate"
-"""A run with this tag returns the range of calls, tokens and cost, and calls no model."""
-SETUP_KEY = "counterpoint_setup"
-"""In the context's schema: a digest of the operator's models, prompts, settings and limits."""
+from .decisions import add_decisions, refuse_going_back, restore_decisions
+from .errors import for_the_caller, operators_config, operators_paths
+from .estimate import estimate_graph
+from .form import BLANK_FORM, operators_form
+from .names import ESTIMATE_GRAPH, first_debate_id
 
 _NO_EDITS = "On a server, a debate's state cannot be edited. Submit the changed input as a new run."
 
 
-def first_debate_id(thread_id: str) -> str:
-    """So that a client can find a debate's thread by its id."""
-    return "d" + hashlib.sha256(thread_id.encode()).hexdigest()[:11]
-
-
 class ServedGraph(DebateGraph):
-    settings_schema: Json
-
     def get_context_jsonschema(self) -> Json:
-        return self.settings_schema  # servers ask at every run
+        return (self.config or {}).get("configurable", {}).get("form", BLANK_FORM)
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         """Every kind of run goes through here."""
-        config = RunnableConfig(**(config or {}))
-        options["context"] = await in_thread(_admitted, input, options.get("context"))
-        if ESTIMATE_TAG in config.get("tags", []):
-            options.update(output_keys=None, durability=None)
-            stream: Any = _estimator.astream(input, **options)
-        else:
-            options["durability"] = "sync" if self.checkpointer else None
-            stream = super().astream(input, await self._identified(config), **options)
-        try:
+        config, given = RunnableConfig(**(config or {})), _checked(input)
+        debate = given if isinstance(given, DebateInput) else None
+        options["context"], paths = await in_thread(_admitted, options.get("context"), debate)
+        debate_id, is_used = new_id(), False
+        if self.checkpointer:
+            options["durability"] = "sync"
+            await refuse_going_back(self, config)
+            if not (is_used := bool((await self.aget_state(config)).values.get("id"))):
+                debate_id = first_debate_id(str(config.get("configurable", {})["thread_id"]))
+        identified = merge_configs(config, {"configurable": {"debate_id": debate_id}})
+        stream: Any = super().astream(given, identified, **options)
+        with for_the_caller(paths):
             async with aclosing(stream):
                 async for chunk in stream:
                     yield chunk
-        except ModelError as error:
-            # The Agent Server shows a caller the message only of some built-in kinds of error.
-            raise type(type(error).__name__, (type(error), RuntimeError), {})(str(error)) from None
-
-    async def _identified(self, config: RunnableConfig) -> RunnableConfig:
-        given = config.get("configurable", {})
-        is_first = self.checkpointer and not (await self.aget_state(config)).values.get("id")
-        debate_id = first_debate_id(str(given["thread_id"])) if is_first else new_id()
-        return config | {"configurable": given | {"debate_id": debate_id}}
+        if is_used:
+            await restore_decisions(self, config)
 
     async def abulk_update_state(
         self, config: RunnableConfig, supersteps: Sequence[Sequence[StateUpdate]]
     ) -> RunnableConfig:
-        """The one edit that is allowed adds people's decisions to a debate that has its own."""
+        """Allows two updates: adding people's decisions, and copying a checkpoint unchanged to fork from it."""
         match supersteps:
             case [[StateUpdate({"human_decisions": [*decisions], **others}, "human_review")]] if not others:  # pyright: ignore[reportUnknownVariableType]
-                for decision in decisions:
-                    HumanDecision.model_validate(decision)
-                if (await self.aget_state(config)).values.get("decision"):
-                    return await super().abulk_update_state(config, supersteps)
+                return await add_decisions(self, config, decisions)
+            case [[StateUpdate(changes, "__copy__")]] if not changes:
+                await refuse_going_back(self, config)
+                return await super().abulk_update_state(config, supersteps)
             case _:
-                pass
-        raise InputError(_NO_EDITS)
+                raise InputError(_NO_EDITS)
 
 
-def _admitted(given: Any, context: Any) -> Settings:
-    debate = None
+def _checked(given: Any) -> DebateInput | Command[Any] | None:
+    """A run's input: a new debate, the answer to a pause, or None to go on from a checkpoint."""
     if isinstance(given, Command):
         command = cast(Command[Any], given)
         if command.update or command.goto:
             raise InputError(_NO_EDITS)
-    elif given is not None:
-        if not hasattr(given, "keys"):
-            raise InputError('The input is an object, such as {"proposal": "..."}.')
-        debate = DebateInput(**given)
-    fields: Json = context or {}
-    return admit(load_config(), context if isinstance(context, Settings) else Context(**fields), debate)
+        return command
+    if given is None:
+        return None
+    if not hasattr(given, "keys"):
+        raise InputError('The input is an object, such as {"proposal": "..."}.')
+    return DebateInput(**{key: value for key, value in given.items() if value != ""})  # a form sends "" for a blank
 
 
-async def _estimate(state: DebateInput, runtime: Runtime[Context]) -> Json:
-    return (await in_thread(estimate, state, Run(Bindings(), runtime.context))).model_dump(mode="json")
+def _admitted(context: Any, debate: DebateInput | None) -> tuple[Settings, set[str]]:
+    """The settings to run with, and the paths to keep from the caller."""
+    config, fields = operators_config(), cast(Json, context or {})
+    asked = context if isinstance(context, Settings) else Context(**fields)
+    return admit(config, asked, debate), operators_paths(config)
 
 
-_estimator = (
-    StateGraph(DebateInput, Context, output_schema=forecast.Estimate)
-    .add_node("estimate", _estimate)
-    .add_edge(START, "estimate")
-    .compile()
-)
+def _form() -> Json:
+    config = operators_config()
+    with for_the_caller(operators_paths(config)):
+        return operators_form(config)
 
 
-def served_graph() -> DebateGraph:
-    """Reads counterpoint.toml, so that a server with a faulty one does not start."""
-    config = load_config()
-    settings = config.resolve(admit(config, Settings(), None))
-    described = (
-        "".join(map(Run(Bindings(config=config)).setup, JOBS))
-        + settings.model_dump_json()
-        + config.limits.model_dump_json()
-    )
-    graph = compile_graph(Bindings(admit=admit))
-    setup = hashlib.sha256(described.encode()).hexdigest()[:16]
-    ServedGraph.settings_schema = Context.model_json_schema() | {SETUP_KEY: setup}
-    graph.__class__ = ServedGraph
-    return graph
+_bindings = Bindings(admit=admit)
+_served = ServedGraph.of(compile_graph(_bindings), _bindings)
+
+
+async def graph_for(config: RunnableConfig, runtime: ServerRuntime) -> Pregel[Any, Any, Any, Any]:
+    """The graph for one request. Servers call this factory each time, so the form follows the operator's files."""
+    if runtime.access_context == "assistants.read":
+        return _served.with_config(configurable={"form": await in_thread(_form)})
+    # Clients of version 0.1 ask for an estimate by this tag, and know no second graph.
+    if runtime.access_context == "threads.create_run" and ESTIMATE_GRAPH in config.get("tags", []):
+        return estimate_graph
+    return _served.with_config()  # a copy, because a run writes to its graph's config

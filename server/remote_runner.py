@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import json
 import logging
 import time
 import uuid
@@ -15,17 +14,27 @@ import httpx
 from langgraph_sdk.errors import ConflictError, NotFoundError
 
 from ..debate.errors import AccessError, CounterpointError, InputError, ModelError
+from ..debate.passages import Precedent
 from ..debate.state import Json
 from ..debate.subject import DebateInput
+from ..graph.bindings import as_settings
+from ..library.files import digest_of
+from ..library.precedents import FROM_THE_STORE
+from ..models.loop import in_thread
 from ..models.roster import DEBATES_AT_A_TIME
 from ..nodes.services import log
 from ..prompts.forecast import Estimate
-from ..runs.runner import Context, OnEvent, as_settings
-from .client import ACTIVE, GRAPH, Server, is_passing, record_of
-from .graph import ESTIMATE_TAG, SETUP_KEY, first_debate_id
+from ..runs.precedents import with_precedents
+from ..runs.proposals import proposal_id
+from ..runs.protocols import Context, OnEvent, Origin
+from .client import ACTIVE, Server, is_transient
+from .names import ESTIMATE_GRAPH, GRAPH, SETUP_KEY, first_debate_id
+from .threads import get_thread, past_decisions
 
 _ERRORS: dict[str, type[CounterpointError]] = {"InputError": InputError, "AccessError": AccessError}
 _RECONNECT_SECONDS = 60
+_PRECEDENT_CHARACTERS = 2000
+"""A debate shows only the start of a past proposal, and all that is sent counts against the server's limit."""
 _RIVALS_SECONDS = 3
 """How long another client that has just made the thread is given to submit its run."""
 
@@ -61,25 +70,29 @@ class _Progress:
 
 
 class RemoteRunner:
-    """Sends only the settings in `context`. The rest are the operator's, whatever this machine's own may be."""
+    """A `Runner` on a server. Only the settings in `context` are sent; the rest are the operator's."""
 
     calls_models_here = False
 
     def __init__(self, url: str, context: Context = None, fresh: bool = False) -> None:
-        self._server, self._fresh = Server(url), fresh
+        self._server, self.fresh, self.kept = Server(url), fresh, set[str]()
         self._client, self.concurrency = self._server.client, DEBATES_AT_A_TIME
-        self._context = as_settings(context).model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        settings = as_settings(context)
+        self._uses_precedents = settings.precedents == FROM_THE_STORE
+        self._decided: dict[str, Precedent] | None = None
+        self._context = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True)
         self._setup, self._asking = "", asyncio.Lock()
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def estimate(self, given: Mapping[str, Any]) -> Estimate:
-        checked, found, failure = DebateInput(**given).model_dump(), None, dict[str, Any]()
+        found, failure = None, dict[str, Any]()
         with self._server.explained():
             await self._server_setup()
+            checked = _as_json(await self._with_precedents(given, None))
             thread_id = (await self._client.threads.create(metadata={"estimate": True}))["thread_id"]
             try:
-                options = {"context": self._context, "config": {"tags": [ESTIMATE_TAG]}, "stream_mode": "values"}
-                async for part in self._client.runs.stream(thread_id, GRAPH, input=checked, **options):
+                options = {"input": checked, "context": self._context, "stream_mode": "values"}
+                async for part in self._client.runs.stream(thread_id, ESTIMATE_GRAPH, **options):
                     found = part.data if part.event == "values" else found
                     failure = part.data if part.event == "error" else failure
                 if failure or not found:
@@ -88,29 +101,32 @@ class RemoteRunner:
                 await self._client.threads.delete(thread_id)
         return Estimate.model_validate(found)
 
-    async def most_cost(self, given: Mapping[str, Any]) -> float | None:
+    async def most_cost(self, given: Mapping[str, Any], origin: Origin | None = None) -> float | None:
         with self._server.explained():
-            latest = await self._latest(await self._fingerprint(DebateInput(**given)))
-            if latest and not self._fresh and (await self._server.values(latest)).get("decision"):
+            latest = await self._latest(await self._fingerprint(DebateInput(**given), origin))
+            if latest and not self._repeats(latest) and (await self._server.values(latest)).get("decision"):
                 return 0
         cost = (await self.estimate(given)).cost
         return cost and cost[1]
 
-    async def run(self, given: Mapping[str, Any], on_event: OnEvent | None = None) -> Json:
-        checked, progress = DebateInput(**given), _Progress(on_event)
+    async def run(
+        self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None
+    ) -> Json:
+        progress = _Progress(on_event)
         with self._server.explained():
-            fingerprint = await self._fingerprint(checked)
+            fingerprint = await self._fingerprint(DebateInput(**given), origin)
+            checked = await self._with_precedents(given, origin)
             async with self._turns[fingerprint]:
                 thread_id, give_up, last_failure = None, 0.0, 0.0
                 while True:
                     try:
-                        thread_id = thread_id or await self._thread(fingerprint, checked)
+                        thread_id = thread_id or await self._thread(fingerprint, checked, origin)
                         if record := await self._advance(thread_id, checked, progress):
                             return record
                     except httpx.HTTPError as error:
                         now = time.monotonic()
                         give_up = now + _RECONNECT_SECONDS if now - last_failure > 2 * _RECONNECT_SECONDS else give_up
-                        if not is_passing(error) or (last_failure := now) > give_up:
+                        if not is_transient(error) or (last_failure := now) > give_up:
                             raise
                         await asyncio.sleep(1)
 
@@ -125,26 +141,60 @@ class RemoteRunner:
                 raise AccessError(f"{self._server.url} does not serve Counterpoint. Check the address.")
             return self._setup
 
-    async def _fingerprint(self, given: DebateInput) -> str:
-        """Any change to the text, to the settings or to the server's own set-up changes it."""
-        subject, earlier = given.subject(None).model_dump(), (given.revises or {}).get("id")
-        described = [await self._server_setup(), self._context, subject, earlier]
-        return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:32]
+    async def _with_precedents(self, given: Mapping[str, Any], origin: Origin | None) -> DebateInput:
+        """The input with the nearest of the user's own decisions. They go by wording, so a client needs no embedder."""
+        checked = DebateInput(**given)
+        if not self._uses_precedents:
+            return checked
+        async with self._asking:
+            if self._decided is None:
+                self._decided = await past_decisions(self._server)
+        subject = checked.subject(None)
+        own = proposal_id(subject, origin)
+        # Its own stored text may have other columns. Under this one, it is known as its own and left out.
+        candidates = [
+            decided.model_copy(update={"proposal": subject.text}) if proposal == own else decided
+            for proposal, decided in self._decided.items()
+        ]
+        whole = await in_thread(with_precedents, given, candidates, None, origin)
+        for shown in whole.get("precedents") or []:
+            shown["proposal"] = shown["proposal"][:_PRECEDENT_CHARACTERS]
+        return DebateInput(**whole)
+
+    async def _fingerprint(self, given: DebateInput, origin: Origin | None) -> str:
+        """The debate's key. Any change to the text, to the settings or to the server's own set-up changes it."""
+        subject, earlier = given.subject(None), given.revises or {}
+        shaping = {
+            "setup": await self._server_setup(),
+            "settings": sorted(self._context.items()),
+            "proposal": proposal_id(subject, origin),
+            "subject": subject.model_dump(),
+            "notices": [notice.model_dump() for notice in given.notices],
+            "revises": [earlier.get("id"), earlier.get("human_decisions")],
+            # Never which past decisions are shown: a new one must not make a finished debate run again.
+            "precedents": [self._uses_precedents, given.precedents is not None, given.as_of],
+        }
+        return digest_of(shaping)
 
     async def _latest(self, fingerprint: str) -> str | None:
         newest = {"sort_by": "created_at", "sort_order": "desc", "limit": 1}
         found = await self._client.threads.search(metadata={"fingerprint": fingerprint}, **newest)
         return found[0]["thread_id"] if found else None
 
-    async def _thread(self, fingerprint: str, given: DebateInput) -> str:
-        """Its id is derived, so that of two clients with the same debate only one can make it."""
+    def _repeats(self, thread_id: str) -> bool:
+        """Whether to debate again, though that thread has the answer."""
+        return self.fresh and first_debate_id(thread_id) not in self.kept
+
+    async def _thread(self, fingerprint: str, given: DebateInput, origin: Origin | None) -> str:
+        """Finds or makes the debate's thread. Its id is derived, so that of two clients only one can make it."""
         thread_id = await self._latest(fingerprint)
-        if not thread_id or (self._fresh and (await self._server.values(thread_id)).get("decision")):
+        if not thread_id or (self._repeats(thread_id) and (await self._server.values(thread_id)).get("decision")):
             seed = f"{self._server.token} {fingerprint} {thread_id}"
             thread_id = str(uuid.UUID(hashlib.sha256(seed.encode()).hexdigest()[:32], version=4))
             about = {
                 "fingerprint": fingerprint,
                 "debate": first_debate_id(thread_id),
+                "proposal": proposal_id(given.subject(None), origin),
                 "title": given.subject(None).title,
             }
             with suppress(ConflictError):
@@ -162,20 +212,21 @@ class RemoteRunner:
             if not progress.followed:
                 progress.notice(debate_id, f"Picking up debate {debate_id}, which is under way on the server.")
             return await self._follow(thread_id, run["run_id"], progress)
-        state: Json = await self._client.threads.get_state(thread_id) if run else {}
-        values: Json = state.get("values") or {}
+        values = await self._server.values(thread_id) if run else {}
         if values.get("decision"):
-            return self._finish(record_of(values), bool(state["next"]), progress)
+            thread = await get_thread(self._server, thread_id)
+            return self._finish(thread.record.model_dump(mode="json"), progress)
         if run and progress.followed:
-            if not values.get("seats") and progress.failure.get("error") in _ERRORS:
+            if not values.get("participants") and progress.failure.get("error") in _ERRORS:
                 await self._client.threads.delete(thread_id)  # it was refused, and holds nothing worth keeping
             raise _error(run, progress.failure)
-        options: Json = {"input": given.model_dump(exclude_none=True)}
-        if values.get("seats"):
+        options: Json = {"input": _as_json(given)}
+        if values.get("participants"):
             progress.notice(debate_id, f"Resuming debate {debate_id}.")
             # Aegra wants an input or a checkpoint. One without an id is the latest.
             options, progress.resumed = {"checkpoint": {"checkpoint_ns": ""}}, True
         options |= {"stream_mode": ["custom"], "stream_resumable": True, "multitask_strategy": "reject"}
+        progress.emit({"event": "submitted", "debate": debate_id})
         with suppress(ConflictError):
             created = await self._client.runs.create(thread_id, GRAPH, context=self._context, **options)
             await self._follow(thread_id, created["run_id"], progress)
@@ -190,21 +241,25 @@ class RemoteRunner:
                 progress.failure = part.data
         await asyncio.sleep(0.05)  # a stream can end just before its run is marked as ended
 
-    def _finish(self, record: Json, waiting: bool, progress: _Progress) -> Json:
+    def _finish(self, record: Json, progress: _Progress) -> Json:
         debate_id = record["id"]
         if not progress.followed:
             progress.notice(debate_id, f"Answered from the store, by debate {debate_id}. Use --fresh to debate again.")
             return record | {"from_store": True}
         if not progress.resumed:
             progress.catch_up(record)
-        if waiting:
+        if record["waiting"]:
             command = f"counterpoint decide {debate_id} VERDICT --server {self._server.url} --note ..."
             progress.notice(debate_id, f"Waiting for a person: {command}")
         return record
 
 
+def _as_json(given: DebateInput) -> Json:
+    return given.model_dump(mode="json", exclude_defaults=True)
+
+
 def _error(run: Json, failure: Json) -> CounterpointError:
-    """Aegra keeps the message with the run, and the Agent Server puts it in the stream."""
+    """The error of a failed run. Aegra keeps the message with the run, and the Agent Server puts it in the stream."""
     message = run.get("error_message") or failure.get("message")
     kind = _ERRORS.get(failure.get("error", ""), ModelError)
     return kind(message or f"The run ended on the server as {run.get('status')!r}, undecided. Run it again to resume.")

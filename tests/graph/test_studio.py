@@ -1,7 +1,10 @@
 """The real `langgraph dev`, with no token, driven as Studio drives it. It fails a run that blocks its event loop."""
 
+import ast
+import asyncio
 import re
 
+import mcp
 import pytest
 from langgraph_sdk import get_sync_client
 from loopback import Loopback, error
@@ -24,18 +27,32 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def studio(model, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("studio")
-    with (
-        dev_server(folder, server_environment(folder, model.url)) as url,
-        get_sync_client(url=url, api_key=None) as client,
-    ):
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("studio")
+
+
+@pytest.fixture(scope="module")
+def url(model, folder):
+    (folder / ".env").write_text("COUNTERPOINT_MODEL=from-dotenv\nCOUNTERPOINT_EMBEDDER=off\n")
+    with dev_server(folder, server_environment(folder, model.url)) as address:
+        yield address
+
+
+@pytest.fixture(scope="module")
+def studio(url):
+    with get_sync_client(url=url, api_key=None) as client:
         yield client
+
+
+@pytest.fixture
+def operators_toml(folder, url):
+    yield (path := folder / "counterpoint.toml")
+    path.write_text("")
 
 
 @pytest.fixture(scope="module")
 def assistant(studio):
-    (only,) = studio.assistants.search()
+    (only,) = studio.assistants.search(graph_id=GRAPH)
     return only["assistant_id"]
 
 
@@ -50,6 +67,7 @@ def test_a_debate_streams_pauses_resumes_and_its_thread_is_used_again(studio, mo
 
     (pause,) = studio.threads.get_state(thread)["interrupts"]
     assert pause["value"]["decision"]["verdict"] == "NEEDS_REVISION"
+    assert "REJECTED" in pause["response_schema"]["properties"]["verdict"]["enum"]
     calls = len(model.received)
     first = Record.model_validate(studio.runs.wait(thread, GRAPH, command={"resume": {"verdict": "reject"}}))
     assert [decision.verdict for decision in first.human_decisions] == ["REJECTED"]
@@ -59,6 +77,20 @@ def test_a_debate_streams_pauses_resumes_and_its_thread_is_used_again(studio, mo
     second = Record.model_validate(studio.runs.wait(thread, GRAPH, input={"proposal": PROPOSAL}, context=CONTEXT))
     assert second.id != first.id
     assert (second.transcript, second.usage.calls, second.human_decisions) == (first.transcript, calls, [])
+    assert Record.model_validate(studio.threads.get_state(thread)["values"]).human_decisions == first.human_decisions
+    studio.runs.wait(thread, GRAPH, input={"proposal": f"{PROPOSAL}\n- In May."}, context=CONTEXT)
+    assert studio.threads.get_state(thread)["values"]["human_decisions"] == []
+
+
+def test_each_judge_is_a_task_and_a_checkpoint_can_be_forked(studio):
+    thread, context = studio.threads.create()["thread_id"], CONTEXT | {"judges": 3}
+    given = {"proposal": PROPOSAL, "motion": "", "revises": ""}  # as a form sends its blanks
+    studio.runs.wait(thread, GRAPH, input=given, context=context)
+    (judging,) = [state for state in studio.threads.get_history(thread, limit=50) if "arbitrator" in state["next"]]
+    assert [task["name"] for task in judging["tasks"]] == ["arbitrator"] * 3
+    fork = studio.threads.update_state(thread, None, as_node="__copy__", checkpoint=judging["checkpoint"])
+    again = studio.runs.wait(thread, GRAPH, checkpoint=fork["checkpoint"], context=context)
+    assert again["decision"]["verdict"] == "NEEDS_REVISION"
 
 
 def test_settings_may_come_as_configurable_among_a_servers_own_keys(studio):
@@ -67,15 +99,19 @@ def test_settings_may_come_as_configurable_among_a_servers_own_keys(studio):
 
 
 def test_the_picture_shows_every_node_and_only_real_edges(studio, assistant):
-    edges = {(edge["source"], edge["target"]) for edge in studio.assistants.get_graph(assistant)["edges"]}
+    drawn = studio.assistants.get_graph(assistant)["edges"]
+    assert all(edge.get("data") for edge in drawn if edge["conditional"])
+    edges = {(edge["source"], edge["target"]) for edge in drawn}
     assert {source: {to for start, to in edges if start == source} for source, _ in edges} == {
         "__start__": {"intake"},
         "intake": {"advocate", "critic"},
         "advocate": {"convergence"},
         "critic": {"convergence"},
-        "convergence": {"advocate", "critic", "summarize", "arbitrator"},
+        "convergence": {"advocate", "critic", "research", "summarize", "arbitrator"},
+        "research": {"advocate", "critic"},
         "summarize": {"advocate", "critic"},
-        "arbitrator": {"synthesizer", "record"},
+        "arbitrator": {"tally"},
+        "tally": {"arbitrator", "synthesizer", "record"},
         "synthesizer": {"record"},
         "record": {"human_review", "__end__"},
         "human_review": {"__end__"},
@@ -85,14 +121,44 @@ def test_the_picture_shows_every_node_and_only_real_edges(studio, assistant):
 def test_the_form_is_simple_and_the_settings_are_described(studio, assistant):
     schemas = studio.assistants.get_schemas(assistant)
     form, settings = schemas["input_schema"], schemas["context_schema"]["properties"]
-    assert list(form["properties"]) == ["proposal", "motion", "background", "revises", "reply"]
+    assert list(form["properties"])[:5] == ["proposal", "motion", "background", "revises", "reply"]
     assert not form.get("required")
-    assert set(settings) == set(Settings.model_fields)
+    assert set(settings) == set(Settings.model_fields) - {"library", "background", "precedents"}
     assert all(field["description"] for field in (form["properties"] | settings).values())
     for node in ("advocate", "critic", "arbitrator"):
         prompt = settings[f"{node}_prompt"]
         assert (prompt["langgraph_type"], prompt["langgraph_nodes"]) == ("prompt", [node])
-        assert (prompt["type"], prompt["default"]) == ("string", TEXTS[node])
+        assert (prompt["type"], prompt["default"]) == ("string", TEXTS["review"][node])
+
+
+def test_saving_the_form_untouched_changes_none_of_the_operators_settings(studio, assistant, operators_toml):
+    operators_toml.write_text('human_review = "always"\ncriteria = ["payback"]\ncritic_prompt = "Ours."\nretries = 1')
+    fields = studio.assistants.get_schemas(assistant)["context_schema"]["properties"]
+    saved = {name: field["default"] for name, field in fields.items() if "default" in field}
+
+    def settings_under(context):
+        thread = studio.threads.create()["thread_id"]
+        studio.runs.wait(thread, GRAPH, input={"proposal": PROPOSAL}, context=context, interrupt_after=["intake"])
+        state = studio.threads.get_state(thread)["values"]
+        # A brief that is saved as it was shown is the built-in one, spelt out.
+        built_in = [text for texts in TEXTS.values() for text in texts.values()]
+        return {name: None if value in built_in else value for name, value in state["settings"].items()}
+
+    own = settings_under({})
+    assert (own["model"], own["human_review"], own["critic_prompt"]) == ("from-dotenv", "always", "Ours.")
+    assert settings_under(saved) == own
+
+
+def test_an_mcp_client_finds_the_tool_described_and_gets_a_decision(url):
+    async def use():
+        async with mcp.Client(f"{url}/mcp") as client:
+            return (await client.list_tools()).tools, await client.call_tool(GRAPH, {"proposal": PROPOSAL})
+
+    tools, result = asyncio.run(use())
+    (tool,) = [tool for tool in tools if tool.name == GRAPH]
+    assert tool.description.startswith("Reviews a proposal by debate")
+    assert tool.input_schema["properties"]["proposal"]["description"]
+    assert ast.literal_eval(result.content[0].text)["decision"]["verdict"] == "NEEDS_REVISION"
 
 
 @pytest.mark.parametrize(

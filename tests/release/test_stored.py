@@ -1,15 +1,19 @@
 """What users stored with a release opens whole, and what was unfinished can be finished."""
 
+import asyncio
 import csv
 import json
+from types import SimpleNamespace
 
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.types import Command
 
 from counterpoint.evals import Calibration
 from counterpoint.graph import Record, ScriptedModel, build_graph
 from counterpoint.reports import to_html, to_markdown
 from counterpoint.runs import Store, batch, run
+from counterpoint.server.graph import graph_for
 
 
 def as_in(old, new):
@@ -96,3 +100,20 @@ def test_a_thread_paused_in_the_users_own_checkpointer_resumes(stored, expected)
     paused = expected["thread"] | {"waiting": False, "human_decisions": record["human_decisions"]}
     assert as_in(paused, record) == paused
     assert not model.prompts
+
+
+def test_a_server_takes_decisions_on_a_thread_that_the_release_paused(stored, expected):
+    thread = {"configurable": {"thread_id": "van"}}
+
+    async def decide_twice():
+        served = await graph_for({}, SimpleNamespace(access_context="threads.create_run"))
+        async with AsyncSqliteSaver.from_conn_string(str(stored / "checkpoints.sqlite")) as saver:
+            graph = served.copy({"checkpointer": saver})
+            (first,) = (await graph.ainvoke(Command(resume="reject"), thread))["human_decisions"]
+            sent = {"human_decisions": [first, first | {"verdict": "APPROVED"}]}
+            await graph.aupdate_state(thread, sent, as_node="human_review")
+            return (await graph.aget_state(thread)).values
+
+    record = Record.model_validate(asyncio.run(decide_twice()))
+    assert record.id == expected["thread"]["id"]
+    assert [one.verdict for one in record.human_decisions] == ["REJECTED", "APPROVED"]

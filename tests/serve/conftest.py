@@ -1,3 +1,4 @@
+import json
 import os
 import tempfile
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ OPERATORS_TOML = """
 model = "house"
 preset = "fast"
 retries = 0
+embedder = "off"
 
 [prices.house]
 input = 1
@@ -48,14 +50,40 @@ def _cluster(folder, environment):
 
 
 @pytest.fixture(scope="module")
-def served(model_server):
-    """A server with tokens: `langgraph dev`, or under `make test-cluster` Aegra on Postgres and Redis."""
-    # Not pytest's own folder, which root's Postgres, running as another user, could not enter.
+def folder():
+    """The server's folder. Not one of pytest's, which root's Postgres, running as another user, could not enter."""
     with tempfile.TemporaryDirectory() as name:
-        (folder := Path(name)).chmod(0o711)
-        environment = server_environment(folder, model_server.url, OPERATORS_TOML, COUNTERPOINT_TOKENS=TOKENS_SETTING)
-        with (_cluster if os.environ.get("TEST_CLUSTER") else dev_server)(folder, environment) as server:
-            yield server
+        (path := Path(name)).chmod(0o711)
+        yield path
+
+
+@pytest.fixture(scope="module")
+def served(model_server, folder):
+    """A server with tokens: `langgraph dev`, or under `make test-cluster` Aegra on Postgres and Redis."""
+    variables = {"COUNTERPOINT_TOKENS": TOKENS_SETTING, "COUNTERPOINT_CACHE": str(folder / "cache")}
+    environment = server_environment(folder, model_server.url, OPERATORS_TOML, **variables)
+    with (_cluster if os.environ.get("TEST_CLUSTER") else dev_server)(folder, environment) as server:
+        yield server
+
+
+@pytest.fixture
+def operate(served, folder):
+    """Adds lines to the running server's counterpoint.toml, for one test."""
+    path = folder / "counterpoint.toml"
+    yield lambda lines: path.write_text(f"{lines}\n{OPERATORS_TOML}")
+    path.write_text(OPERATORS_TOML)
+
+
+@pytest.fixture
+def ask(cli, url):
+    """Runs a command against the server, and returns what it printed."""
+
+    def run(*args):
+        result = cli(*args, "--json", "--server", url)
+        assert result.exit_code == 0, result.stderr
+        return json.loads(result.stdout)
+
+    return run
 
 
 @pytest.fixture

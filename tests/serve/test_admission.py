@@ -56,8 +56,14 @@ def test_a_list_of_models_shuts_out_the_rest(admitted):
         admitted('model = "house"\n[limits]\nmodels = ["small-*"]', model="large-1")
 
 
-@pytest.mark.parametrize("settings", [*everywhere(context_window=9000), {"embedder": "org/other"}])
-def test_windows_and_the_embedder_are_the_operators(admitted, settings):
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *everywhere(context_window=9000),
+        *({name: "other"} for name in ("embedder", "library", "background", "precedents")),
+    ],
+)
+def test_windows_the_embedder_and_all_files_are_the_operators(admitted, settings):
     with pytest.raises(InputError, match="the operator chooses"):
         admitted(**settings)
 

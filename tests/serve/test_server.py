@@ -8,8 +8,12 @@ import httpx
 import pytest
 from langgraph_sdk.errors import APIStatusError, NotFoundError
 from loopback import error
-from scripts import PROPOSAL
+from scripts import PROPOSAL, point, turn
 from servers import KEY, TOKENS, free_port, wait_until
+
+from counterpoint.models.loop import wait_for
+from counterpoint.server.remote_runner import RemoteRunner
+from counterpoint.server.remote_store import RemoteStore
 
 GRAPH = "counterpoint"
 
@@ -29,9 +33,17 @@ def lasting(record):
     return kept | {key: record["usage"][key] for key in ("calls", "prompt_tokens", "cost")}
 
 
-def runs_of(client, debate_id):
+def thread_of(client, debate_id):
     (thread,) = client.threads.search(metadata={"debate": debate_id})
-    return client.runs.list(thread["thread_id"])
+    return thread["thread_id"]
+
+
+def runs_of(client, debate_id):
+    return client.runs.list(thread_of(client, debate_id))
+
+
+def errors_of(parts):
+    return [part.data["error"] for part in parts if part.event == "error"]
 
 
 def test_a_review_is_the_same_as_a_local_one(cli, url, model, proposal, configure, operators_toml, monkeypatch):
@@ -86,9 +98,6 @@ def test_a_killed_client_picks_up_its_batch(cli, spawn, url, model, tmp_path):
 
 
 def test_two_clients_at_once_share_one_run(url, model, proposal, ann):
-    from counterpoint.models.loop import wait_for
-    from counterpoint.server.remote_runner import RemoteRunner
-
     with ThreadPoolExecutor() as pool:
         work = [RemoteRunner(url).run({"proposal": proposal.read_text()}) for _ in range(2)]
         one, other = pool.map(wait_for, work)
@@ -112,10 +121,7 @@ def test_a_failed_debate_says_why_and_resumes(cli, url, model, proposal):
     assert [received.role for received in model.received] == ["judge"]
 
 
-def test_a_paused_debate_is_listed_decided_shown_revised_and_deleted(cli, url, model, proposal):
-    def ask(*args):
-        return printed(cli(*args, "--json", "--server", url))
-
+def test_a_paused_debate_is_listed_decided_shown_revised_and_deleted(cli, ask, url, model, proposal):
     debate_id = ask("review", proposal, "--human-review", "always")["id"]
     assert (debate_id, "waiting") in [(entry["id"], entry["status"]) for entry in ask("list", "--pending")]
     assert cli("decide", debate_id, "maybe", "--server", url).exit_code == 2
@@ -129,6 +135,124 @@ def test_a_paused_debate_is_listed_decided_shown_revised_and_deleted(cli, url, m
     assert ask("review", "--revises", debate_id, "--reply", "It is $120.")["revision"]["of"] == debate_id
     assert cli("delete", debate_id, "--server", url).exit_code == 0
     assert cli("show", debate_id, "--server", url).exit_code == 2
+
+
+def test_a_decision_follows_its_proposal_through_reruns_and_deletions(cli, ask, url, model, proposal):
+    first = ask("review", proposal)["id"]
+    ask("decide", first, "reject", "--note", "No stock plan.", "--by", "Lan")
+    rerun = ask("review", proposal, "--criterion", "payback", "--human-review", "always")
+    assert (rerun["from_store"], rerun["waiting"]) == (False, False)
+    assert [(one["verdict"], one["by"]) for one in rerun["human_decisions"]] == [("REJECTED", "Lan")]
+    listed = {entry["id"]: (entry["status"], entry["decided_note"]) for entry in ask("list")}
+    assert listed[first] == listed[rerun["id"]] == ("decided", "No stock plan.")
+
+    refused = cli("delete", first, "--server", url)
+    assert (refused.exit_code, rerun["id"] in refused.stderr) == (2, True)
+    assert [cli("delete", one, "--server", url).exit_code for one in (rerun["id"], first)] == [0, 0]
+
+
+def test_no_update_erases_changes_or_backdates_a_decision(ask, model, proposal, ann):
+    debate_id = ask("review", proposal)["id"]
+    thread = thread_of(ann, debate_id)
+    undecided, earlier = (state["checkpoint"] for state in ann.threads.get_history(thread, limit=2))
+    (decided,) = ask("decide", debate_id, "reject", "--by", "Lan")["human_decisions"]
+    other = decided | {"verdict": "APPROVED", "by": "Minh", "at": "2001-01-01T00:00:00+00:00"}
+
+    for values, where in (
+        ({"human_decisions": []}, {"as_node": "human_review"}),
+        ({"human_decisions": [other | {"verdict": "draw"}]}, {"as_node": "human_review"}),
+        ({"human_decisions": [other]}, {"as_node": "record"}),
+        (None, {"as_node": "__copy__", "checkpoint": undecided}),
+    ):
+        with pytest.raises(APIStatusError):
+            ann.threads.update_state(thread, values, **where)
+    for options in (
+        {"command": {"update": {"human_decisions": [other]}}},
+        {"input": {"proposal": PROPOSAL, "human_decisions": [other]}},
+        {"checkpoint": earlier},
+    ):
+        assert errors_of(ann.runs.stream(thread, GRAPH, **options)) == ["InputError"]
+    assert ask("show", debate_id)["human_decisions"] == [decided]
+
+    ann.threads.update_state(thread, {"human_decisions": [other]}, as_node="human_review", checkpoint=undecided)
+    kept, added = ask("show", debate_id)["human_decisions"]
+    assert (kept, added["by"]) == (decided, "Minh")
+    assert added["at"] >= decided["at"]
+
+
+@pytest.mark.parametrize("pause", ["never", "always"])
+def test_people_who_decide_at_once_are_all_recorded(ask, url, model, proposal, pause):
+    debate_id, names = ask("review", proposal, "--human-review", pause)["id"], ["An", "Lan", "Minh"]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: RemoteStore(url).decide(debate_id, "reject", by=name), names))
+    assert sorted(one["by"] for one in ask("show", debate_id)["human_decisions"]) == names
+
+
+def test_past_decisions_are_the_callers_own(ask, model, proposal, monkeypatch):
+    def shown(*flags):
+        record = ask("review", proposal, *flags)
+        return record, [one["precedent"]["note"] for one in record["passages"] if one["source"] == "precedent"]
+
+    ask("decide", ask("review", proposal)["id"], "reject", "--note", "Never in spring.")
+    assert "Never in spring." not in shown("--precedents", "store")[1]  # it is this proposal's own
+    proposal.write_text(f"{proposal.read_text()}\n- Now for two shops.")
+    assert shown()[1] == []
+    record, notes = shown("--precedents", "store")
+    assert "Never in spring." in notes
+    ask("decide", record["id"], "approve")
+    assert shown("--precedents", "store")[0]["from_store"]
+    monkeypatch.setenv("COUNTERPOINT_TOKEN", TOKENS["bob"])
+    assert shown("--precedents", "store")[1] == []
+
+
+def test_the_library_and_background_are_the_operators(cli, ask, url, model, proposal, operate, folder):
+    (library := folder / "library").mkdir()
+    (library / "contract.md").write_text("# Agency\nNo other agency may be appointed.")
+    (library / "broken.pdf").write_text("Not a PDF.")
+    (folder / "house.md").write_text("The house rule is thrift.")
+    operate('library = "library"\nbackground = "house.md"')
+    model.script.turns = {"critic": [turn(point("The contract forbids it.", "rework"), searches=["appointed"])]}
+
+    record = ask("review", proposal)
+    assert "The house rule is thrift." in record["subject"]["background"]
+    assert [search["query"] for search in record["searches"]] == ["appointed"]
+    assert any("No other agency" in received.prompt for received in model.received)
+    assert "broken.pdf" in str(record["warnings"])
+    assert str(folder) not in json.dumps(record)
+    assert ask("review", proposal)["from_store"]
+    (library / "contract.md").write_text("# Agency\nAny agency may be appointed.")
+    assert not ask("review", proposal)["from_store"]
+
+    (folder / "house.md").unlink()
+    failed = cli("review", proposal, "--server", url)
+    assert (failed.exit_code, "operator has the cause" in failed.stderr) == (3, True), failed.stderr
+    assert str(folder) not in failed.stderr
+
+
+@pytest.mark.parametrize("name", ["library", "background", "precedents"])
+def test_a_path_from_a_caller_is_never_read(model, ann, tmp_path, name):
+    (private := tmp_path / "private.csv").write_text("proposal,verdict\nA private plan,REJECTED\n")
+    for options in ({"context": {name: str(private)}}, {"config": {"configurable": {name: str(private)}}}):
+        thread = ann.threads.create()["thread_id"]
+        parts = list(ann.runs.stream(thread, GRAPH, input={"proposal": PROPOSAL}, **options))
+        assert errors_of(parts) or ann.threads.get_state(thread)["values"]["decision"]
+    assert not any("private" in received.prompt for received in model.received)
+
+
+def test_the_command_line_names_a_path_that_it_cannot_send(cli, url, proposal):
+    for flag in ("--library", "--precedents"):
+        refused = cli("review", proposal, flag, proposal, "--server", url)
+        assert (refused.exit_code, flag in refused.stderr) == (2, True)
+
+
+def test_the_first_releases_client_gets_its_estimate_by_a_tag(model, ann):
+    thread = ann.threads.create(metadata={"estimate": True})["thread_id"]
+    *_, last = (
+        part.data
+        for part in ann.runs.stream(thread, GRAPH, input={"proposal": PROPOSAL}, config={"tags": ["estimate"]})
+        if part.event == "values"
+    )
+    assert (last["calls"][0] > 0, model.received) == (True, [])
 
 
 @pytest.mark.parametrize(("token", "said"), [("", "needs a token"), ("x" * 20, "refused the token")])
@@ -180,7 +304,7 @@ def test_another_user_reaches_nothing_of_a_debate(cli, url, model, proposal, ann
 def test_assistants_the_store_and_crons_are_each_users_own(model, ann, bob):
     assistant = ann.assistants.create(GRAPH, context={"judges": 2}, name="Ann's")["assistant_id"]
     assert assistant in [one["assistant_id"] for one in ann.assistants.search()]
-    (shared,) = bob.assistants.search()
+    (shared,) = bob.assistants.search(graph_id=GRAPH)
     for attempt in (
         lambda: bob.assistants.get(assistant),
         lambda: bob.runs.create(bob.threads.create()["thread_id"], assistant, input={"proposal": PROPOSAL}),
@@ -228,7 +352,7 @@ def test_neither_an_edit_nor_a_resume_gets_round_the_limits(model, ann):
         {"checkpoint": {"checkpoint_ns": ""}, "context": {"retries": 20}},
     ):
         parts = ann.runs.stream(thread, GRAPH, **options)
-        assert [part.data["error"] for part in parts if part.event == "error"] == ["InputError"]
+        assert errors_of(parts) == ["InputError"]
     assert (model.received, ann.threads.get_state(thread)["values"]) == ([], before)
 
 
@@ -236,7 +360,7 @@ def test_text_sent_in_two_runs_is_counted_together(model, ann):
     thread = ann.threads.create()["thread_id"]
     ann.runs.wait(thread, GRAPH, input={"proposal": "word " * 800}, interrupt_before=["intake"])
     parts = ann.runs.stream(thread, GRAPH, checkpoint={"checkpoint_ns": ""}, context={"criteria": ["word " * 800]})
-    assert [part.data["error"] for part in parts if part.event == "error"] == ["InputError"]
+    assert errors_of(parts) == ["InputError"]
     assert not model.received
 
 

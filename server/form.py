@@ -1,0 +1,55 @@
+"""The settings' schema that a server publishes: Studio draws its form from it, and clients read the setup in it."""
+
+from itertools import product
+
+from ..config.load import Config
+from ..debate.errors import InputError
+from ..debate.jobs import JOBS
+from ..debate.settings import Settings
+from ..debate.state import Json
+from ..graph.context import Context
+from ..library import library_digest
+from ..library.files import digest_of
+from ..library.precedents import FROM_THE_STORE
+from ..nodes.run import Bindings, Run
+from ..prompts.texts import TEXTS
+from .admission import admit
+from .names import SETUP_KEY
+
+BLANK_FORM = Context.model_json_schema()
+
+_NEVER_SHOWN = ("embedder", "roles")
+"""They may hold a path on the server."""
+
+
+def operators_form(config: Config) -> Json:
+    """The form, starting from the values now in force, so that saving it changes nothing. It reads files."""
+    run = Run(Bindings(config=config), admit(config, Settings(), None))
+    own = run.settings
+    if own.precedents == FROM_THE_STORE:
+        raise InputError(
+            'A server cannot use `precedents = "store"`, which would show callers decisions that are not theirs. '
+            "Name a table, or leave it out: a caller passes their own with `--precedents store`."
+        )
+    # A setting that can be left empty stays so, and goes on following the preset and the operator.
+    values = own.model_dump(mode="json", include={name for name, value in Settings() if value is not None})
+    for job, role in product(JOBS.values(), ("advocate", "critic", "arbitrator")):
+        name = job.brief_setting.format(role=role)
+        values[name] = getattr(own, name) or TEXTS[job.name][role]
+    fields = BLANK_FORM["properties"]
+    filled = {name: fields[name] | {"default": value} for name, value in values.items() if name not in _NEVER_SHOWN}
+    return BLANK_FORM | {"properties": fields | filled, SETUP_KEY: _setup(run)}
+
+
+def _setup(run: Run) -> str:
+    """A digest of the models, prompts, settings, limits and documents. While it holds, a stored debate answers."""
+    own = run.settings
+    return digest_of(
+        [
+            [run.setup(job) for job in JOBS],
+            own.model_dump_json(),
+            run.config.limits.model_dump_json(),
+            [library_digest(paths) for paths in (own.library, own.background) if paths],
+            bool(own.precedents),  # not its rows: a new decision does not make a finished debate run again
+        ]
+    )
