@@ -100,7 +100,7 @@ def test_settings_may_come_as_configurable_among_a_servers_own_keys(studio):
 
 def test_the_picture_shows_every_node_and_only_real_edges(studio, assistant):
     drawn = studio.assistants.get_graph(assistant)["edges"]
-    assert all(edge.get("data") for edge in drawn if edge["conditional"])
+    assert all(edge.get("data") for edge in drawn if edge.get("conditional"))
     edges = {(edge["source"], edge["target"]) for edge in drawn}
     assert {source: {to for start, to in edges if start == source} for source, _ in edges} == {
         "__start__": {"intake"},

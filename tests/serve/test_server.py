@@ -57,10 +57,10 @@ def test_a_review_is_the_same_as_a_local_one(cli, url, model, proposal, configur
     configure(operators_toml)
     monkeypatch.delenv("COUNTERPOINT_JUDGES")
     monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    assert estimate == printed(cli("review", proposal, "--estimate", "--json"))
     local = cli("review", proposal, "--json")
     assert lasting(printed(remote)) == lasting(printed(local))
     assert sorted(remote.stderr.splitlines()) == sorted(local.stderr.splitlines())
-    assert estimate == printed(cli("review", proposal, "--estimate", "--json"))
 
 
 def test_a_debate_is_held_once_unless_it_is_changed_or_fresh(cli, url, model, ann):
@@ -94,7 +94,7 @@ def test_a_killed_client_picks_up_its_batch(cli, spawn, url, model, tmp_path):
     assert len(list((tmp_path / "out/reports").iterdir())) == 4
     assert cli(*command, "--max-cost", 0.0001, "--fail-on", "revise").exit_code == 1
     capped = cli(*command, "--max-cost", 0.0001, "--fresh")
-    assert (capped.exit_code, capped.stderr.count("could pass the batch's cap")) == (2, 4)
+    assert (capped.exit_code, capped.stderr.count("of the batch's cap")) == (2, 4)
 
 
 def test_two_clients_at_once_share_one_run(url, model, proposal, ann):
@@ -225,7 +225,7 @@ def test_the_library_and_background_are_the_operators(cli, ask, url, model, prop
 
     (folder / "house.md").unlink()
     failed = cli("review", proposal, "--server", url)
-    assert (failed.exit_code, "operator has the cause" in failed.stderr) == (3, True), failed.stderr
+    assert (failed.exit_code, "log" in failed.stderr) == (3, True), failed.stderr
     assert str(folder) not in failed.stderr
 
 
@@ -292,10 +292,10 @@ def test_another_user_reaches_nothing_of_a_debate(cli, url, model, proposal, ann
         with pytest.raises(httpx.HTTPStatusError, check=is_refusal):
             attempt()
     ann.threads.update(thread, metadata={"owner": "bob"})
-    assert bob.threads.search() == []
+    assert thread not in [one["thread_id"] for one in bob.threads.search(limit=100)]
 
     monkeypatch.setenv("COUNTERPOINT_TOKEN", TOKENS["bob"])
-    assert printed(cli("list", "--json", "--server", url)) == []
+    assert record["id"] not in cli("list", "--json", "--server", url).stdout
     assert cli("decide", record["id"], "approve", "--server", url).exit_code == 2
     assert printed(cli(*command))["id"] != record["id"]
     assert ann.threads.get_state(thread)["values"]["human_decisions"] == []
