@@ -1,6 +1,7 @@
 """A server with tokens, through the command line and the SDK. `make test-cluster` runs all this against Aegra."""
 
 import json
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,7 @@ import pytest
 from langgraph_sdk.errors import APIStatusError, NotFoundError
 from loopback import error
 from scripts import PROPOSAL, point, turn
-from servers import KEY, TOKENS, free_port, wait_until
+from servers import KEY, TOKENS, wait_until
 
 from counterpoint.models.loop import wait_for
 from counterpoint.server.remote_runner import RemoteRunner
@@ -365,10 +366,12 @@ def test_text_sent_in_two_runs_is_counted_together(model, ann):
 
 
 def test_a_wrong_address_is_one_message(cli, model, proposal):
-    for address, code, said in (
-        (f"http://127.0.0.1:{free_port()}", 3, "Cannot reach"),
-        (model.url, 3, "does not serve Counterpoint"),
-        ("", 2, "takes an address"),
-    ):
-        result = cli("review", proposal, "--server", address)
-        assert (result.exit_code, said in result.stderr) == (code, True), result.stderr
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))  # it never listens, and keeps the port from any other program
+        for address, code, said in (
+            (f"http://127.0.0.1:{deaf.getsockname()[1]}", 3, "Cannot reach"),
+            (model.url, 3, "does not serve Counterpoint"),
+            ("", 2, "takes an address"),
+        ):
+            result = cli("review", proposal, "--server", address)
+            assert (result.exit_code, said in result.stderr) == (code, True), result.stderr
