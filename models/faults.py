@@ -53,6 +53,9 @@ _BAD_KEY = re.compile(
 )
 _NO_MODEL = re.compile(r"model[_ ]not[_ ](found|exist)|not a valid model|invalid model", re.IGNORECASE)
 _FILTERED = re.compile(r"content[_ ](filter|policy|management)|content exists risk|was flagged", re.IGNORECASE)
+# How LangChain's classes for OpenAI and Anthropic fail on a 200 that is not JSON, and on one that holds no reply.
+_NOT_JSON = re.compile(r"Unexpected response type|'str' object has no attribute 'model_dump'")
+_NO_CONTENT = re.compile(r"'choices'|'NoneType' object is not iterable")
 _WAIT = re.compile(r"(?:retry|try again) (?:in|after) ((?:[\d.]+ ?[a-z]+ ?)+)", re.IGNORECASE)
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|h|m|s)")
 _SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -123,9 +126,9 @@ def _no_reply(error: Exception, where: str) -> Fault | None:
         return Fault("timed_out", f"{where} did not answer in time", "Raise `timeout`.", may_be_billed=True)
     if isinstance(error, standard.ModelConnectionError | ConnectionError) or re.search("Connection|Transport", names):
         return Fault("transient", f"{where} dropped the connection", TRY_LATER, may_be_billed=True)
-    if "JSONDecodeError" in names or "Unexpected response type" in str(error):
+    if "JSONDecodeError" in names or _NOT_JSON.search(str(error)):
         return Fault("transient", f"{where} sent an HTML page or other text, not an API reply", _CHECK_URL)
-    if "'choices'" in str(error) or isinstance(error, IndexError):
+    if _NO_CONTENT.search(str(error)) or isinstance(error, IndexError):
         return Fault("transient", f"{where} sent a reply with no choices", TRY_LATER, may_be_billed=True)
     return None
 

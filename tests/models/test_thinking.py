@@ -2,12 +2,12 @@
 
 import pytest
 from hosted import Thinker
-from loopback import completion, error
+from loopback import HANG_UP, Response, completion, error
 from scripts import PROPOSAL, settled
 
 from counterpoint.config.load import load_config
 from counterpoint.config.providers import BUILT_IN
-from counterpoint.graph import InputError, ModelError, graph
+from counterpoint.graph import AccessError, InputError, ModelError, graph
 from counterpoint.models.catalog import expected_traits
 
 THINKERS = [
@@ -21,6 +21,8 @@ THINKERS = [
     "mistral:mistral-medium-3-5",
     "openrouter:openai/gpt-6-luna",
 ]
+CLAUDE = "anthropic:claude-sonnet-5-5"
+ONE_FOR_EACH_API = ["openai:gpt-6.2-sol", "openai:gpt-5.5-pro", CLAUDE]
 
 
 @pytest.fixture
@@ -61,7 +63,7 @@ def test_no_call_is_cut_off_or_sent_a_temperature(server, hold, model):
         assert any("key-of-the-provider" in value for value in received.headers.values())
 
 
-@pytest.mark.parametrize("model", ["openai:gpt-6.2-sol", "openai:gpt-5.5-pro", "anthropic:claude-sonnet-5-5", "vllm:m"])
+@pytest.mark.parametrize("model", [*ONE_FOR_EACH_API, "vllm:m"])
 def test_more_room_is_learned_once_for_all_later_debates(server, hold, model):
     server.intercept.thinking = 7000 if model == "vllm:m" else 12_000
     assert "cut_off" in [call["outcome"] for call in hold(model)["calls"]]
@@ -170,3 +172,95 @@ def test_azure_needs_its_endpoint_and_no_address_has_a_query(configure, monkeypa
     configure('[providers.azure]\nbase_url = "https://example.com/openai?api-version=2024-10-21"')
     with pytest.raises(InputError, match="ends in /openai/v1"):
         load_config()
+
+
+def anthropic_error(status, kind, message, headers=None):
+    return Response({"type": "error", "error": {"type": kind, "message": message}}, status, headers or {})
+
+
+def fail_once(server, fault):
+    """The judge's first call gets `fault`, which is a response or changes the right one."""
+    thinker, faults = server.intercept, [fault]
+
+    def answer(received):
+        if received.role != "judge" or not faults:
+            return thinker(received)
+        return faults.pop()(thinker(received)) if callable(fault) else faults.pop()
+
+    server.intercept = answer
+
+
+def judges_calls(record):
+    return [call for call in record["calls"] if call["role"] == "arbitrator"]
+
+
+@pytest.mark.parametrize("model", ONE_FOR_EACH_API)
+def test_the_sdk_allows_the_most_room_and_the_time_that_it_takes(server, hold, model):
+    record = hold(model, reasoning_effort="xhigh")
+    assert record["usage"]["failed_calls"] == 0
+    assert min(received.limit for received in server.received) > 32_000
+    for received in server.received:
+        assert float(received.headers.get("x-stainless-read-timeout", "inf").replace("None", "inf")) > 32_000 / 20
+
+
+@pytest.mark.parametrize("model", ONE_FOR_EACH_API[1:])
+@pytest.mark.parametrize("odd", [{"input_tokens": -1, "output_tokens": 2.5}, {"input_tokens": "9"}, None])
+def test_odd_usage_loses_no_reply_in_any_api(server, hold, model, odd):
+    fail_once(server, lambda response: Response(response.body | {"usage": odd}))
+    assert [(call["outcome"], call["estimated"]) for call in judges_calls(hold(model))] == [("ok", True)]
+
+
+@pytest.mark.parametrize("model", ONE_FOR_EACH_API[1:])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        anthropic_error(429, "rate_limit_error", "This request would exceed the rate limit.", {"Retry-After": 0}),
+        anthropic_error(529, "overloaded_error", "Overloaded"),
+        HANG_UP,
+        Response("<html>A proxy's page</html>"),
+        Response({}),
+    ],
+    ids=["429", "529", "dropped", "HTML", "empty"],
+)
+def test_a_passing_fault_is_retried_in_any_api(server, hold, model, fault):
+    fail_once(server, fault)
+    assert [call["outcome"] == "ok" for call in judges_calls(hold(model))] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "said"),
+    [
+        (
+            anthropic_error(401, "authentication_error", "bad key-of-the-provider"),
+            AccessError,
+            r"\[key\].*ANTHROPIC_API",
+        ),
+        (anthropic_error(404, "not_found_error", "model: claude-1"), AccessError, "Check the model's name, and"),
+        (
+            anthropic_error(400, "invalid_request_error", "Your credit balance is too low."),
+            AccessError,
+            "out of credit",
+        ),
+        (lambda response: Response(response.body | {"stop_reason": "refusal"}), ModelError, "content filter"),
+    ],
+)
+def test_claudes_lasting_faults_are_named_at_once(server, hold, fault, kind, said):
+    fail_once(server, fault)
+    with pytest.raises(kind, match=said):
+        hold(CLAUDE)
+    assert [received.role for received in server.received].count("judge") == 1
+
+
+def test_claudes_overflow_teaches_the_window(server, hold):
+    fail_once(server, anthropic_error(400, "invalid_request_error", "prompt is too long: 9000 tokens > 8000 maximum"))
+    assert [call["window"] for call in judges_calls(hold(CLAUDE))] == [8000, None]
+
+
+def test_mistrals_thinking_comes_in_blocks(server, hold):
+    def answer(received):
+        thought = {"type": "thinking", "thinking": [{"type": "text", "text": 'A draft: {"points": []}'}]}
+        return completion(received, [thought, {"type": "text", "text": server.script.reply_to(received.prompt)}])
+
+    server.intercept = answer
+    record = hold("mistral:mistral-medium-3-5")
+    assert (record["decision"]["verdict"], record["usage"]["failed_calls"]) == ("NEEDS_REVISION", 0)
