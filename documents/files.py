@@ -13,12 +13,12 @@ from ..debate.limits import MAX_INPUT_BYTES
 from .lines import tidy
 
 AnyPath = str | PathLike[str]
-Kind = Literal["text", "html", "docx", "pdf", "csv", "xlsx", "json"]
+Kind = Literal["text", "html", "docx", "pptx", "pdf", "csv", "xlsx", "json"]
 
 MAX_FILE_BYTES = 50 * MAX_INPUT_BYTES
 """A file, packed or unpacked. Pictures make it far larger than its text."""
 MAX_MARKUP_BYTES = 20 * MAX_INPUT_BYTES
-"""The markup inside a DOCX, XLSX or PDF file, which is what costs time and memory."""
+"""The markup inside an Office or PDF file, which is what costs time and memory."""
 
 TABLE_KINDS = ("csv", "xlsx", "json")
 SUFFIXES: dict[str, Kind] = {
@@ -27,10 +27,12 @@ SUFFIXES: dict[str, Kind] = {
     **dict.fromkeys((".csv", ".tsv"), "csv"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
-    ".docx": "docx",
+    **dict.fromkeys((".docx", ".docm"), "docx"),
+    **dict.fromkeys((".pptx", ".pptm", ".ppsx"), "pptx"),
     ".pdf": "pdf",
 }
-SAVE_AS = "Save it as Markdown, text, HTML, DOCX or PDF, or a table as CSV, XLSX or JSON."
+_OFFICE_FOLDERS: dict[str, Kind] = {"word": "docx", "xl": "xlsx", "ppt": "pptx"}
+SAVE_AS = "Save it as Markdown, text, HTML, DOCX, PPTX or PDF, or a table as CSV, XLSX or JSON."
 
 
 def read_bytes(path: AnyPath) -> bytes:
@@ -66,10 +68,10 @@ def kind_of(data: bytes, name: str) -> Kind:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise InputError(f"{name} is encrypted. Save a copy without the password.")
-        raise InputError(f"{name} is in an old Office format, or encrypted. Save it as DOCX or XLSX, with no password.")
+        raise InputError(f"{name} is in an old Office format, or encrypted. Save it as DOCX, XLSX or PPTX, unlocked.")
     if data.startswith(b"{\\rtf"):
         raise InputError(f"{name} is an RTF file. {SAVE_AS}")
-    if named in ("pdf", "docx", "xlsx"):
+    if named in ("pdf", *_OFFICE_FOLDERS.values()):
         raise InputError(f"{name} is damaged, or is not a {named.upper()} file. Save or export it again.")
     is_page = data[:200].lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html"))
     return "html" if is_page and named in (None, "text") else named or "text"
@@ -80,7 +82,7 @@ def damage_reported(name: str) -> Generator[None]:
     """Turn a format library's failure into an `InputError`. On damaged files they raise every kind of exception."""
     try:
         yield
-    except (InputError, ImportError):
+    except (InputError, ImportError, MemoryError):
         raise
     except Exception as error:
         cause = f"{type(error).__name__}: {str(error)[:100]}"
@@ -98,8 +100,6 @@ def _office_kind(data: bytes, name: str) -> Kind:
                 f"{name} unpacks to {size // 10**6} MB, past the size limit of {limit // 10**6} MB. Split it."
             )
     folders = {part.filename.partition("/")[0] for part in parts}
-    if "word" in folders:
-        return "docx"
-    if "xl" in folders:
-        return "xlsx"
-    raise InputError(f"{name} is an archive, but not a DOCX or XLSX file. Unpack it if it holds proposals. {SAVE_AS}")
+    if kind := next((kind for folder, kind in _OFFICE_FOLDERS.items() if folder in folders), None):
+        return kind
+    raise InputError(f"{name} is an archive, not a DOCX, XLSX or PPTX file. Unpack it if it holds proposals. {SAVE_AS}")

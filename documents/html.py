@@ -1,76 +1,174 @@
 """A web page as lines."""
 
-import warnings
+import re
 from collections.abc import Iterator
+from typing import Any, cast
+from xml.etree.ElementTree import Element, TreeBuilder
 
-from bs4 import BeautifulSoup, Tag
-from bs4.dammit import EncodingDetector
-from bs4.element import PreformattedString
+import cssselect2
+from lxml import etree
 
+from .css import Look, Styles, points
 from .encoding import decode
-from .lines import one_line, picture, table_row
+from .lines import Merged, lines_of, numeral, one_line, struck, table_lines
+from .omissions import Omissions
+from .visibility import hidden, without_hidden
 
-_UNSEEN = {"title", "script", "style", "template"}
+_NOT_TEXT = {"title", "script", "style", "template", "annotation", "datalist"}
+_PICTURES = {"img", "svg", "canvas", "iframe", "object", "embed", "video"}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _BLOCKS = _HEADINGS | {
     *("address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details", "div", "dl", "dt"),
-    *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li", "main", "nav", "ol", "option", "p"),
+    *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li", "main", "nav", "ol", "p"),
     *("pre", "section", "summary", "table", "td", "th", "tr", "ul"),
 }
-# Without these marks, 10<sup>6</sup> would read as 106 and a struck-out price as a current one.
-_MARKED = {"sup": "^{}", "s": "~~{}~~", "del": "~~{}~~", "strike": "~~{}~~"}
+_FORMULAS = {"mfrac": "({})/({})", "msup": "{}^({})", "msub": "{}_({})", "mroot": "({})^(1/{})"}
+_LIST_STYLES = {"lower-alpha": "a", "upper-alpha": "A", "lower-roman": "i", "upper-roman": "I", "thai": "๑"}
+_MAX_SPAN = 100
 
 
-def html_lines(data: bytes, name: str, encoding: str | None) -> Iterator[str]:
-    declared = EncodingDetector.find_declared_encoding(data, is_html=True) or ""
+def html_lines(data: bytes, name: str, encoding: str | None, omissions: Omissions) -> list[str]:
     # Pages say Latin-1 when they mean 1252, and go on saying UTF-8 after they were saved as something else.
-    trusted = None if declared.startswith(("utf", "iso-8859-1", "latin", "us-ascii")) else declared
-    text = decode(data, name, encoding or trusted)
-    with warnings.catch_warnings(action="ignore"):
-        page = BeautifulSoup(text, "lxml")
-    if page.title and not page.h1 and (title := one_line(page.title.get_text())):
-        yield f"# {title}"
-    # Children before parents, without recursion: unclosed tags nest a page thousands deep.
-    texts: dict[int, str] = {}
-    for element in reversed([page, *page.descendants]):
-        if isinstance(element, Tag):
-            texts[id(element)] = _tag_text(element, [texts.pop(id(child)) for child in element.children])
-        elif isinstance(element, PreformattedString):  # comments and declarations
-            texts[id(element)] = ""
-        else:
-            keeps_breaks = "\n" in str(element) and element.find_parent("pre")
-            texts[id(element)] = str(element) if keeps_breaks else str(element).replace("\n", " ")
-    yield from _lines(texts[id(page)])
+    declared = re.search(rb"(?i)<meta[^>]+charset=[\"' ]*(?!utf|iso-8859-1\b|latin|us-ascii)(\w[\w-]+)", data[:4096])
+    return page_lines(decode(data, name, encoding or (declared and declared[1].decode()), omissions), omissions)
 
 
-def _lines(text: str) -> list[str]:
-    return [line for line in map(one_line, text.split("\n")) if line]
+def page_lines(markup: str, omissions: Omissions) -> list[str]:
+    builder = TreeBuilder()  # unlike lxml's own tree, it has no limit on depth
+    builder.start("page", {})
+    parser = cast(Any, etree).HTMLParser(target=_Elements(builder), huge_tree=True)
+    parser.feed(markup or " ")
+    return _Page(parser.close(), omissions).lines()
 
 
-def _tag_text(tag: Tag, parts: list[str]) -> str:
-    if tag.name in _UNSEEN:
-        return ""
-    if tag.name == "img":
-        return "" if tag.get("alt") == "" else f" {picture(str(tag.get('alt', '')))} "
-    if tag.name == "tr" and _is_data_row(tag):
-        cells: list[str] = []
-        for child, part in zip(tag.children, parts, strict=True):
-            if part.strip() or "\n" in part:  # an empty cell still has its line breaks
-                span = str(child.get("colspan", "")) if isinstance(child, Tag) else ""
-                extra = int(span) - 1 if span.isdecimal() and len(span) < 3 else 0
-                cells += ["; ".join(_lines(part)), *[""] * extra]
-        return f"\n{table_row(cells)}\n"
-    text = "".join(parts)
-    if text.strip():
-        if tag.name in _HEADINGS:
+class _Elements:
+    """Passes elements and text on to a tree, under one root."""
+
+    def __init__(self, builder: TreeBuilder) -> None:
+        self._builder, self.end, self.data = builder, builder.end, builder.data
+
+    def start(self, tag: str, attributes: Any) -> None:
+        self._builder.start(tag, dict(attributes))
+
+    def close(self) -> Element:
+        return self._builder.end("page")
+
+
+class _Page:
+    def __init__(self, root: Element, omissions: Omissions) -> None:
+        self.root, self.omissions = root, omissions
+        self.texts: dict[Element, str] = {}
+        self.styles: dict[Element, dict[str, str]] = {}
+        self.looks: dict[Element, Look] = {}
+        self.preformatted = {inner for block in root.iter("pre") for inner in block.iter()}
+        sheets = Styles([sheet.text or "" for sheet in root.iter("style") if sheet.get("media") != "print"])
+        # Without the style sheet that a page links to, the background of its white text is not known.
+        is_linked = any(link.get("rel") == "stylesheet" for link in root.iter("link"))
+        outermost = Look(colour=None, background=None) if is_linked else Look()
+        for node in cast(Any, cssselect2).ElementWrapper.from_html_root(root).iter_subtree():
+            outer = self.looks[node.parent.etree_element] if node.parent else outermost
+            self.styles[node.etree_element] = style = sheets.of(node)
+            self.looks[node.etree_element] = outer.inside(style)
+
+    def lines(self) -> list[str]:
+        # Children before parents, without recursion: unclosed tags nest a page thousands deep.
+        for element in reversed(self.looks):
+            self.texts[element] = self._text(element)
+        lines = self._lines(self.texts[self.root])
+        title = one_line(self.root.findtext(".//head/title", ""))
+        return [f"# {title}", *lines] if title and self.root.find(".//h1") is None else lines
+
+    def _lines(self, text: str) -> list[str]:
+        return lines_of(without_hidden(text, self.omissions))
+
+    def _text(self, element: Element) -> str:
+        tag, style, look = element.tag, self.styles[element], self.looks[element]
+        if tag in _NOT_TEXT or (tag in _PICTURES and look.is_removed):
+            return ""
+        if tag in _PICTURES:
+            return self._picture(element)
+        if tag == "table" and (grid := list(self._grid(element))):
+            caption = "".join(self.texts[each] for each in element.findall("caption"))
+            return "\n".join(["", caption, *table_lines(grid), ""])
+        if tag in ("ol", "ul"):
+            self._mark_items(element)
+        if tag in _FORMULAS and len(element) == 2:
+            return _FORMULAS[tag].format(*(self.texts[part].strip() for part in element))
+        if tag == "select":
+            return next((self.texts[each] for each in element.iter("option") if "selected" in each.attrib), "")
+        parts = [self._own(_answer(element) if tag == "input" else element.text, element)]
+        for child in element:
+            keep = child.tag in ("td", "th", "caption", "option")  # their table or list is read later
+            parts += [self.texts[child] if keep else self.texts.pop(child), self._own(child.tail, element)]
+        text = "".join(parts)
+        if tag in _BLOCKS and not look.is_removed and tag not in ("div", "center"):
+            text = without_hidden(text, self.omissions)
+        if text.strip() and not look.hides_text:
+            if tag in ("s", "del", "strike") or "line-through" in style.get("text-decoration", ""):
+                text = struck(text)
+            elif tag == "sup" or style.get("vertical-align") == "super":
+                text = f"^{text}"
+            elif tag == "msqrt":
+                text = f"√({text})"
+        if text.strip() and tag in _HEADINGS and not look.is_removed:
             text = f"# {one_line(text)}"
-        elif tag.name == "li":
-            text = f"- {text.strip()}"
-        elif tag.name in _MARKED:
-            text = _MARKED[tag.name].format(text)
-    return f"\n{text}\n" if tag.name in _BLOCKS else text
+        return f"\n{text}\n" if tag in _BLOCKS else text
+
+    def _own(self, text: str | None, element: Element) -> str:
+        text = text or ""
+        text = text if element in self.preformatted else text.replace("\n", " ")
+        return hidden(text) if self.looks[element].hides_text else text
+
+    def _picture(self, element: Element) -> str:
+        width, height = (points(self.styles[element].get(side, "")) for side in ("width", "height"))
+        sides = [side for side in (width, height) if side is not None]
+        address = element.get("src", "")
+        area = sides[0] * sides[-1] if sides else None
+        mark = self.omissions.picture(element.get("alt", ""), area, "" if len(address) > 80 else address)
+        drawn = " ".join(self.texts.get(label, "") or "".join(label.itertext()) for label in element.iter("text"))
+        return "" if element.get("alt") == "" else f" {mark} {drawn} "
+
+    def _mark_items(self, items: Element) -> None:
+        shown = [item for item in items.findall("li") if not self.looks[item].is_removed]
+        step = -1 if "reversed" in items.attrib else 1
+        number = _number(items, "start", 1 if step > 0 else len(shown))
+        first = _LIST_STYLES.get(self.styles[items].get("list-style-type", ""), items.get("type", "1"))
+        for item in shown:
+            number = _number(item, "value", number)
+            if text := self.texts[item].strip():
+                self.texts[item] = f"\n{numeral(number, first)}. {text}\n" if items.tag == "ol" else f"\n- {text}\n"
+            number += step
+
+    def _grid(self, table: Element) -> Iterator[list[str | Merged]]:
+        """Nothing where a table only lays out the page, as in an email."""
+        rows = [*table.findall("thead/tr"), *table.findall("tr"), *table.findall("tbody/tr"), *table.findall("tfoot/tr")]
+        cells = [[cell for cell in row if cell.tag in ("td", "th")] for row in rows]
+        if max(map(len, cells), default=0) < 2 or any(table.find(f".//{tag}") is not None for tag in ("h1", "h2")):
+            return
+        if len(rows) < 2 and table.find(".//table") is not None:
+            return
+        covered: dict[int, int] = {}  # the last row that a cell from above reaches, by column
+        for number, row in enumerate(cells):
+            places: dict[int, str | Merged] = {column: Merged.UP for column, last in covered.items() if last >= number}
+            column = 0
+            for cell in row:
+                text = "; ".join(self._lines(self.texts[cell]))
+                while column in places:
+                    column += 1
+                span = 0 if self.looks[cell].is_removed else min(_number(cell, "colspan", 1) or 1, _MAX_SPAN)
+                for offset in range(span):
+                    places[column + offset] = Merged.LEFT if offset else text
+                    covered[column + offset] = number + (_number(cell, "rowspan", 1) or len(rows)) - 1
+            if not self.looks[rows[number]].is_removed:
+                yield [places.get(column, "") for column in range(max(places, default=-1) + 1)]
 
 
-def _is_data_row(row: Tag) -> bool:
-    """False where a table only lays out the page, as in an email."""
-    return len(row.find_all(["td", "th"], recursive=False)) > 1 and not row.find(["table", "h1", "h2"])
+def _answer(field: Element) -> str:
+    if field.get("type") in ("checkbox", "radio"):
+        return " ☒ " if "checked" in field.attrib else " ☐ "
+    return "" if field.get("type") in ("hidden", "password") else f" {field.get('value', '')} "
+
+
+def _number(element: Element, attribute: str, default: int) -> int:
+    value = element.get(attribute, "").strip()
+    return int(value) if re.fullmatch(r"\d{1,9}", value) else default

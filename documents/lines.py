@@ -2,13 +2,32 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum
+from string import ascii_lowercase, ascii_uppercase, digits
+
+from roman import toRoman
 
 from ..debate.errors import InputError
 from ..debate.limits import MAX_INPUT_BYTES
 
 _BREAKS = re.compile("\r\n?|[\v\x85\u2028\u2029]")
 _SPACES = str.maketrans({"\xa0": " ", "\xad": None, "\ufeff": None})
+_AMOUNT = re.compile(r"(?:[A-Z]{3} )?[^\w]{0,3}\d[\d.,' ]*\D{0,5}")
+_ALPHABETS = {"a": ascii_lowercase, "A": ascii_uppercase, "ก": "กขคงจฉชซฌญฎฏฐฑฒณดตถทธนบปผฝพฟภมยรลวศษสหฬอฮ"}
+_THAI_DIGITS = str.maketrans(digits, "๐๑๒๓๔๕๖๗๘๙")
+
+SYMBOLS = {
+    0xF000 + code: symbol for code, symbol in zip(b"\xa3\xb3\xb1\xb4\xb8\xbb\xae-+=<>%m\xb0", "≤≥±×÷≈→-+=<>%µ°", strict=True)
+} | dict(zip((0xF0FC, 0xF0FB, 0xF0FE, 0xF0FD, 0xF078, 0xF0A8, 0xF06F), "✓✗☑☒☒☐☐", strict=True))
+"""The private codes that Word writes for characters of the Symbol and Wingdings fonts."""
+
+
+class Merged(Enum):
+    """A table's cell that is part of its neighbour."""
+
+    LEFT = "left"
+    UP = "up"
 
 
 def tidy(text: str) -> str:
@@ -21,16 +40,58 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def lines_of(text: str) -> list[str]:
+    """The lines that are not empty, with neighbouring struck-out pieces joined."""
+    return [line for line in map(one_line, text.replace("~~~~", "").split("\n")) if line]
+
+
 def table_row(cells: Iterable[str]) -> str:
     """A row as "| a | b |", or nothing if all its cells are empty."""
     cells = [cell.strip().replace("|", "\\|") for cell in cells]
     return one_line(f"| {' | '.join(cells)} |") if any(cells) else ""
 
 
-def picture(description: str | None = None) -> str:
-    """Stands in for a picture, so that nobody takes its absence for the author's omission."""
-    description = one_line(description or "")
-    return f"[Picture, not read: {description}]" if description else "[Picture, not read]"
+def table_lines(grid: Iterable[Sequence[str | Merged]]) -> Iterator[str]:
+    """A table's rows. A merged label is repeated in each row or header column that it covers, but a figure is not."""
+    above: list[str] = []
+    has_header = False
+    for row in grid:
+        is_header = not has_header and sum(isinstance(cell, str) for cell in row) > 1
+        cells: list[str] = []
+        for index, cell in enumerate(row):
+            if cell is Merged.UP:
+                cell = above[index] if index < len(above) else ""
+                cell = "[merged with the cell above]" if is_amount(cell) else cell
+            elif cell is Merged.LEFT:
+                cell = cells[-1] if is_header and cells and not is_amount(cells[-1]) else ""
+            cells.append(cell)
+        above, has_header = cells, has_header or is_header
+        if line := table_row(cells):
+            yield line
+
+
+def is_amount(cell: str) -> bool:
+    """Whether a cell is a number with at most a currency or unit. A year is a label."""
+    return bool(_AMOUNT.fullmatch(cell)) and not re.fullmatch(r"(19|20|25)\d\d", cell)
+
+
+def struck(text: str) -> str:
+    """Text that is struck out, marked line by line."""
+    return re.sub(r"\S(.*\S)?", r"~~\g<0>~~", text.replace("~~", ""))
+
+
+def raised(text: str) -> str:
+    """Unmarked, a power or a footnote's number would become a digit of the figure before it."""
+    return f"^{text}" if re.match(r"[-−+]?\d", text) else text
+
+
+def numeral(number: int, first: str) -> str:
+    """A list item's number, in the style of a list that starts with `first`: 1, 01, a, A, i, I, ก or ๑."""
+    if first in ("i", "I") and 0 < number < 4000:
+        return toRoman(number) if first == "I" else toRoman(number).lower()
+    if (letters := _ALPHABETS.get(first)) and 0 < number < 1000:
+        return letters[(number - 1) % len(letters)] * ((number - 1) // len(letters) + 1)
+    return str(number).translate(_THAI_DIGITS) if first == "๑" else str(number).zfill(len(first))
 
 
 def is_only_pictures(text: str) -> bool:

@@ -1,113 +1,195 @@
 """A Word document as lines.
 
-python-docx opens the package, and this walks its XML: the library's own `paragraphs` leave out tracked insertions,
-content controls, text boxes and notes.
+Its XML is walked here because the libraries tried give hidden text as visible, and lose form answers.
 """
 
-import io
+import re
 from collections.abc import Iterator
-from typing import Any
+from itertools import islice
 
-import docx
-from docx.oxml.parser import parse_xml
+from .lines import SYMBOLS, Merged, lines_of, raised, struck, table_lines
+from .office import UNITS_PER_POINT, Package, Xml, colour_in, equation, fills, share, value
+from .omissions import SMALL_PICTURE, Omissions
+from .visibility import BLACK, MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in, from_hex, hidden, without_hidden
+from .word_styles import Styles
 
-from .lines import one_line, picture, table_row
-
-_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-# Tracked deletions, and the second copy of a drawing that is kept for old versions of Word.
-_UNSEEN = {"del", "moveFrom", "Fallback", "pPr", "rPr"}
+# Tracked deletions, properties, and the second copy of a drawing that is kept for old versions of Word.
+_NOT_TEXT = {"del", "moveFrom", "Fallback", "pPr", "rPr", "sdtPr", "rt"}
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-# Word's Insert Symbol writes a code in the Symbol or Wingdings font in place of text.
-_SYMBOLS = dict(zip(("A3", "B3", "B1", "B4", "B8", "BB", "AE", "2D", "FC", "FB", "FE"), "≤≥±×÷≈→-✓✗☑", strict=True))
+_OFF = ("0", "false", "off")
+_MAX_COLUMNS = 63
+_PARAGRAPHS_A_PAGE = 20
+_HALF_A_PAGE = 300 * 800  # square points
 
 
-def word_lines(data: bytes) -> Iterator[str]:
-    document: Any = docx.Document(io.BytesIO(data))
-    walker = _Walker(document.styles.element)
-    yield from walker.lines(document.element.body)
-    seen: set[str] = set()
+def word_lines(data: bytes, omissions: Omissions) -> Iterator[str]:
+    package = Package(data)
+    styles = Styles(package)
+    body = package.xml(package.main)
+    if body.xpath("//del | //ins | //moveFrom"):
+        omissions.add("has tracked changes, and was read as if they were accepted")
+    if body.xpath("//commentReference"):
+        omissions.add("has comments, which were not read")
+    yield from _Part(package, package.main, styles, omissions).lines(body)
+    seen = {"[Picture, not read]"}  # a logo
     for kind in ("footnotes", "endnotes", "header", "footer"):
-        for link in document.part.rels.values():
-            if link.reltype.endswith(f"/{kind}"):
-                for line in walker.lines(parse_xml(link.target_part.blob)):
-                    if line not in seen and not line.isdecimal() and line != picture():  # page numbers and logos
-                        seen.add(line)
-                        yield line
+        for path in package.linked(package.main, kind):
+            for line in _Part(package, path, styles, omissions).lines(package.xml(path)):
+                if line not in seen and not line.isdecimal():  # a page number
+                    seen.add(line)
+                    yield line
 
 
-class _Walker:
-    def __init__(self, styles: Any) -> None:
-        self.prefixes: dict[str | None, str] = {}
-        for style in styles.iter(f"{_W}style"):
-            is_title = (_value(style, "name") or "").lower().startswith(("heading", "title"))
-            self.prefixes[style.get(f"{_W}styleId")] = "# " if is_title else _prefix(style)
+class _Part:
+    """The body, the notes, a header or a footer."""
 
-    def lines(self, element: Any) -> Iterator[str]:
+    def __init__(self, package: Package, path: str, styles: Styles, omissions: Omissions) -> None:
+        self.package, self.path, self.styles, self.omissions = package, path, styles, omissions
+        self.theme = package.theme(package.main)
+        self.paper = from_hex(value(package.xml(package.main), "background", "color")) or WHITE
+        headers = [package.xml(header) for header in package.linked(package.main, "header")]
+        self.backdrops = [each for part in headers for each in part.iter("anchor") if (_area(each) or 0) > _HALF_A_PAGE]
+
+    def lines(self, element: Xml) -> Iterator[str]:
         for child in element:
-            tag = _tag(child)
-            if tag == "p":
-                style = self.prefixes.get(_value(child, "pPr", "pStyle"), "")
-                prefix = style if style == "# " else _prefix(child) or style
-                for line in filter(None, map(one_line, self._text(child).split("\n"))):
-                    yield prefix + line
-                    prefix = ""
-            elif tag == "tr":
-                yield from self._row(child)
-            elif tag == "altChunk":
+            if child.tag == "p":
+                lines = lines_of(without_hidden(self._text(child, child), self.omissions))
+                is_gone = not lines and child.xpath("pPr/rPr/*[self::del or self::moveFrom or self::vanish]")
+                prefix = "" if is_gone else self.styles.prefix(child).lstrip()
+                yield from (prefix + line if index == 0 else line for index, line in enumerate(lines))
+            elif child.tag == "tbl":
+                yield from self._table(child)
+            elif child.tag == "altChunk":
+                self.omissions.add("has an embedded document that was not read", needs_human=True)
                 yield "[Embedded document, not read]"
-            elif tag not in _UNSEEN:
+            elif child.tag not in _NOT_TEXT:
                 yield from self.lines(child)
 
-    def _row(self, row: Any) -> Iterator[str]:
-        cells = [cell for cell in row.iter(f"{_W}tc") if next(cell.iterancestors(f"{_W}tr")) is row]
-        if len(cells) == 1:  # a box around ordinary text
-            yield from self.lines(cells[0])
+    def _table(self, table: Xml) -> Iterator[str]:
+        rows = [row for row in _own(table, "tr") if row.find("trPr/del") is None]
+        if all(len(_own(row, "tc")) == 1 and row.find("trPr/gridBefore") is None for row in rows):
+            for row in rows:  # boxes around ordinary text
+                yield from self.lines(row)
+        else:
+            yield from table_lines(map(self._cells, rows))
+
+    def _cells(self, row: Xml) -> list[str | Merged]:
+        cells: list[str | Merged] = [""] * min(int(value(row, "trPr/gridBefore") or 0), _MAX_COLUMNS)
+        for cell in _own(row, "tc"):
+            text = "" if cell.find("tcPr/cellDel") is not None else "; ".join(self.lines(cell))
+            if not text and value(cell, "tcPr/vMerge") in ("", "continue"):
+                cells.append(Merged.UP)
+            else:
+                cells.append(Merged.LEFT if not text and value(cell, "tcPr/hMerge") in ("", "continue") else text)
+            cells += [Merged.LEFT] * min(int(value(cell, "tcPr/gridSpan") or 1) - 1, _MAX_COLUMNS)
+        return cells
+
+    def _text(self, element: Xml, paragraph: Xml) -> str:
+        match element.tag:
+            case "t":
+                return (element.text or "").translate(SYMBOLS)
+            case "sym":
+                return SYMBOLS.get(0xF000 | int(element.get("char", "0"), 16), "[symbol]")
+            case "oMath":
+                return f" {equation(element)} "
+            case "checkBox":
+                state = element.xpath("checked") or element.xpath("default")
+                return " ☒ " if state and state[0].get("val") not in _OFF else " ☐ "
+            case "ddList":
+                chosen = int(value(element, "result") or value(element, "default") or 0)
+                return "".join(element.xpath("listEntry/@val")[chosen : chosen + 1])
+            case "footnoteReference" | "endnoteReference":
+                return f"[{element.tag.removesuffix('Reference')} {element.get('id')}]"
+            case "footnoteRef" | "endnoteRef":
+                return "".join(f"[{note.tag} {note.get('id')}] " for note in element.iterancestors("footnote", "endnote"))
+            case "drawing" | "object" | "pict":
+                return self._drawing(element)
+            case tag if tag in _NOT_TEXT or tag in _CHARACTERS:
+                return _CHARACTERS.get(tag, "")
+            case _:
+                text = "".join(self._text(child, paragraph) for child in element)
+                return self._formatted(text, element, paragraph) if element.tag == "r" and text.strip() else text
+
+    def _formatted(self, text: str, run: Xml, paragraph: Xml) -> str:
+        style = self.styles.of_run(run, paragraph)
+        on = {tag: each.get("val", "") for tag, each in style.items() if each.get("val") not in _OFF}
+        if "vanish" in on or (run.find("t") is not None and self._is_invisible(style, paragraph)):
+            return hidden(text)
+        if "strike" in on or "dstrike" in on:
+            return struck(text)
+        if "rFonts" in style and style["rFonts"].get("ascii") in ("Symbol", "Wingdings"):
+            text = "".join(SYMBOLS.get(0xF000 + ord(character), character) for character in text)
+        return raised(text) if on.get("vertAlign") == "superscript" else text
+
+    def _is_invisible(self, style: dict[str, Xml], paragraph: Xml) -> bool:
+        if "sz" in style and (size := style["sz"].get("val", "")).isdecimal() and int(size) / 2 < MIN_POINTS:
+            return True
+        colour = from_hex(style["color"].get("val")) if "color" in style else None  # "auto" always stands out
+        if (fill := style.get("textFill")) is not None and len(fill) and "textOutline" not in style:
+            if fill[0].tag == "noFill" or share(value(fill, ".//alpha") or "0") > 1 - MIN_OPACITY:
+                return True  # here Word's alpha means transparency
+            colour = colour_in(fill[0], self.theme)
+        return blends_in(colour, self._backgrounds(style, paragraph))
+
+    def _backgrounds(self, style: dict[str, Xml], paragraph: Xml) -> Iterator[Colour | None]:
+        """The colours that may lie behind a run. Without laying out the page, there can be several."""
+        if "highlight" in style and (name := style["highlight"].get("val")) != "none":
+            yield {"white": WHITE, "black": BLACK, "yellow": (255, 255, 0), "red": (255, 0, 0)}.get(name)
             return
-        texts: list[str] = []
-        for cell in cells:
-            span = min(int(_value(cell, "tcPr", "gridSpan") or 1), 63)
-            texts += ["; ".join(self.lines(cell)), *[""] * (span - 1)]
-        if line := table_row(texts):
-            yield line
+        shades = [style.get("shd"), *(each.find("pPr/shd") for each in [paragraph, *self.styles.of_paragraph(paragraph)])]
+        for holder in (paragraph, *paragraph.iterancestors()):
+            shades += holder.xpath("tcPr/shd | tblPrEx/shd | tblPr/shd")
+            if filled := _shading(shades) or (fills(holder, self.theme) if holder.tag == "wsp" else []):
+                yield filled[0]
+                return
+            if holder.tag == "textbox" and holder.getparent().get("filled") not in ("f", "false"):
+                yield from_hex(holder.getparent().get("fillcolor", "#ffffff")[1:7])
+            for table_style in self.styles.chain(value(holder, "tblPr/tblStyle")):
+                yield from _shading(table_style.xpath(".//shd"))
+        yield self.paper
+        block = paragraph.xpath("ancestor-or-self::*[parent::body or parent::hdr or parent::ftr or parent::sdtContent]")
+        near = [*block[:1], *islice(block[0].itersiblings(preceding=True), _PARAGRAPHS_A_PAGE)] if block else []
+        for floating in [*self.backdrops, *(each for other in near for each in other.iter("anchor", "pict"))]:
+            if (_area(floating) or 0) >= SMALL_PICTURE or paragraph in floating.iterancestors():
+                yield from (colour for shape in floating.iter("wsp", "pic") for colour in fills(shape, self.theme))
+                yield from (from_hex(colour[1:7]) for colour in floating.xpath(".//@fillcolor"))
 
-    def _text(self, element: Any) -> str:
-        tag = _tag(element)
-        if tag == "t":
-            return element.text or ""
-        if tag in _UNSEEN:
-            return ""
-        if tag in _CHARACTERS:
-            return _CHARACTERS[tag]
-        if tag == "sym":
-            return _SYMBOLS.get(element.get(f"{_W}char", "")[-2:].upper(), "[symbol]")
-        if tag in ("footnoteReference", "endnoteReference"):
-            return f"[{tag.removesuffix('Reference')} {element.get(f'{_W}id')}]"
-        if tag in ("footnoteRef", "endnoteRef"):
-            note = next(element.iterancestors(f"{_W}footnote", f"{_W}endnote"))
-            return f"[{_tag(note)} {note.get(f'{_W}id')}] "
-        if tag == "txbxContent":
-            return "\n".join(["", *self.lines(element), ""])
-        text = "".join(map(self._text, element))
-        if tag in ("drawing", "object", "pict") and not text.strip():
-            return f" {picture(next((node.get('descr') for node in element.iter('{*}docPr')), None))} "
-        if tag == "r" and text.strip():
-            if _value(element, "rPr", "vertAlign") == "superscript" and text[0].isdecimal():
-                return f"^{text}"
-            if _value(element, "rPr", "strike") not in (None, "0", "false"):
-                return f"~~{text}~~"
-        return text
-
-
-def _prefix(element: Any) -> str:
-    if _value(element, "pPr", "outlineLvl") not in (None, "9"):
-        return "# "
-    return "- " if _value(element, "pPr", "numPr", "numId") not in (None, "0") else ""
+    def _drawing(self, drawing: Xml) -> str:
+        boxes = [box for box in drawing.iter("txbxContent") if next(box.iterancestors("drawing", "object", "pict")) is drawing]
+        lines = [line for box in boxes for line in self.lines(box)] + self.package.graphic_lines(self.path, drawing)
+        text = "\n".join(["", *lines, ""]) if lines else ""
+        if value(drawing, "*/docPr", "hidden") in ("1", "true"):
+            return hidden(text)
+        if not lines and drawing.xpath("anchor[wrapNone][@behindDoc='0' or @behindDoc='false']"):
+            if any(blends_in(colour, [self.paper]) for each in drawing.iter("wsp") for colour in fills(each, self.theme)):
+                self.omissions.add("has a blank box that may cover text, which was read all the same", needs_human=True)
+        is_only_shapes = drawing.xpath(".//wsp | rect | line | shape") and not drawing.xpath(".//pic | .//imagedata")
+        if is_only_shapes or (lines and not drawing.xpath(".//pic[not(ancestor::txbxContent)]")):
+            return text
+        is_letterhead = self.package.xml(self.path).tag in ("hdr", "ftr")
+        area = 0 if is_letterhead else _area(drawing)
+        return f"{text} {self.omissions.picture(value(drawing, '*/docPr', 'descr') or '', area)} "
 
 
-def _value(element: Any, *path: str) -> str | None:
-    found = element.find("/".join(_W + step for step in path))
-    return None if found is None else found.get(f"{_W}val", "")
+def _own(parent: Xml, tag: str) -> list[Xml]:
+    """A table's rows or a row's cells, also those inside content controls, but not those of a table within."""
+    return [each for each in parent.iter(tag) if next(each.iterancestors(parent.tag)) is parent]
 
 
-def _tag(element: Any) -> str:
-    return str(element.tag).rpartition("}")[2]
+def _shading(shades: list[Xml]) -> list[Colour | None]:
+    """The colours of those that shade at all. A pattern's colour is not known."""
+    colours: list[Colour | None] = []
+    for shade in (shade for shade in shades if shade is not None):
+        if shade.get("val", "clear") not in ("clear", "nil"):
+            colours.append(from_hex(shade.get("color")) if shade.get("val") == "solid" else None)
+        elif fill := from_hex(shade.get("fill")):
+            colours.append(fill)
+    return colours
+
+
+def _area(drawing: Xml) -> float | None:
+    """In square points."""
+    if (extent := drawing.find(".//extent")) is not None:
+        return int(extent.get("cx")) * int(extent.get("cy")) / UNITS_PER_POINT**2
+    sides = re.findall(r"(?<![\w-])(?:width|height):(\d*\.?\d+)pt", "".join(drawing.xpath("*/@style")))
+    return float(sides[0]) * float(sides[1]) if len(sides) > 1 else None

@@ -1,0 +1,115 @@
+"""What a web page's styles do to its text: hide it, strike it out, or give it its background's colour."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple, cast
+
+import cssselect2
+import tinycss2
+from tinycss2.color3 import parse_color
+
+from .visibility import BLACK, MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in
+
+_css = cast(Any, tinycss2)
+_POINTS = {"": 0.75, "px": 0.75, "pt": 1, "in": 72, "cm": 28.35, "mm": 2.835, "em": 12, "rem": 12}
+_FAR_POINTS = 700  # an element moved this far to the left or up is off the screen
+_ATTRIBUTES = {"color": "color", "text": "color", "bgcolor": "background", "width": "width", "height": "height"}
+_REMOVING = re.compile(
+    r"display:none|content-visibility:hidden|transform:scale[xy]?\(0\)|clip-path:inset\((50|100)%\)"
+    r"|clip:rect\(([01](px)?[, ]*){4}\)"
+)
+
+
+class Look(NamedTuple):
+    """What an element passes on to those inside it."""
+
+    colour: Colour | None = BLACK
+    background: Colour | None = WHITE
+    is_removed: bool = False
+    is_invisible: bool = False
+    is_tiny: bool = False
+
+    @property
+    def hides_text(self) -> bool:
+        return self.is_removed or self.is_invisible or self.is_tiny or blends_in(self.colour, [self.background])
+
+    def inside(self, style: dict[str, str]) -> "Look":
+        colour, background, is_invisible = self.colour, self.background, self.is_invisible
+        if "background" in style:
+            background = _colour(style["background"], background)
+        if style.get("position") in ("absolute", "fixed") and "background" not in style:
+            background = None  # it may lie over a picture
+        if style.get("color", "inherit") != "inherit":
+            colour = _colour(style["color"], background)
+        if "visibility" in style:
+            is_invisible = style["visibility"] in ("hidden", "collapse")
+        size = points(style.get("font-size", ""))
+        is_tiny = self.is_tiny if size is None else size < MIN_POINTS
+        return Look(colour, background, self.is_removed or _removes(style), is_invisible, is_tiny)
+
+
+class Styles:
+    """A page's own style sheets. Those that it links to are not fetched."""
+
+    def __init__(self, sheets: list[str]) -> None:
+        self._matcher: Any = cssselect2.Matcher()
+        for sheet in sheets:
+            self._add(_css.parse_stylesheet(sheet, skip_comments=True))
+
+    def _add(self, rules: list[Any]) -> None:
+        for rule in rules:
+            if rule.type == "qualified-rule":
+                try:
+                    selectors = cast(Any, cssselect2).compile_selector_list(rule.prelude)
+                except cssselect2.SelectorError:
+                    continue  # browsers skip such a rule too
+                for selector in selectors:
+                    self._matcher.add_selector(selector, list(_declarations(rule.content)))
+            elif rule.type == "at-rule" and _css.serialize(rule.prelude).strip() in ("screen", "all", "only screen"):
+                self._add(_css.parse_rule_list(rule.content or []))
+
+    def of(self, node: Any) -> dict[str, str]:
+        """The properties that are set on a cssselect2 element itself."""
+        attributes = node.etree_element.attrib
+        found = [(name, attributes[old].lower(), False) for old, name in _ATTRIBUTES.items() if old in attributes]
+        found += [("display", "none", False)] if "hidden" in attributes else []
+        found += [each for _, _, pseudo, rule in self._matcher.match(node) if not pseudo for each in rule]
+        found += _declarations(attributes.get("style", ""))
+        return {name: value for name, value, _ in sorted(found, key=lambda each: each[2])}
+
+
+def points(length: str) -> float | None:
+    match = re.fullmatch(r"(-?\d*\.?\d+)([a-z]*)", length)
+    return float(match[1]) * _POINTS[match[2]] if match and match[2] in _POINTS else None
+
+
+def _declarations(source: Any) -> Iterator[tuple[str, str, bool]]:
+    for each in _css.parse_blocks_contents(source, skip_comments=True):
+        if each.type == "declaration":
+            name = re.sub(r"(?<=^background)-(color|image)|(?<=^text-decoration)-line", "", each.lower_name)
+            value = _css.serialize(each.value).strip().lower()
+            if (each.lower_name, value) != ("background-image", "none"):
+                yield name, value, each.important
+
+
+def _colour(value: str, behind: Colour | None) -> Colour | None:
+    """A colour as it shows over `behind`. A picture, a gradient or a variable is not known."""
+    parsed: Any = parse_color({"none": "transparent"}.get(value, value))
+    if not isinstance(parsed, tuple):
+        return None
+    *channels, opacity = cast(tuple[float, ...], parsed)
+    if behind is None and opacity < 1:
+        return None
+    return [255 * own * opacity + under * (1 - opacity) for own, under in zip(channels, behind or WHITE, strict=True)]
+
+
+def _removes(style: dict[str, str]) -> bool:
+    lengths = {name: length for name, value in style.items() if (length := points(value)) is not None}
+    has_no_room = any(lengths.get(side, 1) < 1 for side in ("width", "height", "max-width", "max-height"))
+    is_faded = re.fullmatch(r"\d*\.?\d+", style.get("opacity", "")) and float(style["opacity"]) < MIN_OPACITY
+    return (
+        any(_REMOVING.fullmatch(f"{name}:{value}") for name, value in style.items())
+        or bool(is_faded and "animation" not in style)
+        or (has_no_room and style.get("overflow") in ("hidden", "clip"))
+        or any(lengths.get(side, 0) < -_FAR_POINTS for side in ("left", "top", "text-indent", "margin-left"))
+    )

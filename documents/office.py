@@ -1,0 +1,147 @@
+"""What DOCX, PPTX and XLSX files have in common: the package, colours, charts, diagrams and equations."""
+
+import io
+import posixpath
+import zipfile
+from collections.abc import Iterator
+from typing import Any, cast
+from urllib.parse import unquote
+
+from lxml import etree
+
+from .cell_formats import shown
+from .lines import one_line, table_row
+from .visibility import BLACK, WHITE, Colour, from_hex
+
+Xml = Any
+"""An lxml element whose tags and attributes have no namespace."""
+
+UNITS_PER_POINT = 12_700
+
+_FORMULAS = {
+    "f": "({num})/({den})",
+    "sSup": "{e}^({sup})",
+    "sSub": "{e}_({sub})",
+    "sSubSup": "{e}_({sub})^({sup})",
+    "sPre": "_({sub})^({sup}){e}",
+    "rad": "({e})^(1/{deg})",
+    "nary": "{chr}_({sub})^({sup}) {e}",
+    "limLow": "{e}_({lim})",
+    "limUpp": "{e}^({lim})",
+    "func": "{fName} {e}",
+}
+_SEPARATORS = {"m": "; ", "mr": ", ", "eqArr": "; ", "oMathPara": "; "}
+_THEME_NAMES = {"bg1": "lt1", "tx1": "dk1", "bg2": "lt2", "tx2": "dk2"}
+
+
+class Package:
+    """An Office file's parts. Namespaces are dropped, which also makes Strict files read like the others."""
+
+    def __init__(self, data: bytes) -> None:
+        self.archive = zipfile.ZipFile(io.BytesIO(data))
+        self._parts: dict[str, Xml] = {}
+        self._paths = {path.lower(): path for path in self.archive.namelist()}
+        self.main = self.linked("", "officeDocument")[0]
+
+    def xml(self, path: str) -> Xml:
+        if path not in self._parts:
+            parser = cast(Any, etree).XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+            self._parts[path] = root = cast(Any, etree).fromstring(self.archive.read(self._paths[path.lower()]), parser)
+            for element in root.iter("{*}*"):
+                element.tag = element.tag.rpartition("}")[2]
+                element.attrib.update({name.rpartition("}")[2]: text for name, text in element.items() if "}" in name})
+        return self._parts[path]
+
+    def linked(self, path: str, *wanted: str) -> list[str]:
+        """The parts that a part links to, by the link's id or its kind."""
+        folder, name = posixpath.split(path)
+        links = posixpath.join(folder, "_rels", f"{name}.rels")
+        targets = [
+            posixpath.normpath(posixpath.join(folder, unquote(link.get("Target")))).lstrip("/")
+            for link in (self.xml(links) if links.lower() in self._paths else ())
+            if link.get("Id") in wanted or link.get("Type").rpartition("/")[2] in wanted
+        ]
+        return [target for target in targets if target.lower() in self._paths]
+
+    def theme(self, path: str) -> dict[str, Colour | None]:
+        """The colours of a part's theme, by name."""
+        colours: dict[str, Colour | None] = {"lt1": WHITE, "dk1": BLACK}
+        for theme in self.linked(path, "theme"):
+            for colour in self.xml(theme).iterfind("themeElements/clrScheme/*/*"):
+                colours[colour.getparent().tag] = from_hex(colour.get("lastClr") or colour.get("val"))
+        return colours | {alias: colours.get(name) for alias, name in _THEME_NAMES.items()}
+
+    def graphic_lines(self, path: str, graphic: Xml) -> list[str]:
+        """The data of the charts, and the text of the diagrams, that an element of the part shows."""
+        links = [each.get("id" if each.tag == "chart" else "dm") for each in graphic.iter("chart", "relIds")]
+        parts = [self.xml(part) for part in self.linked(path, *links)]
+        return [line for part in parts for line in (_chart(part) if part.tag == "chartSpace" else _paragraphs(part))]
+
+
+def value(element: Xml, path: str, attribute: str = "val") -> str | None:
+    """An attribute of the element at `path`: "" if it has none, and None if there is no such element."""
+    found = element.find(path)
+    return None if found is None else found.get(attribute, "")
+
+
+def fills(shape: Xml, theme: dict[str, Colour | None]) -> list[Colour | None]:
+    """A shape's fill as a list of one colour, or of none if what lies behind shows through."""
+    for fill in shape.xpath("(spPr|tcPr|bgPr)/*[contains(name(), 'Fill')] | blipFill | bgRef | style/fillRef[@idx>0]"):
+        return [] if fill.tag == "noFill" else [colour_in(fill, theme)]
+    return []
+
+
+def colour_in(fill: Xml, theme: dict[str, Colour | None]) -> Colour | None:
+    """The colour of a plain fill. That of a picture, a gradient or a see-through fill is not known."""
+    if len(fill) != 1 or fill[0].xpath("*[not(self::lumMod or self::lumOff or self::alpha[@val=100000])]"):
+        return None
+    name = fill[0].get("lastClr") or fill[0].get("val", "")
+    colour = theme.get(name) or {"white": WHITE, "black": BLACK}.get(name) or from_hex(name)
+    scale, lift = share(value(fill[0], "lumMod") or "100%"), share(value(fill[0], "lumOff") or "0")
+    return colour and [channel * scale + 255 * lift for channel in colour]
+
+
+def share(percentage: str) -> float:
+    return float(percentage[:-1]) / 100 if percentage.endswith("%") else float(percentage) / 100_000
+
+
+def equation(element: Xml) -> str:
+    """An equation on one line, with the brackets that keep its numbers apart: (18000)/(12)."""
+    if element.tag == "t":
+        return element.text or ""
+    parts = [(child.tag, equation(child)) for child in element if child.tag != "del" and not child.tag.endswith("Pr")]
+    if element.tag in _FORMULAS:
+        named = dict.fromkeys(("num", "den", "e", "sub", "sup", "lim", "fName"), "") | dict(parts)
+        named |= {"deg": named.get("deg") or "2", "chr": value(element, "naryPr/chr") or "∫"}
+        return _FORMULAS[element.tag].format_map(named).replace("_()", "").replace("^()", "")
+    if element.tag == "d":
+        opening, closing = value(element, "dPr/begChr"), value(element, "dPr/endChr")
+        inside = (value(element, "dPr/sepChr") or "|").join(text for _, text in parts)
+        return ("(" if opening is None else opening) + inside + (")" if closing is None else closing)
+    return _SEPARATORS.get(element.tag, "").join(text for _, text in parts)
+
+
+def _paragraphs(element: Xml) -> list[str]:
+    return [line for each in element.iter("p") if (line := one_line("".join(each.xpath(".//t/text()"))))]
+
+
+def _chart(chart: Xml) -> Iterator[str]:
+    """The titles, and a table of the values that were saved with each series."""
+    titles = [line for title in chart.iter("title") for line in _paragraphs(title)]
+    titles += [f"shown in {unit.get('val')}" for unit in chart.iter("builtInUnit")]
+    for series in chart.iter("ser"):
+        labels, values = _points(series, "cat | xVal"), _points(series, "val | yVal")
+        if values:
+            yield f"[Chart: {'; '.join(titles)}]" if titles else "[Chart]"
+            yield table_row(["Category", " ".join(series.xpath("tx//v/text()")) or "Value"])
+            yield from (table_row([labels.get(index, str(index + 1)), text]) for index, text in values.items())
+
+
+def _points(series: Xml, path: str) -> dict[int, str]:
+    points: dict[int, str] = {}
+    for point in series.xpath(f"({path})//pt[v/text()]"):
+        text, index = point.findtext("v"), int(point.get("idx", 0))
+        if point.getparent().tag.startswith("num") and not text.startswith("#"):
+            text = shown(float(text), point.getparent().findtext("formatCode") or "General")
+        points[index] = f"{text} {points.get(index, '')}".strip()  # a category may have several levels
+    return points
