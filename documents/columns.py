@@ -1,12 +1,11 @@
 """Which of a table's columns hold the proposal, its id and its title."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ..debate.errors import InputError
 from .rows import Table, normalise_header
-from .tables import columns_named, listed
 
 
 def _names(*tiers: str) -> list[list[str]]:
@@ -14,11 +13,11 @@ def _names(*tiers: str) -> list[list[str]]:
 
 
 # Each list is in tiers, the surest first.
-PROPOSAL_NAMES = _names(
+_PROPOSAL_NAMES = _names(
     "proposal, proposal text, đề xuất, nội dung đề xuất, ข้อเสนอ, รายละเอียดข้อเสนอ",
     "proposals, text, description, body, content, details, pitch, nội dung, mô tả, รายละเอียด, เนื้อหา",
 )
-_ID_NAMES = _names(
+ID_NAMES = _names(
     "id, proposal id, source id, mã đề xuất, รหัสข้อเสนอ", "ref, reference, mã, mã số, รหัส, เลขที่", "no, no., #, stt, ลำดับ"
 )
 _TITLE_NAMES = _names(
@@ -26,8 +25,16 @@ _TITLE_NAMES = _names(
     "subject, campaign, campaign name, project, project name, chiến dịch, tên chiến dịch, หัวข้อ, ชื่อโครงการ, ชื่อแคมเปญ",
     "name, tên, ชื่อ",
 )
-KNOWN_HEADERS = {name for tiers in (PROPOSAL_NAMES, _ID_NAMES, _TITLE_NAMES) for tier in tiers for name in tier}
+KNOWN_HEADERS = {name for tiers in (_PROPOSAL_NAMES, ID_NAMES, _TITLE_NAMES) for tier in tiers for name in tier}
 KNOWN_HEADERS.remove("proposals")  # as often a title above the header
+PROPOSAL_HEADERS = {name for tier in _PROPOSAL_NAMES for name in tier}
+FORM_LABELS = set(
+    *_names(
+        "budget, cost, amount, amount requested, revenue, expected revenue, owner, applicant, department, date, risks,"
+        "ngân sách, chi phí, doanh thu, người đề xuất, งบประมาณ, ค่าใช้จ่าย, รายได้, ผู้เสนอ, ผู้รับผิดชอบ"
+    )
+)
+"""With the headers above, these show which way a table runs."""
 _HEADER_LIKE = re.compile(r"\D.{0,39}(?<![.!])")
 _PROSE_CHARS = 80
 
@@ -48,7 +55,7 @@ def find_columns(table: Table, name: str, column: str | None, id_column: str | N
     if id_column:
         id_key = _named(table, name, id_column, "--id-column")
     else:
-        ids = _best(table, _ID_NAMES, [key for key in table.labels if key != proposal])
+        ids = _best(table, ID_NAMES, [key for key in table.labels if key != proposal])
         if len(ids) > 1:
             raise _ambiguous(table, name, ids, "id", "--id-column")
         id_key = next(iter(ids), None)
@@ -58,6 +65,15 @@ def find_columns(table: Table, name: str, column: str | None, id_column: str | N
     return Columns(
         proposal, id_key, title, [key for key in free if key != title and (key != id_key or not is_plain_id)]
     )
+
+
+def columns_named(table: Table, names: Collection[str]) -> list[str]:
+    """The columns with any of these normalised names, repeats included."""
+    return [key for key, label in table.labels.items() if key in names or normalise_header(label) in names]
+
+
+def listed(table: Table) -> str:
+    return ", ".join(f'"{label[:40]}"' for label in list(table.labels.values())[:30])
 
 
 def _named(table: Table, name: str, header: str, flag: str) -> str:
@@ -70,9 +86,9 @@ def _named(table: Table, name: str, header: str, flag: str) -> str:
 
 
 def _proposal_column(table: Table, name: str, free: list[str]) -> str:
-    found = _best(table, PROPOSAL_NAMES, free)
+    found = _best(table, _PROPOSAL_NAMES, free)
     # Sentences in the first row are a proposal, not a header, and taking them for one would lose it.
-    if not found and all(_HEADER_LIKE.fullmatch(label) for label in table.labels.values()):
+    if not found and all(_HEADER_LIKE.fullmatch(label) for label in table.labels.values() if label):
         found = [key for key in free if sum(len(row.cells[key]) for row in table.rows) > _PROSE_CHARS * len(table.rows)]
     if not found:
         raise InputError(

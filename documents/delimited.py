@@ -2,36 +2,39 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
 
 from .files import MAX_FILE_BYTES
+from .headers import HEADER_SEARCH_ROWS, as_table, find_header, is_form
 from .lines import tidy
-from .rows import HEADER_SEARCH_ROWS, RawRow, Table, find_header, under_header
+from .rows import RawRow, Table
 
 _DELIMITERS = ",;\t|"
+_NOT_A_ROW = re.compile(r"(?m)\A(\s*)sep=.$|^```\w*[ ]*$(?=\s*\Z)|\A(\s*)```\w*[ ]*$")  # Excel's hint, or a chat's fence
 _NO_DELIMITER = "\ud800"  # no decoded text has it
 
 
-def delimited_table(text: str, wanted: Collection[str]) -> Table | None:
+def delimited_table(text: str, wanted: Collection[str]) -> Table:
     """Read with the delimiter that gives the best header. Counting delimiters would be misled by prose."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
-    lines = io.StringIO(text).readlines()
+    lines = io.StringIO(_NOT_A_ROW.sub(r"\1\2", text)).readlines()
     headers = {
         delimiter: header
         for delimiter in _DELIMITERS
         if (header := find_header(list(islice(_rows(lines, delimiter), HEADER_SEARCH_ROWS)), wanted))
     }
     if not headers:
-        return None
+        return as_table(list(_rows(lines, _NO_DELIMITER)), wanted)
     delimiter = max(headers, key=lambda d: (headers[d].known, headers[d].width > 1, -headers[d].position))
     header = headers[delimiter]
     if header.width == 1 and len(next(islice(_rows(lines, delimiter), header.position, None)).cells) == 1:
         delimiter = _NO_DELIMITER  # in a single column, every comma is part of the text
     rows = list(_rows(lines, delimiter))
-    if not (header := find_header(rows, wanted)):
-        return None
+    if is_form(rows) or not (header := find_header(rows, wanted)):
+        return as_table(rows, wanted)
     width = len(rows[header.position].cells)
     after_broken_quote = False
     for index in range(header.position + 1, len(rows)):
@@ -40,7 +43,7 @@ def delimited_table(text: str, wanted: Collection[str]) -> Table | None:
         if not row.problem and (after_broken_quote or any(row.cells[width:])):
             problem = f"it has {len(row.cells)} cells, but the header has {width}. Check the quotes around its cells."
             rows[index] = replace(row, problem=problem)
-    return under_header(rows, header.position)
+    return as_table(rows, wanted)
 
 
 def _rows(lines: list[str], delimiter: str) -> Iterator[RawRow]:

@@ -10,8 +10,9 @@ from ..debate.errors import InputError
 from .files import AnyPath, read_bytes
 from .omissions import Omissions, quoted
 
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # With more code pages to choose from, short texts in these three are guessed wrongly more often.
-_GUESSED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1258", "cp874")
+_CODE_PAGES = ("cp1252", "cp1258", "cp874")
 
 
 def read_text(path: AnyPath, encoding: str | None = None) -> str:

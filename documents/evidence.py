@@ -1,8 +1,9 @@
 """Any file as plain evidence: background notes, one of a proposal's several files, or part of a library."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby, zip_longest
 from os import PathLike
 from pathlib import Path
 
@@ -10,13 +11,14 @@ from ..debate.errors import InputError
 from ..debate.limits import MAX_INPUT_BYTES
 from ..debate.notices import DocumentText, Notice
 from ..debate.passages import split_passages
-from .delimited import delimited_table
 from .document import document_text
-from .encoding import decode_rows
-from .files import MAX_FILE_BYTES, TABLE_KINDS, AnyPath, Kind, damage_reported, kind_of, read_bytes, shown_name
+from .files import MAX_FILE_BYTES, TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
 from .folders import Entry, walk
-from .json_rows import json_table
-from .lines import join_within_limit, one_line
+from .lines import is_amount, join_within_limit, one_line, table_row
+from .omissions import Omissions
+from .rows import Table
+from .tables import load_tables
+from .visibility import without_hidden
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,17 @@ def read_text_bytes(data: bytes, name: str = "The input", *, encoding: str | Non
     kind = kind_of(data, name)
     if kind not in TABLE_KINDS:
         return document_text(data, name, kind, encoding)
+    omissions = Omissions(name)
+    return tables_text(load_tables(data, omissions, name, (), None, encoding), name, omissions)
+
+
+def tables_text(tables: dict[str, Table], name: str, omissions: Omissions) -> DocumentText:
+    """Whole sheets as one text, each under its title."""
     lines: list[str] = []
-    heading = None
-    for excerpt in _table_excerpts(data, name, kind, encoding):
-        lines += [excerpt.text] if excerpt.heading == heading else [f"# {excerpt.heading}", excerpt.text]
-        heading = excerpt.heading
-    return DocumentText(join_within_limit(lines, name))
+    for title, excerpts in groupby(_table_excerpts(tables, omissions), lambda each: each.heading):
+        lines += [f"# {title}"] if title else []
+        lines += [excerpt.text for excerpt in excerpts]
+    return DocumentText(join_within_limit(lines, name), omissions.notices())
 
 
 def read_documents(paths: AnyPath | Sequence[AnyPath], *, encoding: str | None = None) -> DocumentText:
@@ -82,7 +89,9 @@ def read_passages(path: AnyPath, *, encoding: str | None = None) -> tuple[list[E
     data, name = read_bytes(path), shown_name(path)
     kind = kind_of(data, name)
     if kind in TABLE_KINDS:
-        whole, notices = _table_excerpts(data, name, kind, encoding), []
+        omissions = Omissions(name)
+        whole = list(_table_excerpts(load_tables(data, omissions, name, (), None, encoding), omissions))
+        notices = omissions.notices()
     else:
         text = document_text(data, name, kind, encoding, MAX_FILE_BYTES)
         whole, notices = _document_excerpts(text), list(text.notices)
@@ -93,6 +102,8 @@ def read_passages(path: AnyPath, *, encoding: str | None = None) -> tuple[list[E
 def _document_excerpts(text: str) -> Iterator[Excerpt]:
     heading = None
     pages = text.split("\f")
+    if title := re.match(r"#+ (.*)\s+#+ ", text):  # no passage stands under it to carry it
+        yield Excerpt(title[1], page=1 if len(pages) > 1 else None)
     for number, page_text in enumerate(pages, 1):
         page = number if len(pages) > 1 else None
         for index, block in enumerate(re.split(r"(?m)(^#+ .*|(?:^\|.*\|$\n?)+)", page_text)):
@@ -101,22 +112,31 @@ def _document_excerpts(text: str) -> Iterator[Excerpt]:
             elif block.startswith("#"):
                 heading = block.lstrip("# ")
             else:
-                rows = [re.split(r"(?<!\\)\|", line)[1:-1] for line in block.splitlines() if line.strip("|-: ")]
-                for row in rows[1:]:
-                    pairs = zip(rows[0], row, strict=False)
-                    yield Excerpt("; ".join(f"{a.strip()}: {b.strip()}" for a, b in pairs if b.strip()), heading, page)
+                yield from (Excerpt(row, heading, page) for row in _labelled_rows(block))
 
 
-def _table_excerpts(data: bytes, name: str, kind: Kind, encoding: str | None) -> Iterator[Excerpt]:
-    if kind == "xlsx":
-        from .excel import excel_tables
+def _labelled_rows(table: str) -> list[str]:
+    """A document's table, each row with its headers. One that starts with a figure has none."""
+    lines = [line for line in table.splitlines() if line.strip("|-: ")]
+    rows = [[cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines]
+    if len(rows) < 2 or any(map(is_amount, rows[0])):
+        return lines
+    return [_labelled(zip_longest(rows[0], row, fillvalue="")) for row in rows[1:]]
 
-        with damage_reported(name):
-            tables = excel_tables(data, name, None, ())
-    else:
-        text = decode_rows(data, name, encoding)
-        tables = {"": json_table(text, name, ()) if kind == "json" else delimited_table(text, ())}
+
+def _labelled(cells: Iterable[tuple[str, str]]) -> str:
+    return one_line("; ".join(f"{label}: {cell}" if label else cell for label, cell in cells if cell))
+
+
+def _table_excerpts(tables: dict[str, Table], omissions: Omissions) -> Iterator[Excerpt]:
     for title, table in tables.items():
-        for row in table.rows if table else ():
-            cells = [f"{table.labels[key]}: {cell}" for key, cell in row.cells.items() if table and cell]
-            yield Excerpt(one_line("; ".join(cells)), title or None, row=int(row.place.split()[1]))
+        lines = [(row.text if len(row.filled) == 1 else table_row(row.cells), row.number) for row in table.outside]
+        for row in table.rows:
+            text = _labelled((table.labels[key], cell) for key, cell in row.cells.items())
+            lines.append(("; ".join([text, *table.units]), int(row.place.split()[1])))
+            if problem := row.error(row.cells):
+                omissions.add("has rows that could not be read whole", f"{row.place} ({problem})", needs_human=True)
+        for text, number in [*sorted(lines, key=lambda line: line[1]), *((line, None) for line in table.drawn)]:
+            yield Excerpt(without_hidden(text, omissions), title or None, row=number)
+        omissions.hide_parts(table.hidden, needs_human=True)
+        omissions.include([*table.notices, *(notice for row in table.rows for notice in row.notices)])

@@ -1,82 +1,187 @@
-"""An XLSX workbook as a table."""
+"""An XLSX workbook's sheets as tables, with what their reader sees."""
 
 import io
 import re
 import warnings
+import zipfile
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from itertools import groupby
 from typing import Any
 
 from openpyxl import load_workbook
-from openpyxl.utils.cell import range_boundaries
+from openpyxl.cell.rich_text import CellRichText
+from openpyxl.styles.colors import COLOR_INDEX
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet.cell_range import CellRange
 
 from ..debate.errors import InputError
 from .cell_formats import shown
-from .lines import tidy
-from .rows import RawRow, Table, find_header, normalise_header, under_header
+from .headers import as_table
+from .lines import raised, struck, tidy
+from .office import UNITS_PER_POINT, Package, Xml, paragraphs, value
+from .omissions import Omissions, quoted
+from .rows import RawRow, Table, normalise_header
+from .visibility import BLACK, MIN_POINTS, WHITE, Colour, blends_in, from_hex, hidden, without_hidden
 
-_MAX_ROWS = 1_048_576
+_THEME_ORDER = ("lt1", "dk1", "lt2", "dk2", *(f"accent{number}" for number in range(1, 7)), "hlink", "folHlink")
+_STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
+_DRAWN_OR_PIVOTED = re.compile(rb'<Relationship [^>]*/(drawing|pivotTable)"[^>]*/>')
+_MIN_COLUMN_CHARS = 0.5
+_CELL_AREA = 48 * 15  # square points
 
 
-def excel_tables(data: bytes, name: str, sheet: str | None, wanted: Collection[str]) -> dict[str, Table]:
-    """The named sheet, or else every visible sheet that has a header, by title."""
-    with (
-        warnings.catch_warnings(action="ignore"),  # about styles and extensions, which do not matter here
-        closing(load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)) as values,
-        closing(load_workbook(io.BytesIO(data), read_only=True, keep_links=False)) as formulas,
-    ):
+def excel_tables(
+    data: bytes, name: str, sheet: str | None, wanted: Collection[str], with_hidden: bool
+) -> dict[str, Table]:
+    """Every sheet by title, the one named `sheet` first. Any other that is hidden has no rows."""
+    package = Package(data)
+    with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which do not matter here
+        plain = _for_openpyxl(package)
+        book = load_workbook(plain, data_only=True, rich_text=True, keep_links=False)
+        formulas = load_workbook(plain, read_only=True, keep_links=False)
+        paths = {each.get("name"): each.get("id") for each in package.xml(package.main).iterfind("sheets/sheet")}
+        named = _named(book.sheetnames, name, sheet)
         tables: dict[str, Table] = {}
-        for title in _titles(values.worksheets, name, sheet):
-            rows = list(_rows(values[title], formulas[title]))
-            if header := find_header(rows, wanted):
-                _fill_merged(values[title], rows[header.position + 1 :])
-                tables[title] = under_header(rows, header.position)
+        for title in sorted(book.sheetnames, key=lambda title: title != named):
+            reader = _Sheet(book[title], package, package.linked(package.main, paths[title])[0], name)
+            rows = list(reader.rows(formulas[title], with_hidden)) if book[title] in book.worksheets else []
+            if title == named or book[title].sheet_state == "visible":
+                tables[title] = table = as_table(rows, wanted)
+                table.hidden, table.drawn = reader.hidden_parts(), list(reader.drawn())
+                table.notices += reader.omissions.notices()
+            elif rows:
+                text = " ".join(cell for row in rows for cell in row.cells)
+                tables[title] = Table({}, [], hidden=[f"sheet {title} {quoted(text)}"])
         return tables
 
 
-def _titles(sheets: list[Any], name: str, sheet: str | None) -> list[str]:
-    if sheet is None:
-        return [each.title for each in sheets if each.sheet_state == "visible"]
-    titles = [each.title for each in sheets]
+def _for_openpyxl(package: Package) -> io.BytesIO:
+    """A copy with the usual namespaces for Strict ones, and without charts and pivots, on which it often fails."""
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as archive:
+        for path in package.archive.namelist():
+            if "/media/" not in path:
+                part = _STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", package.archive.read(path))
+                archive.writestr(path, _DRAWN_OR_PIVOTED.sub(b"", part))
+    return copy
+
+
+def _named(titles: list[str], name: str, sheet: str | None) -> str | None:
+    if sheet is None or sheet in titles:
+        return sheet
     if matches := [title for title in titles if normalise_header(title) == normalise_header(sheet)]:
-        return [sheet] if sheet in matches else matches[:1]
+        return matches[0]
     raise InputError(f'{name} has no sheet "{sheet}". Give --sheet one of: {", ".join(titles)}.')
 
 
-def _rows(values: Any, formulas: Any) -> Iterator[RawRow]:
-    values.reset_dimensions()  # some exporters declare a smaller range than they fill
-    formulas.reset_dimensions()
-    for number, (cells, sources) in enumerate(zip(values.iter_rows(), formulas.iter_rows(), strict=True), 1):
-        if number > _MAX_ROWS:
-            raise ValueError("it has more rows than a sheet can")
-        texts: list[str] = []
-        faults: dict[int, str] = {}
-        for index, (cell, source) in enumerate(zip(cells, sources, strict=True)):
-            text = "" if cell.value is None else tidy(unescape(shown(cell.value, cell.number_format or "General")))
-            if cell.data_type == "e":
-                faults[index] = f"cell {cell.coordinate} shows {text}. Correct its formula."
-            elif source.data_type == "f" and cell.value is None and cell.data_type != "str":  # "str": it gave ""
-                text = source.value if isinstance(source.value, str) else "="
-                faults[index] = f"cell {cell.coordinate} is a formula with no saved value. Save the file from Excel."
-            texts.append(text)
-        while texts and not texts[-1]:
-            texts.pop()
-        if texts:
-            yield RawRow(f"row {number}", texts, faults=faults)
+class _Sheet:
+    def __init__(self, sheet: Any, package: Package, path: str, name: str) -> None:
+        self.sheet, self.package, self.path = sheet, package, path
+        self.omissions, self.theme = Omissions(name), package.theme(package.main)
+        self._hidden: dict[str, list[str]] = {}
+        if package.linked(path, "comments"):
+            self.omissions.add("has comments, which were not read")
+        if package.linked(path, "ctrlProp", "oleObject", "package"):
+            self.omissions.add("has tick boxes, lists or embedded files that were not read", needs_human=True)
+
+    def hidden_parts(self) -> list[str]:
+        return [f"{place} {quoted('; '.join(texts))}" for place, texts in self._hidden.items()]
+
+    def rows(self, formulas: Any, with_hidden: bool) -> Iterator[RawRow]:
+        unsaved = self._unsaved_formulas(formulas)
+        merged = {(each.min_row, each.min_col): each for each in self.sheet.merged_cells.ranges}
+        cells = {place: cell for place, cell in self.sheet._cells.items() if cell.value is not None or place in unsaved}
+        numbers = sorted({number for number, _ in cells})
+        for (top, column), area in merged.items():  # a cell merged down is seen in each row, but stored in the first
+            if first := cells.get((top, column)):
+                cells |= {(number, column): first for number in numbers if top < number <= area.max_row}
+        hidden_columns = {
+            column
+            for each in self.sheet.column_dimensions.values()
+            if not with_hidden and (each.hidden or each.width < _MIN_COLUMN_CHARS)
+            for column in range(each.min, each.max + 1)
+        }
+        for number, places in groupby(sorted(cells), lambda place: place[0]):
+            row, omissions = RawRow(f"row {number}", []), Omissions(self.omissions.name)
+            size = self.sheet.row_dimensions[number]
+            is_hidden = not with_hidden and (size.hidden or (size.height is not None and size.height < MIN_POINTS))
+            for _, column in places:
+                cell = cells[number, column]
+                origin, area = (cell.row, cell.column), merged.get((cell.row, cell.column))
+                width = len(set(range(column, (area.max_col if area else column) + 1)) - hidden_columns)
+                text = unsaved.get(origin) or tidy(without_hidden(self._text(cell), omissions)).replace("~~~~", "")
+                if is_hidden or not width:
+                    self._hidden.setdefault(row.place if is_hidden else f"column {cell.column_letter}", []).append(text)
+                elif text:
+                    index = column - 1 - sum(other < column for other in hidden_columns)
+                    row.cells.extend([*[""] * (index - len(row.cells)), text])
+                    row.spans[index] = width
+                    if cell.data_type == "e":
+                        row.faults[index] = f"cell {cell.coordinate} shows {text}. Correct its formula."
+                    elif origin in unsaved:
+                        fix = "Recalculate the file in Excel, and save it."
+                        row.faults[index] = f"cell {cell.coordinate} is a formula with no saved value. {fix}"
+            if row.cells:
+                row.notices.extend(omissions.notices())
+                yield row
+            elif omissions.notices():
+                self.omissions.hide(" ".join(str(cell.value or "") for cell in self.sheet[number]))
+
+    def _unsaved_formulas(self, formulas: Any) -> dict[tuple[int, int], str]:
+        """Programs that write formulas leave no value, or a 0 for each and a request to recalculate."""
+        formulas.reset_dimensions()  # some exporters declare a smaller range than they fill
+        texts = {(c.row, c.column): c.value for row in formulas.iter_rows() for c in row if c.data_type == "f"}
+        cells = {place: self.sheet.cell(*place) for place in texts}
+        asks = value(self.package.xml(self.package.main), "calcPr", "fullCalcOnLoad") in ("1", "true")
+        are_zeros = asks and not any(cell.value for cell in cells.values())
+        return {
+            place: text if isinstance(text := texts[place], str) else "="
+            for place, cell in cells.items()
+            if are_zeros or (cell.value is None and cell.data_type != "str")  # "str": it gave ""
+        }
+
+    def _text(self, cell: Any) -> str:
+        runs: Any = cell.value if isinstance(cell.value, CellRichText) else [cell.value]
+        text = ""
+        for run in runs:
+            font = getattr(run, "font", cell.font)
+            part = unescape(shown(getattr(run, "text", run), cell.number_format or "General"))
+            is_blank = re.fullmatch(r'[;"]*;[;"]*', cell.number_format or "") or (font.sz or MIN_POINTS) < MIN_POINTS
+            if is_blank or blends_in(self._colour(font.color) if font.color else BLACK, self._backgrounds(cell)):
+                text += hidden(part)
+            else:
+                text += struck(part) if font.strike else raised(part) if font.vertAlign == "superscript" else part
+        return text
+
+    def _backgrounds(self, cell: Any) -> Iterator[Colour | None]:
+        """A table's style or a conditional format may give a cell a colour that is not known."""
+        pattern = getattr(cell.fill, "patternType", "gradient")
+        yield WHITE if pattern is None else self._colour(cell.fill.fgColor) if pattern == "solid" else None
+        if any(CellRange(table.ref).min_row == cell.row for table in self.sheet.tables.values()):
+            yield None
+        if any(cell.coordinate in each.sqref for each in self.sheet.conditional_formatting):
+            yield None
+
+    def _colour(self, colour: Any) -> Colour | None:
+        if colour.type == "theme":
+            base = self.theme.get(_THEME_ORDER[colour.theme % len(_THEME_ORDER)])
+        else:
+            base = from_hex(dict(enumerate(COLOR_INDEX)).get(colour.value) if colour.type == "indexed" else colour.rgb)
+        return base and [part + colour.tint * (255 - part if colour.tint > 0 else part) for part in base]
+
+    def drawn(self) -> Iterator[str]:
+        """The text boxes and charts on the sheet. Its pictures are noted."""
+        for rule in (rule for each in getattr(self.sheet, "conditional_formatting", ()) for rule in each.rules):
+            if (font := rule.dxf and rule.dxf.font) and font.strike:
+                self.omissions.add("strikes cells out by a condition, which was not worked out", needs_human=True)
+        for path in self.package.linked(self.path, "drawing"):
+            for anchor in self.package.xml(path):
+                yield from paragraphs(anchor) + self.package.graphic_lines(path, anchor)
+                if anchor.find(".//pic") is not None:
+                    self.omissions.picture("", _area(anchor), f"sheet {self.sheet.title}")
 
 
-def _fill_merged(sheet: Any, rows: list[RawRow]) -> None:
-    """A cell merged down several rows is seen in each, but stored in the first. Read-only openpyxl skips merges."""
-    with sheet._get_source() as source:
-        ranges = re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', source.read())
-    by_number = {int(row.place.split()[1]): row for row in rows}
-    last = max(by_number, default=0)
-    for reference in ranges:
-        column, top, _, bottom = (bound or 0 for bound in range_boundaries(reference.decode()))
-        if (first := by_number.get(top)) and column <= len(first.cells):
-            for row in filter(None, map(by_number.get, range(top + 1, min(bottom, last) + 1))):
-                row.cells.extend([""] * (column - len(row.cells)))
-                row.cells[column - 1] = first.cells[column - 1]
-                if column - 1 in first.faults:
-                    row.faults[column - 1] = first.faults[column - 1]
+def _area(anchor: Xml) -> float:
+    for extent in anchor.xpath(".//ext[@cx > 0]"):
+        return int(extent.get("cx")) * int(extent.get("cy")) / UNITS_PER_POINT**2
+    columns, rows = (anchor.xpath(f"sum(to/{side}) - sum(from/{side})") + 1 for side in ("col", "row"))
+    return columns * rows * _CELL_AREA

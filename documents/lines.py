@@ -95,7 +95,7 @@ def numeral(number: int, first: str) -> str:
 
 
 def is_only_pictures(text: str) -> bool:
-    return all(re.fullmatch(r"(\[Picture, not read.*\])?", line.strip("|#- ")) for line in text.splitlines())
+    return all(re.fullmatch(r"(\[(Picture|Page \d+), not read.*\])?", line.strip("|#- ")) for line in text.splitlines())
 
 
 def join_within_limit(parts: Iterable[str], name: str, separator: str = "\n", limit: int = MAX_INPUT_BYTES) -> str:

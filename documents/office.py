@@ -75,7 +75,7 @@ class Package:
         """The data of the charts, and the text of the diagrams, that an element of the part shows."""
         links = [each.get("id" if each.tag == "chart" else "dm") for each in graphic.iter("chart", "relIds")]
         parts = [self.xml(part) for part in self.linked(path, *links)]
-        return [line for part in parts for line in (_chart(part) if part.tag == "chartSpace" else _paragraphs(part))]
+        return [line for part in parts for line in (_chart(part) if part.tag == "chartSpace" else paragraphs(part))]
 
 
 def value(element: Xml, path: str, attribute: str = "val") -> str | None:
@@ -121,13 +121,13 @@ def equation(element: Xml) -> str:
     return _SEPARATORS.get(element.tag, "").join(text for _, text in parts)
 
 
-def _paragraphs(element: Xml) -> list[str]:
+def paragraphs(element: Xml) -> list[str]:
     return [line for each in element.iter("p") if (line := one_line("".join(each.xpath(".//t/text()"))))]
 
 
 def _chart(chart: Xml) -> Iterator[str]:
     """The titles, and a table of the values that were saved with each series."""
-    titles = [line for title in chart.iter("title") for line in _paragraphs(title)]
+    titles = [line for title in chart.iter("title") for line in paragraphs(title)]
     titles += [f"shown in {unit.get('val')}" for unit in chart.iter("builtInUnit")]
     for series in chart.iter("ser"):
         labels, values = _points(series, "cat | xVal"), _points(series, "val | yVal")

@@ -1,7 +1,7 @@
 """What a reader left out of a file, or guessed, worded as notices."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from ..debate.notices import Notice
@@ -21,6 +21,10 @@ class Omissions:
     def __init__(self, name: str) -> None:
         self.name = PurePath(name).name
         self._found: dict[tuple[str, bool], dict[str, None]] = {}
+        self._included: list[Notice] = []
+
+    def include(self, notices: Iterable[Notice]) -> None:
+        self._included += notices
 
     def add(self, what: str, item: str = "", *, needs_human: bool = False) -> None:
         """`what` follows the file's name, and the items given with it follow as a list."""
@@ -29,6 +33,10 @@ class Omissions:
     def hide(self, text: str) -> None:
         if any(map(str.isalnum, text)):
             self.add("has text that a reader cannot see, which was left out", quoted(text), needs_human=True)
+
+    def hide_parts(self, parts: Iterable[str], *, needs_human: bool) -> None:
+        for part in parts:
+            self.add("has hidden rows, columns or sheets, which were left out", part, needs_human=needs_human)
 
     def picture(self, description: str, area: float | None, place: str = "") -> str:
         """The words that stand in for a picture, so that nobody takes its absence for the author's omission.
@@ -48,7 +56,7 @@ class Omissions:
         for (what, needs_human), found in self._found.items():
             items = listing(list(filter(None, found)))
             notices.append(Notice(text=f"{self.name} {what}{items and ': '}{items}.", needs_human=needs_human))
-        return notices
+        return list(dict.fromkeys(notices + self._included))
 
 
 def quoted(text: str) -> str:

@@ -1,144 +1,172 @@
-"""A PDF's pages as text.
+"""A PDF's pages as text."""
 
-Characters are taken in the order they are drawn, which is reading order for word processors and browsers. Where the
-file says what a group of glyphs stands for (ActualText), that wins: without it Thai loses its vowels and tone marks.
-"""
-
-import io
-import logging
 import re
-import unicodedata
 import zlib
 from collections.abc import Iterator
-from typing import Any, cast
-
-from pdfminer.converter import PDFPageAggregator
-from pdfminer.layout import LTChar
-from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
-from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
-from pdfminer.pdfpage import PDFPage
-from pdfminer.pdfparser import PDFParser
-from pdfminer.utils import apply_matrix_pt, decode_text
+from contextlib import closing
+from ctypes import c_ushort
+from typing import Any
 
 from ..debate.errors import InputError
 from .files import MAX_MARKUP_BYTES
-from .lines import picture
-from .pdf_layout import Glyph, page_lines
+from .lines import one_line
+from .omissions import SMALL_PICTURE, Omissions, quoted
+from .pdf_drawing import Box, Drawing, pdfium, raw, shared
+from .pdf_layout import page_lines
+from .pdf_text import UNREADABLE, PageText, Piece
 
-logging.getLogger("pdfminer").addHandler(logging.NullHandler())  # or its remarks on fonts go to stderr
-
-_UNREADABLE = "\ufffd"
-_TONES = "\u0e48\u0e49\u0e4a\u0e4b\u0e4c"
-# Ligatures, and the private codes that Thai fonts give to shifted vowels and tone marks.
-_PLAIN = {
-    **{code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)},
-    **dict(enumerate(f"ฐ\u0e34\u0e35\u0e36\u0e37{_TONES * 2}ญ\u0e31\u0e4d\u0e47{_TONES}\u0e38\u0e39\u0e3a", 0xF700)),
-    0: _UNREADABLE,
-}
+_ANSWER_SIZE = 10
+_COVERS = (raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_HIGHLIGHT)
+_MARGIN = 0.12  # of the page's height: a picture wholly within it is a letterhead
+_STAMP_CHARS, _PAGE_CHARS = 50, 300
+_OUTLINED_SHAPES = 30  # a page with so many shapes and no text has its letters as outlines
 
 
-def pdf_pages(data: bytes, name: str) -> Iterator[str]:
-    _check_streams(data, name)
+def pdf_pages(data: bytes, name: str, omissions: Omissions) -> Iterator[str]:
+    _check_streams(data, name, omissions)
     try:
-        document = PDFDocument(PDFParser(io.BytesIO(data)))
-    except PDFEncryptionError:
-        raise InputError(f"{name} is encrypted. Save a copy without the password.") from None
-    resources = PDFResourceManager()
-    device = _Collector(resources)
-    interpreter = PDFPageInterpreter(resources, device)
-    has_text = False
-    for number, page in enumerate(PDFPage.create_pages(document), 1):
-        device.glyphs, device.largest_picture = [], 0
-        interpreter.process_page(page)
-        text = "\n".join(page_lines(device.glyphs))
-        if text.count(_UNREADABLE) > 2 + len(text) * 0.05:
-            raise InputError(
-                f"{name}, page {number}, has fonts that hide its text. Run OCR on it, or use the original."
-            )
-        # A scanner's stamp or a page number does not make a scan readable.
-        if device.largest_picture > 0.5 and len(text) < 50:
-            text = f"{text}\n{picture(f'page {number} is scanned or a picture')}".strip()
-        else:
-            has_text = has_text or bool(text)
-            text = f"{text}\n{picture()}".strip() if device.largest_picture > 0.1 else text
-        yield text
-    if not has_text:
-        raise InputError(f"{name} has no text: it is scanned or blank. Run OCR on it, or use the original.")
+        document = pdfium.PdfDocument(data)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise InputError(f"{name} is encrypted. Save a copy without the password.") from None
+        raise
+    with closing(document):
+        if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
+            omissions.add("is an XFA form, whose answers were not read", needs_human=True)
+        if document.count_attachments():
+            omissions.add("has attached files, which were not read", needs_human=True)
+        document.init_forms()
+        for number in range(1, len(document) + 1):
+            try:
+                with closing(document[number - 1]) as page:
+                    yield _page_text(page, f"page {number}", omissions)
+            except pdfium.PdfiumError:
+                omissions.add("has damaged pages, which were not read", f"page {number}", needs_human=True)
+                yield f"[Page {number}, not read]"
 
 
-def _check_streams(data: bytes, name: str) -> None:
-    """pdfminer inflates without a limit, and reads what it can of a damaged file without saying so."""
+def _check_streams(data: bytes, name: str, omissions: Omissions) -> None:
+    """PDFium reads what it can of a damaged file without saying so."""
     if b"%%EOF" not in data.rstrip(b"\0 \r\n")[-4096:]:
         raise ValueError("its end is missing")
-    room, is_encrypted = MAX_MARKUP_BYTES, b"/Encrypt" in data
-    for stream in re.finditer(rb">>\s*stream\r?\n(?!\s*endstream)", data):
+    room = MAX_MARKUP_BYTES
+    for stream in () if b"/Encrypt" in data else re.finditer(rb">>\s*stream\r?\n(?!\s*endstream)", data):
         entries = data[max(stream.start() - 1000, 0) : stream.start()].rpartition(b"obj")[2]
-        if is_encrypted or re.search(rb"/Subtype\s*/Image", entries) or not re.search(rb"/Filter[\s[]*/Fl", entries):
+        if re.search(rb"/Subtype\s*/Image", entries) or not re.search(rb"/Filter[\s[]*/Fl", entries):
             continue
         inflater, position = zlib.decompressobj(), stream.end()
-        while not inflater.eof and position < len(data):
-            room -= len(inflater.decompress(data[position : position + 4096]))
-            position += 4096
-            if room < 0:
-                raise InputError(f"{name} unpacks past the size limit of {MAX_MARKUP_BYTES // 10**6} MB. Split it.")
+        try:
+            while not inflater.eof and position < len(data) and room >= 0:
+                room -= len(inflater.decompress(data[position : position + 4096]))
+                position += 4096
+        except zlib.error:
+            omissions.add("is damaged in part, so some of its text may be missing", needs_human=True)
+        if room < 0:
+            raise InputError(f"{name} unpacks past the size limit of {MAX_MARKUP_BYTES // 10**6} MB. Split it.")
 
 
-class _Collector(PDFPageAggregator):
-    def __init__(self, resources: PDFResourceManager) -> None:
-        super().__init__(resources)
-        self.glyphs: list[Glyph] = []
-        self.largest_picture = 0.0
-        """As a share of the page."""
-        self._page_area = 1.0
-        self._dot: tuple[float, float] | None = None
-        self._spans: list[tuple[int, object]] = []
-
-    def begin_page(self, page: PDFPage, ctm: Any) -> None:
-        super().begin_page(page, ctm)
-        self._page_area, self._spans = max(self.cur_item.width * self.cur_item.height, 1), []
-
-    def begin_tag(self, tag: Any, props: Any = None) -> None:
-        actual = cast(dict[str, object], props).get("ActualText") if isinstance(props, dict) else None
-        self._spans.append((len(self.glyphs), actual))
-
-    def end_tag(self) -> None:
-        start, actual = self._spans.pop() if self._spans else (0, None)
-        if isinstance(actual, bytes) and (glyphs := self.glyphs[start:]):
-            right = max(glyph.right for glyph in glyphs)
-            self.glyphs[start:] = [glyphs[0]._replace(text=decode_text(actual), right=right)]
-
-    def render_char(self, *args: Any, **kwargs: Any) -> float:
-        advance = super().render_char(*args, **kwargs)
-        char = self.cur_item._objs.pop()  # pyright: ignore[reportPrivateUsage]
-        if isinstance(char, LTChar):
-            glyph = _glyph(char)
-            dot, self._dot = self._dot, None
-            if dot and 0 < glyph.left - dot[0] < 2 * glyph.size and abs(dot[1] - glyph.baseline) < glyph.size / 2:
-                self.glyphs.append(glyph._replace(text="•", left=dot[0], right=dot[0]))
-                self._spans = [(start + (start == len(self.glyphs) - 1), actual) for start, actual in self._spans]
-            self.glyphs.append(glyph)
-        return advance
-
-    def handle_undefined_char(self, font: Any, cid: int) -> str:
-        return _UNREADABLE
-
-    def render_image(self, name: str, stream: Any) -> None:
-        self.largest_picture = max(self.largest_picture, self.cur_item.width * self.cur_item.height / self._page_area)
-
-    def paint_path(self, gstate: Any, stroke: bool, fill: bool, evenodd: bool, path: Any) -> None:
-        """Browsers draw a bullet as a small circle. Other shapes hold no text."""
-        if fill and len(path) < 40 and any(segment[0] == "c" for segment in path):
-            xs, ys = zip(*(apply_matrix_pt(self.ctm, step[-2:]) for step in path if len(step) > 2), strict=True)
-            if max(xs) - min(xs) < 8 and max(ys) - min(ys) < 8:
-                self._dot = (max(xs), min(ys))
+def _page_text(page: Any, place: str, omissions: Omissions) -> str:
+    drawing, content = Drawing(page), PageText(page)
+    answers = [(text, content.upright(box)) for text, box in _annotations(page, drawing, omissions) if text]
+    hidden = drawing.hidden_characters(content.text_page, content.text)
+    characters = len(content.text) - sum(map(content.text.count, " \r\n"))
+    largest = max((_area(shared(box, drawing.box)) for box in drawing.pictures), default=0) / _area(drawing.box)
+    is_recognised = largest > 0.5 and len(hidden) > max(characters / 2, characters - _PAGE_CHARS / 3)
+    if is_recognised:
+        omissions.add("has scans, whose text was read as OCR left it, unchecked", place, needs_human=True)
+    elif hidden:
+        drawing.set_apart(content.text_page, hidden)
+        content = PageText(page)
+        hidden = drawing.hidden_characters(content.text_page, content.text)
+    rules = list(map(content.upright, drawing.rules))
+    pieces = content.pieces(set() if is_recognised else hidden, rules)
+    late = [Piece(text, box[0], box[2], _baseline(box), _ANSWER_SIZE, follows_space=True) for text, box in answers]
+    text = "\n".join(page_lines(pieces, late, rules, list(map(content.upright, drawing.dots)), place, omissions))
+    if text.count(UNREADABLE) > 2 + len(text) * 0.05:
+        omissions.add("has fonts that hide its text, which needs OCR", place, needs_human=True)
+        return f"[{place.capitalize()}, not read]"
+    if re.search(rf"\d{UNREADABLE}|{UNREADABLE}\d", text):
+        omissions.add(f"has figures with a character that could not be read ({UNREADABLE})", place, needs_human=True)
+    if is_recognised:
+        return text
+    # A scanner's stamp or a page number does not make a scan readable.
+    if (largest > 0.5 and len(text) < _STAMP_CHARS) or (not characters and drawing.count > _OUTLINED_SHAPES):
+        words = f", with the words {quoted(text)}" if text else ""
+        return omissions.picture(f"{place} is scanned or a picture{words}", SMALL_PICTURE, place)
+    if drawing.pictures:
+        area = _picture_area(drawing, has_text=len(text) > _PAGE_CHARS)
+        mark = omissions.picture("", area, place)
+        return f"{text}\n{mark}".strip() if area >= SMALL_PICTURE else text
+    return text
 
 
-def _glyph(char: LTChar) -> Glyph:
-    """Measured along the writing direction, so that a rotated page reads like any other."""
-    a, b, _, _, x, y = char.matrix
-    text = char.get_text().translate(_PLAIN)
-    if abs(a) >= abs(b):
-        left, right, baseline = (char.x0, char.x1, y) if a > 0 else (-char.x1, -char.x0, -y)
-        return Glyph(text, left, right, baseline, char.height)
-    left, right, baseline = (char.y0, char.y1, -x) if b > 0 else (-char.y1, -char.y0, x)
-    return Glyph(text, left, right, baseline, char.width)
+def _picture_area(drawing: Drawing, has_text: bool) -> float:
+    """The room that a page's pictures take, without its letterhead and the paper behind its text."""
+    left, bottom, right, top = drawing.box
+    body = (left, bottom + (top - bottom) * _MARGIN, right, top - (top - bottom) * _MARGIN)
+    areas = [_area(shared(box, drawing.box)) for box in drawing.pictures if _area(shared(box, body))]
+    areas = [area for area in areas if not has_text or area < _area(drawing.box) * 0.95]
+    return max([*areas, sum(areas) / 2])  # a picture may be cut into strips
+
+
+def _annotations(page: Any, drawing: Drawing, omissions: Omissions) -> Iterator[tuple[str, Box]]:
+    """Form answers and typed notes. Marks that strike out or cover text are added to the drawing."""
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        note = raw.FPDFPage_GetAnnot(page, index)
+        kind, contents = raw.FPDFAnnot_GetSubtype(note), _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
+        raw.FPDFAnnot_GetRect(note, rect := raw.FS_RECTF())
+        box = (rect.left, min(rect.bottom, rect.top), rect.right, max(rect.bottom, rect.top))
+        text = contents if kind == raw.FPDF_ANNOT_FREETEXT else ""
+        text = _answer(page.formenv, note) if kind == raw.FPDF_ANNOT_WIDGET else text
+        is_off = raw.FPDFAnnot_GetFlags(note) & (raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW)
+        if is_off or not _area(shared(box, drawing.box)):
+            omissions.hide(text)
+        elif kind == raw.FPDF_ANNOT_STRIKEOUT:
+            drawing.rules += _strikes(note) or [box]
+        else:
+            yield text, box
+            if kind in _COVERS:
+                drawing.cover(box)
+            if kind == raw.FPDF_ANNOT_STAMP:
+                drawing.pictures.append(box)
+        if contents and kind not in (raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_WIDGET):
+            omissions.add("has comments, which were not read")
+        raw.FPDFPage_CloseAnnot(note)
+
+
+def _answer(form: Any, field: Any) -> str:
+    if not form:  # some tools that join files drop the list of fields, and keep the fields
+        answer = _string(raw.FPDFAnnot_GetStringValue, field, b"V")
+        state = _string(raw.FPDFAnnot_GetStringValue, field, b"AS")
+        return {"": answer, "Off": "☐"}.get(state, "☒")
+    kind = raw.FPDFAnnot_GetFormFieldType(form, field)
+    if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
+        return "☒" if raw.FPDFAnnot_IsChecked(form, field) else "☐"
+    options = range(raw.FPDFAnnot_GetOptionCount(form, field))
+    chosen = [n for n in options if raw.FPDFAnnot_IsOptionSelected(form, field, n)]
+    labels = [_string(raw.FPDFAnnot_GetOptionLabel, form, field, n) for n in chosen]
+    return ", ".join(labels) or _string(raw.FPDFAnnot_GetFormFieldValue, form, field)
+
+
+def _strikes(note: Any) -> list[Box]:
+    lines: list[Box] = []
+    for index in range(raw.FPDFAnnot_CountAttachmentPoints(note)):
+        raw.FPDFAnnot_GetAttachmentPoints(note, index, quad := raw.FS_QUADPOINTSF())
+        middle = (quad.y1 + quad.y3) / 2
+        lines.append((min(quad.x1, quad.x2), middle, max(quad.x1, quad.x2), middle))
+    return lines
+
+
+def _string(getter: Any, *arguments: Any) -> str:
+    size = getter(*arguments, None, 0)
+    getter(*arguments, buffer := (c_ushort * (size // 2))(), size)
+    return one_line(bytes(buffer).decode("utf-16-le", "replace").rstrip("\0"))
+
+
+def _baseline(box: Box) -> float:
+    """Where the first line of a field stands."""
+    return max((box[1] + box[3] - _ANSWER_SIZE * 0.7) / 2, box[3] - _ANSWER_SIZE * 1.5)
+
+
+def _area(box: Box) -> float:
+    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)

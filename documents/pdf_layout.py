@@ -1,152 +1,247 @@
-"""Paragraphs, bullets, headings and table rows, rebuilt from where a page's characters stand."""
+"""Paragraphs, bullets and headings, rebuilt from where a page's text stands. Distances are in font sizes."""
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby, pairwise
 from statistics import median
-from typing import NamedTuple
 
-from .lines import one_line, table_row
+from .lines import is_amount, one_line, table_lines
+from .omissions import Omissions
+from .pdf_drawing import Box
+from .pdf_tables import Line, aligned_grid, columns_of, joined, ruled_tables
+from .pdf_text import SPACE, Piece
 
 _BULLET = re.compile(r"[•◦▪■●○‣·\ue000-\uf6ff\ufffd]\s*|[-–*]\s+")
-_NUMBERED = re.compile(r"\(?(\d{1,2}|[a-z])[.)](\s|$)")
-_UNSPACED = re.compile("[ก-๛\u3000-\u9fff]{2}")
+_NUMBERED = re.compile(r"(\(?(\d{1,2}(\.\d{1,2})*|[a-zA-Zก-ฮ]|[ivx]{2,4}|[IVX]{2,4})[.)]|[☐☒☑])(\s|$)")
+_SAME_LINE, _NEXT_LINE = 0.6, 1.7
+_CELL_GAP = 0.9
+_HEADING_SIZE = 1.15
+_PROSE_CHARS = 20
 
 
-class Glyph(NamedTuple):
-    text: str
-    left: float
-    right: float
-    baseline: float
-    size: float
-
-
-@dataclass
-class _Cell:
-    text: str
-    left: float
-    right: float
-
-
-@dataclass
-class _Line:
-    cells: list[_Cell]
-    baseline: float
-    size: float
-
-
-def page_lines(glyphs: list[Glyph]) -> list[str]:
-    lines = _with_whole_cells(_lines(glyphs))
-    if not lines:
+def page_lines(
+    pieces: list[Piece], answers: list[Piece], rules: list[Box], dots: list[Box], place: str, omissions: Omissions
+) -> list[str]:
+    """`pieces` are in the order they are drawn, which is reading order for word processors and browsers."""
+    for is_hidden, run in groupby(pieces, lambda piece: piece.is_hidden):
+        if is_hidden:
+            omissions.hide(_text_of(list(run)))
+    pieces = _with_fractions(_in_reading_order(pieces, answers), rules)
+    if not pieces:
         return []
-    body_size = median(glyph.size for glyph in glyphs)
-    margin = max(line.cells[-1].right for line in lines)
-    result: list[str] = []
-    columns: list[_Cell] = []
-    for index, line in enumerate(lines):
-        text = line.cells[0].text
-        if len(line.cells) > 1:
-            columns = max(line.cells, columns, key=len)
-            result.append(table_row(_in_columns(line.cells, columns)))
+    for piece in pieces:
+        if any(0 < piece.left - x < 2 * piece.size and abs(y - piece.baseline) < piece.size / 2 for _, y, x, _ in dots):
+            piece.text = f"• {piece.text}"
+    body_size = median(piece.size for piece in pieces for _ in range(len(piece.text) // 5 + 1))
+    lines: list[str] = []
+    for inside, grid in ruled_tables(pieces, rules):
+        if grid:
+            lines += table_lines([_text_of(cell) if isinstance(cell, list) else cell for cell in row] for row in grid)
             continue
-        columns = []
-        if index and _wraps(lines[index - 1], line, margin):
-            result[-1] = _joined(result[-1], text)
-        elif bullet := _BULLET.match(text):
-            result.append(f"- {text[bullet.end() :]}")
+        for is_table, block in _blocks(_with_whole_cells(_lines(inside))):
+            lines += _table(block, body_size, place, omissions) if is_table else _paragraphs(block, body_size)
+    return [_whole_sara_am(one_line(line.replace("~~~~", "").replace("~~ ~~", " "))) for line in lines]
+
+
+def _in_reading_order(pieces: list[Piece], answers: list[Piece]) -> list[Piece]:
+    """The visible pieces, with what was added afterwards, such as answers and corrections, moved to its place."""
+    covered = [piece for piece in pieces if piece.is_hidden]
+    shown = [piece for piece in pieces if not piece.is_hidden]
+    jumps = [index for index, (a, b) in enumerate(pairwise(shown), 1) if b.baseline > a.baseline + a.size]
+    if jumps:
+        earlier, last = shown[: jumps[-1]], shown[jumps[-1] :]
+        labels = [piece for piece in earlier if piece.text.endswith((":", "_"))]
+        added = [
+            piece
+            for piece in last
+            if any(_is_level(piece, label) and label.left < piece.left for label in labels)
+            or any(_is_level(piece, old) and old.left < piece.right and piece.left < old.right for old in covered)
+        ]
+        if len(added) * 2 > len(last):
+            shown, answers = earlier, last + answers
+    for answer in answers:
+        level = [index for index, piece in enumerate(shown) if _is_level(answer, piece)]
+        before = [index for index in level if shown[index].left < answer.left]
+        above = [index for index, piece in enumerate(shown) if piece.baseline > answer.baseline]
+        if level:
+            index = max(before, key=lambda index: shown[index].left) + 1 if before else level[0]
+            shown.insert(index, replace(answer, baseline=shown[level[0]].baseline, size=shown[level[0]].size))
         else:
-            result.append(f"# {text}" if line.size > body_size * 1.15 else text)
+            shown.insert(min(reversed(above), key=lambda index: shown[index].baseline, default=-1) + 1, answer)
+    return shown
+
+
+def _is_level(a: Piece, b: Piece) -> bool:
+    return abs(a.baseline - b.baseline) < max(a.size, b.size) * _SAME_LINE
+
+
+def _with_fractions(pieces: list[Piece], rules: list[Box]) -> list[Piece]:
+    """Two pieces centred above and below a line of their own width become (a)/(b)."""
+    result = pieces[:1]
+    for under in pieces[1:]:
+        over, slack = result[-1], under.size / 2
+        left, right = min(over.left, under.left), max(over.right, under.right)
+        is_stacked = abs(over.left + over.right - under.left - under.right) < slack
+        for x0, y, x1, _ in rules if is_stacked and over.baseline - under.baseline < 2 * under.size else ():
+            if under.baseline < y < over.baseline - over.size * 0.2 and abs(x0 - left) + abs(x1 - right) < slack:
+                text = f"({over.text})/({under.text})"
+                result[-1] = replace(over, text=text, left=x0, right=x1, baseline=y - slack / 2)
+                break
+        else:
+            result.append(under)
     return result
 
 
-def _lines(glyphs: list[Glyph]) -> list[_Line]:
+def _text_of(pieces: list[Piece]) -> str:
+    text = ""
+    for line in _lines(pieces):
+        text = joined(text, " ".join(cell.text for cell in line))
+    return text.strip()
+
+
+def _lines(pieces: list[Piece]) -> list[Line]:
     """Split where the baseline moves. A small gap is a space, and a wide one starts a table's next cell."""
-    lines: list[_Line] = []
-    column_starts: set[float] = set()
-    for glyph in (glyph for glyph in glyphs if glyph.text):
-        if lines and unicodedata.category(glyph.text[0]) == "Mn":  # accents are placed freely
-            cell = lines[-1].cells[-1]
-            cell.text, cell.right = cell.text + glyph.text, max(cell.right, glyph.right)
-        elif lines and abs(glyph.baseline - lines[-1].baseline) < max(lines[-1].size, glyph.size) * 0.6:
-            _extend(lines[-1], glyph, column_starts)
-        elif not glyph.text.isspace():
-            if lines and glyph.baseline > lines[-1].baseline:
-                column_starts.add(round(glyph.left, 1))
-            lines.append(_Line([_Cell(glyph.text, glyph.left, glyph.right)], glyph.baseline, glyph.size))
-    for cell in (cell for line in lines for cell in line.cells):
-        cell.text = _whole_sara_am(one_line(cell.text))
+    rows: list[list[Piece]] = []
+    for piece in pieces:
+        if rows and (_is_level(rows[-1][0], piece) or unicodedata.category(piece.text[0]) == "Mn"):
+            rows[-1].append(piece)
+        else:
+            rows.append([piece])
+    column_starts: set[int] = set()
+    lines: list[Line] = []
+    for row in rows:
+        is_prose = _is_justified(row)
+        lines.append(line := [replace(row[0])])
+        for before, piece in pairwise(row):
+            cell = line[-1]
+            gap = (piece.left - cell.right) / max(cell.size, 0.1)
+            is_wide = gap > _CELL_GAP or (gap > SPACE and round(piece.left) in column_starts and not piece.follows_space)
+            if is_wide and not is_prose and not _is_marker(cell.text):
+                line.append(replace(piece))
+                column_starts.add(round(piece.left))
+                continue
+            is_raised = piece.baseline > before.baseline + before.size * 0.2 and piece.size < before.size
+            if is_raised and gap < 2 * SPACE and re.match(r"[-−+]?\d", piece.text):
+                cell.text += "^"  # unmarked, a footnote's number would become a digit of the figure before it
+            elif gap > SPACE or gap < -2 or piece.follows_space:
+                cell.text += " "
+            cell.text += piece.text
+            cell.right, cell.size = max(cell.right, piece.right), max(cell.size, piece.size)
     return lines
 
 
-def _extend(line: _Line, glyph: Glyph, column_starts: set[float]) -> None:
-    cell = line.cells[-1]
-    gap = (glyph.left - cell.right) / max(line.size, 0.1)
-    is_wide = gap > 0.9 or (gap > 0.15 and round(glyph.left, 1) in column_starts)
-    if is_wide and glyph.text.isspace():
-        return
-    if is_wide and not (len(line.cells) == 1 and _is_marker(cell.text.strip())):
-        line.cells.append(cell := _Cell("", glyph.left, glyph.right))
-        column_starts.add(round(glyph.left, 1))
-    elif gap > 0.15 or gap < -2:
-        cell.text += " "
-    elif glyph.text.isdecimal() and glyph.baseline > line.baseline + line.size * 0.2:
-        # Unmarked, a footnote's number would become a digit of the figure before it.
-        cell.text += "" if re.search(r"\^\d+$", cell.text[-5:]) else "^"
-    cell.text += glyph.text
-    cell.right, line.size = glyph.right, max(line.size, glyph.size)
+def _is_justified(row: list[Piece]) -> bool:
+    """Whether a line is single words with its spaces stretched evenly."""
+    gaps = [gap for a, b in pairwise(row) if (gap := b.left - a.right) > a.size * SPACE and b.follows_space]
+    wide = sum(b.left - a.right > a.size * SPACE for a, b in pairwise(row))
+    if not gaps or len(gaps) < wide or any(" " in piece.text for piece in row):
+        return False
+    is_even = sum(gap < min(gaps) + row[0].size / 4 for gap in gaps) * 3 >= len(gaps) * 2
+    return is_even and sum(is_amount(piece.text) for piece in row) * 2 < len(row)
 
 
 def _is_marker(text: str) -> bool:
     return bool(_BULLET.fullmatch(f"{text} ") or _NUMBERED.fullmatch(text))
 
 
-def _with_whole_cells(lines: list[_Line]) -> list[_Line]:
+def _with_whole_cells(lines: list[Line]) -> list[Line]:
     """Tables are drawn cell by cell, so a cell of several lines goes down and the next one starts higher again."""
-    rows: list[_Line] = []
+    rows: list[Line] = []
     for above, line in zip([None, *lines], lines, strict=False):
-        rise = (line.baseline - above.baseline) / max(line.size, 0.1) if above else 0
-        left = line.cells[0].left
-        if above and 0 < rise < 8 and left > above.cells[-1].right:
-            while len(rows) > 1 and len(rows[-1].cells) == 1 and rows[-2].baseline < line.baseline + line.size * 0.6:
-                _continue_cell(rows[-2], rows.pop())
-            rows[-1].cells += line.cells
-        elif -1.7 < rise < 0 and len(line.cells) == 1 and len(rows[-1].cells) > 1 and left > rows[-1].cells[-2].right:
-            _continue_cell(rows[-1], line)
+        first = line[0]
+        rise = (first.baseline - above[0].baseline) / max(first.size, 0.1) if above else 0
+        if above and 0 < rise < 8 and first.left > above[-1].right:
+            top = first.baseline + first.size * _SAME_LINE
+            while len(rows) > 1 and len(rows[-1]) == 1 and rows[-2][0].baseline < top:
+                _continue_cell(rows[-2][-1], rows.pop()[0])
+            rows[-1] += line
+        elif -_NEXT_LINE < rise < 0 and len(line) == 1 and _goes_on(rows[-1], first):
+            _continue_cell(rows[-1][-1], first)
         else:
             rows.append(line)
     return rows
 
 
-def _continue_cell(row: _Line, line: _Line) -> None:
-    row.cells[-1].text = _joined(row.cells[-1].text, line.cells[0].text)
+def _goes_on(row: Line, piece: Piece) -> bool:
+    """Whether a lone piece is more of the row's last cell. One figure under another is a row of its own."""
+    is_under = len(row) > 1 and row[-2].right < piece.left < row[-1].right
+    return is_under and not (is_amount(piece.text) and (is_amount(row[-1].text) or len(row[-1].text) < _PROSE_CHARS))
 
 
-def _in_columns(cells: list[_Cell], columns: list[_Cell]) -> list[str]:
-    """An empty cell draws nothing, so a short row's cells are placed under the nearest of the fullest row above."""
-    places = [
-        min(range(len(columns)), key=lambda i: max(columns[i].left - cell.right, cell.left - columns[i].right))
-        for cell in cells
-    ]
-    if places != sorted(set(places)):
-        return [cell.text for cell in cells]
-    return [cells[places.index(i)].text if i in places else "" for i in range(len(columns))]
+def _continue_cell(cell: Piece, more: Piece) -> None:
+    cell.text, cell.right = joined(cell.text, more.text), max(cell.right, more.right)
 
 
-def _wraps(above: _Line, line: _Line, margin: float) -> bool:
+def _blocks(lines: list[Line]) -> Iterator[tuple[bool, list[Line]]]:
+    """Runs of lines, and whether each has columns. A lone cell that keeps to one column stays among them."""
+    in_columns: list[bool] = []
+    last: Line = []
+    for index, line in enumerate(lines):
+        cell = line[0]
+        is_near = bool(last) and 0 < lines[index - 1][0].baseline - cell.baseline < cell.size * 2.5
+        is_between = any(len(later) > 1 for later in lines[index + 1 : index + 3])
+        stays = is_near and (cell.left > last[0].right or (is_between and cell.right < last[1].left))
+        last = line if len(line) > 1 else last if stays else []
+        in_columns.append(bool(last))
+    for is_table, run in groupby(zip(in_columns, lines, strict=True), lambda pair: pair[0]):
+        yield is_table, [line for _, line in run]
+
+
+def _table(block: list[Line], body_size: float, place: str, omissions: Omissions) -> list[str]:
+    plain = [" ".join(cell.text for cell in line) for line in block]
+    if len(block) == 1 and all(cell.follows_space for cell in block[0][1:]):
+        return plain
+    if all(len(line) <= 2 and line[0].text.endswith(":") for line in block):  # a form
+        return plain
+    columns = columns_of(block)
+    if columns and all(map(_is_prose, columns)):
+        return [text for column in columns for text in _paragraphs([[cell] for cell in column], body_size)]
+    if grid := aligned_grid(block):
+        return list(table_lines(grid))
+    omissions.add("has tables or columns whose layout could not be told, and which were read as plain lines", place)
+    return plain
+
+
+def _is_prose(column: list[Piece]) -> bool:
+    """Whether most of a column's lines are long, and many go on from the line above."""
+    if len(column) == 1:
+        return len(column[0].text) > 4 * _PROSE_CHARS
+    widths = [cell.right - cell.left for cell in column]
+    goes_on = sum(cell.text[0].isalpha() and not cell.text[0].isupper() for cell in column[1:])
+    is_full = median(len(cell.text) for cell in column) > _PROSE_CHARS and median(widths) > max(widths) * 0.75
+    return is_full and goes_on * 2 >= len(column) - 1
+
+
+def _paragraphs(lines: list[Line], body_size: float) -> list[str]:
+    cells = [line[0] for line in lines]
+    result: list[str] = []
+    for index, cell in enumerate(cells):
+        if index and _wraps(cells[index - 1], cell, cells):
+            result[-1] = joined(result[-1], cell.text)
+        elif bullet := _BULLET.match(cell.text):
+            result.append(f"- {cell.text[bullet.end() :]}")
+        else:
+            result.append(f"# {cell.text}" if cell.size > body_size * _HEADING_SIZE else cell.text)
+    return result
+
+
+def _wraps(above: Piece, line: Piece, neighbours: list[Piece]) -> bool:
     """Whether `line` goes on from the one above because its first word did not fit there."""
-    before, text = above.cells[0], line.cells[0].text
-    if len(above.cells) > 1 or _BULLET.match(text) or _NUMBERED.match(text) or re.match(r"[A-ZĐ][\w ]{1,20}: ", text):
+    text = line.text
+    if _BULLET.match(text) or _NUMBERED.match(text) or re.match(r"[A-ZĐ][\w ]{1,20}: ", text):
         return False
-    is_next = 0 < above.baseline - line.baseline < line.size * 1.7 and abs(above.size - line.size) < line.size * 0.1
-    first_word = (min(len(text.partition(" ")[0]), 12) + 1) * line.size * 0.6
-    is_full = before.right + first_word > margin and before.right - before.left > line.size * 15
-    starts_anew = before.text.endswith((".", "!", "?", ":")) and not text[:1].islower()
-    return is_next and is_full and not starts_anew
-
-
-def _joined(start: str, rest: str) -> str:
-    is_glued = _UNSPACED.match(start[-1:] + rest[:1]) or re.fullmatch(r"\w-", start[-2:])
-    return start + rest if is_glued else f"{start} {rest}"
+    is_lower = text[:1].islower()
+    is_next = 0 < above.baseline - line.baseline < line.size * (2.5 if is_lower else _NEXT_LINE)
+    if not is_next or abs(above.size - line.size) > line.size * 0.1:
+        return False
+    if above.text.endswith((".", "!", "?", ":")) and not is_lower:
+        return False
+    reach = above.right + (len(text.partition(" ")[0][:30]) + 1) * line.size * 0.6
+    is_long = above.right - above.left > line.size * (8 if is_lower else 15)
+    is_column = is_lower and len(above.text) > _PROSE_CHARS and line.right < reach
+    return is_long and (is_column or all(other.right < reach for other in neighbours if other.left < above.right))
 
 
 def _whole_sara_am(text: str) -> str:

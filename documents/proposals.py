@@ -4,17 +4,21 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
 from ..debate.errors import InputError
 from ..debate.notices import DocumentText, Notice
-from .columns import KNOWN_HEADERS, PROPOSAL_NAMES, Columns, find_columns
+from .columns import KNOWN_HEADERS, PROPOSAL_HEADERS, Columns, find_columns
 from .document import document_text
-from .evidence import join_files
+from .encoding import decode_rows
+from .evidence import join_files, tables_text
 from .files import TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
 from .folders import Entry, stray_notices, walk
-from .lines import join_within_limit, one_line
+from .lines import is_amount, join_within_limit, one_line
+from .omissions import Omissions, quoted
 from .rows import Row, Table, normalise_header
-from .tables import load_table
+from .tables import choose_sheet, load_tables
+from .visibility import without_hidden
 
 _TOTALS = {"total", "totals", "grand_total", "tổng", "tổng_cộng", "รวม", "รวมทั้งหมด", "รวมทั้งสิ้น"}
 _MAX_TITLE_CHARS = 100
@@ -72,7 +76,7 @@ def read_document_bytes(data: bytes, name: str = "The input", *, encoding: str |
         raise InputError(f"{name} is a table of {len(proposals)} proposals. Use `counterpoint batch` to review them.")
     if proposals[0].error:
         raise InputError(proposals[0].error)
-    return DocumentText(proposals[0].text)
+    return cast(DocumentText, proposals[0].text)
 
 
 def read_proposals(
@@ -97,7 +101,7 @@ def read_proposals(
     options = _Options(column, id_column, sheet, encoding, exclude, other_columns)
     root = Path(path)
     if not root.is_dir():
-        return _with_unique_ids(Proposals(_from_file(root, shown_name(root.name), options, prefix="")))
+        return _with_unique_ids(_from_file(root, shown_name(root.name), options, prefix=""))
     proposals = _from_folder(root, options, skip, subfolders)
     if not proposals:
         raise InputError(f"{path} has no files to review. Check the path; hidden files are passed over.")
@@ -120,44 +124,81 @@ def _from_folder(root: Path, options: _Options, skip: Collection[AnyPath], subfo
             elif first.problem:
                 raise InputError(first.problem)
             else:
-                proposals += _from_file(first.path, name, options, prefix=f"{name}#")
+                found = _from_file(first.path, name, options, prefix=f"{name}#")
+                proposals += found
+                proposals.notices += found.notices
         except InputError as error:
             proposals.append(Proposal(name, Path(name).name, DocumentText(""), shown_name(error)))
     proposals.notices += stray_notices(strays)
     return proposals
 
 
-def _from_file(path: Path, source_id: str, options: _Options, prefix: str) -> list[Proposal]:
+def _from_file(path: Path, source_id: str, options: _Options, prefix: str) -> Proposals:
     data, name = read_bytes(path), shown_name(path)
     kind = kind_of(data, name)
-    if kind not in TABLE_KINDS:
-        is_named_table = kind == "text" and bool(options.column) and not prefix
-        if not is_named_table and not (kind == "text" and _has_tabbed_header(data)):
-            text = document_text(data, name, kind, options.encoding)
-            return [Proposal(source_id, _title_of(text), text)]
-    return [replace(each, source_id=prefix + each.source_id) for each in _from_table(data, name, options)]
+    is_named_table = bool(options.column) and not prefix
+    if kind in TABLE_KINDS or (kind == "text" and (is_named_table or _has_tabbed_header(data, name, options))):
+        found = _from_table(data, name, options)
+        return Proposals((replace(each, source_id=prefix + each.source_id) for each in found), found.notices)
+    text = document_text(data, name, kind, options.encoding)
+    return Proposals([Proposal(source_id, _title_of(text), text)])
 
 
-def _has_tabbed_header(data: bytes) -> bool:
+def _has_tabbed_header(data: bytes, name: str, options: _Options) -> bool:
     """Excel's "Unicode Text" is a table in a .txt file."""
-    first_line = data[:2000].decode("utf-16" if data.startswith(b"\xff\xfe") else "utf-8", "ignore").partition("\n")[0]
-    headers = set(map(normalise_header, first_line.split("\t")))
-    return len(headers & KNOWN_HEADERS) > 1
+    first_line = decode_rows(data, name, options.encoding).partition("\n")[0] if b"\t" in data[:2000] else ""
+    return len(set(map(normalise_header, first_line.split("\t"))) & KNOWN_HEADERS) > 1
 
 
-def _from_table(data: bytes, name: str, options: _Options) -> list[Proposal]:
+def _from_table(data: bytes, name: str, options: _Options) -> Proposals:
     given = [normalise_header(header) for header in (options.column, options.id_column) if header]
-    telling = given[:1] if options.column else [header for tier in PROPOSAL_NAMES for header in tier]
-    table = load_table(data, name, {*KNOWN_HEADERS, *given}, telling, sheet=options.sheet, encoding=options.encoding)
+    omissions = Omissions(name)
+    tables = load_tables(data, omissions, name, {*KNOWN_HEADERS, *given}, options.sheet, options.encoding)
+    table = tables.pop(choose_sheet(tables, name, given[:1] if options.column else PROPOSAL_HEADERS, options.sheet))
+    try:
+        rows, columns = _rows_and_columns(table, name, options)
+    except InputError as error:
+        raise InputError(f"{error} Hidden rows and columns are not read." if table.hidden else str(error)) from None
+    for row in table.outside:
+        if row.text not in table.units:
+            omissions.add("has lines outside its table, which were passed over", quoted(row.text))
+    omissions.hide_parts(table.hidden, needs_human=len(rows) == 1)
+    if len(rows) == 1 and not options.sheet and options.other_columns:  # the whole workbook is this proposal's
+        more = tables_text(tables, name, omissions)
+        shared, whole = [*table.drawn, *([more] if more else [])], []
+        notices = [*more.notices, *table.notices]
+    else:
+        omissions.hide_parts((part for other in tables.values() for part in other.hidden), needs_human=False)
+        shared, notices = [], [*table.notices, *_unread(table, tables, name, is_chosen=bool(options.sheet))]
+        notices, whole = (notices + omissions.notices(), []) if len(rows) == 1 else (notices, omissions.notices())
+    shared = DocumentText("\n".join(table.units + shared), notices)
+    return Proposals((_from_row(row, n, table, columns, name, shared) for n, row in enumerate(rows, 1)), whole)
+
+
+def _rows_and_columns(table: Table, name: str, options: _Options) -> tuple[list[Row], Columns]:
     if not table.rows:
         raise InputError(f"{name} has no proposals. Put a header row first, and one proposal in each row below it.")
     if not table.labels:
         raise InputError(f"{name}, {table.rows[0].place}: {table.rows[0].problem or 'it is empty. Add a proposal.'}")
     columns = find_columns(table, name, options.column, options.id_column, options.exclude)
-    if not options.other_columns:
-        columns = replace(columns, others=[])
     rows = table.rows[:-1] if len(table.rows) > 1 and _is_total(table.rows[-1], columns) else table.rows
-    return [_from_row(row, number, table, columns, name) for number, row in enumerate(rows, 1)]
+    return rows, columns if options.other_columns else replace(columns, others=[])
+
+
+def _unread(table: Table, others: dict[str, Table], name: str, is_chosen: bool) -> list[Notice]:
+    """What belongs to no one row. A sheet with figures may hold the costs, unless a person chose without it."""
+    omissions = Omissions(name)
+    for title, other in others.items():
+        cells = [cell for row in other.rows for cell in row.cells.values()]
+        cells += [cell for row in other.outside for cell in row.cells]
+        has_figures = any(map(is_amount, cells)) or any(notice.needs_human for notice in other.notices)
+        if has_figures and not is_chosen:
+            omissions.add("has other sheets, which were not read (--sheet says they do not matter)", title, needs_human=True)
+        elif cells or other.drawn or other.notices:
+            omissions.add("has other sheets, which were not read", title)
+    if table.drawn:
+        omissions.add("has text boxes or charts, which were not read", quoted(" ".join(table.drawn)))
+    return omissions.notices()
 
 
 def _is_total(row: Row, columns: Columns) -> bool:
@@ -165,12 +206,14 @@ def _is_total(row: Row, columns: Columns) -> bool:
     return normalise_header(first) in _TOTALS and row.cells[columns.proposal] in ("", first) and not row.problem
 
 
-def _from_row(row: Row, number: int, table: Table, columns: Columns, name: str) -> Proposal:
+def _from_row(row: Row, number: int, table: Table, columns: Columns, name: str, shared: DocumentText) -> Proposal:
+    """`shared` is what the file says of all its rows."""
     body = row.cells[columns.proposal]
     given_id, title = (one_line(row.cells[key]) if key else "" for key in (columns.id, columns.title))
-    source_id = given_id or title[:_MAX_TITLE_CHARS] or f"proposal-{number}"
+    source_id = (given_id or title[:_MAX_TITLE_CHARS]).replace("~~", "") or f"proposal-{number}"
     lines = [f"# {title}", body] if title and title != _title_of(body) else [body]
-    lines += [f"{table.labels[key]}: {row.cells[key]}" for key in columns.others if row.cells[key]]
+    lines += [f"{table.labels[key]}: {row.cells[key]}".removeprefix(": ") for key in columns.others if row.cells[key]]
+    lines += [shared] if shared else []
     title, place = title or _title_of(body) or source_id, f"{name}, {row.place}"
     try:
         if problem := row.error(filter(None, (columns.proposal, columns.id, columns.title, *columns.others))):
@@ -179,7 +222,10 @@ def _from_row(row: Row, number: int, table: Table, columns: Columns, name: str) 
             raise InputError(f"{place}: it has a NUL character. Remove it.")
         if not body.strip():
             raise InputError(f'{place}: "{table.labels[columns.proposal]}" is empty. Fill it in, or remove the row.')
-        return Proposal(source_id, title, DocumentText(join_within_limit(lines, place)), None, row.cells)
+        omissions = Omissions(name)
+        omissions.include([*row.notices, *shared.notices])
+        text = without_hidden(join_within_limit(lines, place), omissions)
+        return Proposal(source_id, title, DocumentText(text, omissions.notices()), None, row.cells)
     except InputError as error:
         return Proposal(source_id, title, DocumentText(""), str(error), row.cells)
 

@@ -1,15 +1,11 @@
-"""What the table formats have in common: rows of text under a header that has to be found."""
+"""What the table formats have in common: rows of text, by header."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
+from ..debate.notices import Notice
 from .lines import one_line, tidy
-
-HEADER_SEARCH_ROWS = 50
-_MAX_HEADER_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -24,17 +20,11 @@ class Row:
     """Why the row as a whole cannot be trusted, and the fix."""
     faults: dict[str, str] = field(default_factory=dict[str, str])
     """Cells that have no readable value, by normalised header: why, and the fix."""
+    notices: list[Notice] = field(default_factory=list[Notice])
 
     def error(self, columns: Iterable[str]) -> str | None:
         """What is wrong with the row, for a caller that uses these columns."""
         return self.problem or next((self.faults[key] for key in columns if key in self.faults), None)
-
-
-@dataclass(frozen=True)
-class Table:
-    labels: dict[str, str]
-    """Each header as written, by its normalised form. A repeated header is numbered: `cost`, `cost_2`."""
-    rows: list[Row]
 
 
 @dataclass(frozen=True)
@@ -45,59 +35,45 @@ class RawRow:
     cells: list[str]
     problem: str | None = None
     faults: dict[int, str] = field(default_factory=dict[int, str])
+    spans: dict[int, int] = field(default_factory=dict[int, int])
+    """How many columns a cell is merged across."""
+    notices: list[Notice] = field(default_factory=list[Notice])
+
+    @property
+    def number(self) -> int:
+        return int(self.place.split()[1])
+
+    @property
+    def filled(self) -> list[int]:
+        return [index for index, cell in enumerate(self.cells) if cell]
+
+    @property
+    def text(self) -> str:
+        return one_line(" ".join(self.cells))
+
+    def at(self, index: int) -> str:
+        return self.cells[index] if index < len(self.cells) else ""
 
 
-class Header(NamedTuple):
-    """A row that may be the header. The greater of two is the likelier."""
-
-    known: int
-    fits: bool
-    width: int
-    position: int
+@dataclass
+class Table:
+    labels: dict[str, str]
+    """Each header as written, by its normalised form. A repeated header is numbered: `cost`, `cost_2`."""
+    rows: list[Row]
+    outside: list[RawRow] = field(default_factory=list[RawRow])
+    """Titles and notes above and below the rows."""
+    units: list[str] = field(default_factory=list[str])
+    """Those of them that name a unit, and so belong to every row."""
+    drawn: list[str] = field(default_factory=list[str])
+    """The lines of a sheet's text boxes and charts."""
+    hidden: list[str] = field(default_factory=list[str])
+    """Hidden rows and columns, quoted."""
+    notices: list[Notice] = field(default_factory=list[Notice])
 
 
 def normalise_header(header: str) -> str:
     """Ignore case, spacing and a closing colon: "Human Verdict:" becomes `human_verdict`."""
     return re.sub(r"[\s_-]+", "_", tidy(header).replace("\u200b", "").casefold().strip(":* \t\n")).strip("_")
-
-
-def find_header(rows: Sequence[RawRow], wanted: Collection[str]) -> Header | None:
-    """The row with the most `wanted` headers; failing that, the first that is as wide as the table."""
-    rows = rows[:HEADER_SEARCH_ROWS]
-    widths = [sum(map(bool, row.cells)) for row in rows]
-    usual = Counter(width for width in widths if width > 1).most_common(1)
-    candidates: list[Header] = []
-    after_prose = False
-    for position, (row, width) in enumerate(zip(rows, widths, strict=True)):
-        if max(map(len, row.cells)) > _MAX_HEADER_CHARS:
-            if candidates and max(candidates).known and width > 1:
-                break  # this is data, and no header comes after data
-            after_prose = True
-        elif not row.problem:
-            known = len({normalise_header(cell) for cell in row.cells if cell}.intersection(wanted))
-            if known or not after_prose:
-                candidates.append(Header(known, width >= (usual[0][0] if usual else 1), width, position))
-    return max(candidates, key=lambda header: (header.known, header.fits), default=None)
-
-
-def under_header(rows: Sequence[RawRow], position: int) -> Table:
-    """The rows below the header. A column with values but no header is named by its number."""
-    header, body = rows[position].cells, rows[position + 1 :]
-    filled = {index for row in body if not row.problem for index, cell in enumerate(row.cells) if cell}
-    labels: dict[str, str] = {}
-    keys: dict[int, str] = {}
-    for index in sorted(filled | {index for index, cell in enumerate(header) if cell}):
-        label = one_line(header[index]).rstrip(":") if index < len(header) else ""
-        label = label if normalise_header(label) else f"Column {index + 1}"
-        keys[index] = free_key(normalise_header(label), labels)
-        labels[keys[index]] = label
-    table = Table(labels, [])
-    for row in body:
-        if row.cells != header:  # joined exports repeat their header
-            cells = {key: row.cells[index] if index < len(row.cells) else "" for index, key in keys.items()}
-            faults = {keys[index]: fault for index, fault in row.faults.items() if index in keys}
-            table.rows.append(Row(row.place, cells, row.problem, faults))
-    return table
 
 
 def free_key(key: str, taken: Collection[str]) -> str:

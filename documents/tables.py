@@ -3,11 +3,14 @@
 from collections.abc import Collection, Sequence
 
 from ..debate.errors import InputError
+from .columns import columns_named, listed
 from .delimited import delimited_table
 from .encoding import decode_rows
-from .files import AnyPath, damage_reported, kind_of, read_bytes
+from .files import AnyPath, kind_of, read_bytes
 from .json_rows import json_table
+from .omissions import Omissions
 from .rows import Row, Table, normalise_header
+from .worker import read_capped
 
 
 def read_table(
@@ -15,10 +18,11 @@ def read_table(
 ) -> list[Row]:
     """The rows of a CSV, TSV, XLSX, JSON or JSON Lines file that has all the `needed` headers.
 
-    A bad row is returned too, so ask each for `row.error(columns)` before trusting its cells.
+    Hidden rows are returned too, and so is a bad row: ask each for `row.error(columns)` before trusting its cells.
     """
-    keys = [normalise_header(header) for header in needed]
-    table = load_table(read_bytes(path), str(path), keys, keys, sheet=sheet, encoding=encoding)
+    keys, name = [normalise_header(header) for header in needed], str(path)
+    tables = load_tables(read_bytes(path), Omissions(name), name, keys, sheet, encoding, with_hidden=True)
+    table = tables[choose_sheet(tables, name, keys, sheet)]
     for key in keys:
         if not (found := columns_named(table, [key])):
             raise InputError(f'{path} has no column "{key}", only: {listed(table)}. Restore that header.')
@@ -27,45 +31,38 @@ def read_table(
     return table.rows
 
 
-def load_table(
+def load_tables(
     data: bytes,
+    omissions: Omissions,
     name: str,
     wanted: Collection[str],
-    telling: Collection[str],
-    *,
     sheet: str | None,
     encoding: str | None,
-) -> Table:
-    """`wanted` headers help to find the header row, and `telling` ones the sheet."""
+    with_hidden: bool = False,
+) -> dict[str, Table]:
+    """A workbook's sheets by title, or another file's one table under "". `wanted` headers help to find the header."""
     kind = kind_of(data, name)
     if kind == "xlsx":
-        from .excel import excel_tables
-
-        with damage_reported(name):
-            table = _choose_sheet(excel_tables(data, name, sheet, wanted), name, telling)
-    elif kind == "json":
-        table = json_table(decode_rows(data, name, encoding), name, wanted)
-    elif kind in ("csv", "text"):
-        table = delimited_table(decode_rows(data, name, encoding), wanted)
-    else:
+        return read_capped(_excel_tables, data, name, sheet, wanted, with_hidden)
+    if kind not in ("csv", "text", "json"):
         raise InputError(f"{name} is a document, not a table. Save the table as CSV or XLSX.")
-    if table is None:
-        raise InputError(f"{name} is empty, or has no header row. Put the columns' names above the rows.")
-    return table
+    text = decode_rows(data, name, encoding, omissions)
+    return {"": json_table(text, name, wanted) if kind == "json" else delimited_table(text, wanted)}
 
 
-def columns_named(table: Table, names: Collection[str]) -> list[str]:
-    """The columns with any of these normalised names, repeats included."""
-    return [key for key, label in table.labels.items() if key in names or normalise_header(label) in names]
+def _excel_tables(data: bytes, name: str, sheet: str | None, wanted: list[str], with_hidden: bool) -> dict[str, Table]:
+    from .excel import excel_tables  # only the worker needs openpyxl
+
+    return excel_tables(data, name, sheet, wanted, with_hidden)
 
 
-def listed(table: Table) -> str:
-    return ", ".join(f'"{label[:40]}"' for label in list(table.labels.values())[:30])
-
-
-def _choose_sheet(tables: dict[str, Table], name: str, telling: Collection[str]) -> Table | None:
-    titles = [title for title, table in tables.items() if table.rows] or list(tables)[:1]
+def choose_sheet(tables: dict[str, Table], name: str, telling: Collection[str], sheet: str | None) -> str:
+    """The title of the sheet that was named, or else of the only one with a `telling` header."""
+    titles = [title for title, table in tables.items() if table.rows]
     titles = [title for title in titles if columns_named(tables[title], telling)] or titles
+    titles = list(tables)[:1] if sheet or not titles else titles
     if len(titles) > 1:
         raise InputError(f"{name} has several sheets that could be meant: {', '.join(titles)}. Choose with --sheet.")
-    return tables[titles[0]] if titles else None
+    if not titles or (tables[titles[0]].outside and not tables[titles[0]].labels):
+        raise InputError(f"{name} is empty, or has no header row. Put the columns' names above the rows.")
+    return titles[0]

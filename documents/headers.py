@@ -1,0 +1,188 @@
+"""Rows as a table: finding the header, and the labels and units that people put around it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from .columns import FORM_LABELS, ID_NAMES, KNOWN_HEADERS, PROPOSAL_HEADERS
+from .lines import is_amount, one_line
+from .rows import RawRow, Row, Table, free_key, normalise_header
+
+HEADER_SEARCH_ROWS = 50
+_MAX_HEADER_CHARS = 200
+_MAX_LABEL_CHARS = 60
+_MAX_HEADER_ROWS = 3
+_UNIT = re.compile(
+    r"(?i)\b(thousands?|millions?|billions?|mn|bn|units?|dollars|euros?|pounds|baht|usd|eur|gbp|vn[dđ]|thb"
+    r"|đơn vị|đvt|nghìn|ngàn|triệu|tỷ|đồng)\b|(?<![\d,.])000s?\b|[$€£฿₫](?!\s?[1-9])|\b[km](?=\))|หน่วย(?!งาน)|บาท|ล้าน"
+)
+
+
+class Header(NamedTuple):
+    """A row that may be the header. The greater of two is the likelier."""
+
+    known: int
+    fits: bool
+    width: int
+    position: int
+
+
+def find_header(rows: Sequence[RawRow], wanted: Collection[str]) -> Header | None:
+    """The row with the most `wanted` headers; failing that, the first that is as wide as the table."""
+    rows = rows[:HEADER_SEARCH_ROWS]
+    widths = [sum(row.spans.get(index, 1) for index in row.filled) if len(row.filled) > 1 else 1 for row in rows]
+    usual = Counter(width for width in widths if width > 1).most_common(1)
+    candidates: list[Header] = []
+    after_prose = False
+    for position, (row, width) in enumerate(zip(rows, widths, strict=True)):
+        if max(map(len, row.cells)) > _MAX_HEADER_CHARS:
+            if candidates and max(candidates).known and width > 1:
+                break  # this is data, and no header comes after data
+            after_prose = True
+        elif not row.problem:
+            known = len({normalise_header(cell) for cell in row.cells if cell}.intersection(wanted))
+            has_corner = not row.cells[0] and width > 1  # the first column's header is often left empty
+            if known or not after_prose:
+                candidates.append(Header(known, width + has_corner >= (usual[0][0] if usual else 1), width, position))
+    return max(candidates, key=lambda header: (header.known, header.fits), default=None)
+
+
+def as_table(rows: Sequence[RawRow], wanted: Collection[str]) -> Table:
+    """The rows under their header. Without one, all of the text is in `outside`."""
+    header = find_header(rows, wanted)
+    if is_form(rows):
+        return _form(rows)
+    if not header or (not header.known and (len(rows) == header.position + 1 or _has_figures(rows[header.position]))):
+        return Table({}, [], outside=list(rows))
+    top = bottom = header.position
+    keys = [index for index, cell in enumerate(rows[top].cells) if normalise_header(cell) in wanted] or [0]
+    while bottom - top < _MAX_HEADER_ROWS and bottom + 2 < len(rows) and _is_subheader(rows, top, bottom + 1, keys):
+        bottom += 1
+    while bottom - top < _MAX_HEADER_ROWS and top and _is_group_header(rows[top - 1], rows[top], keys):
+        top -= 1
+    header_rows = rows[top : bottom + 1]
+    repeats = [row.cells for row in header_rows]  # joined exports repeat their header
+    body = [row for row in rows[bottom + 1 :] if row.cells not in repeats]
+    table = Table({}, [], outside=list(rows[:top]))
+    names = _labels(header_rows, keys)
+    while len(body) > 1 and len(names) > 1 and _is_footnote(body[-1], names):
+        table.outside.insert(top, body.pop())
+    table.units = [row.text for row in table.outside if _UNIT.search(row.text)]
+    table.notices = [notice for row in [*table.outside, *header_rows] for notice in row.notices]
+    _add_rows(table, names, body)
+    return table
+
+
+def _has_figures(row: RawRow) -> bool:
+    return len(row.filled) == 2 and is_amount(row.cells[row.filled[1]])
+
+
+def _is_subheader(rows: Sequence[RawRow], top: int, position: int, keys: list[int]) -> bool:
+    """Whether a row with no id or proposal of its own has units or labels for the figures below it."""
+    header, row = rows[top], rows[position]
+    own = [index for index in row.filled if row.cells[index] not in (header.at(index), "-")]
+    if row.problem or any(index in keys for index in own) or any(is_amount(row.cells[index]) for index in own):
+        return False
+    below = rows[position + 1 : position + 1 + _MAX_HEADER_ROWS]
+    return all(len(row.cells[index]) < _MAX_LABEL_CHARS for index in own) and any(
+        not header.at(index) or _UNIT.search(row.cells[index]) or any(is_amount(each.at(index)) for each in below)
+        for index in own
+    )
+
+
+def _is_group_header(row: RawRow, header: RawRow, keys: list[int]) -> bool:
+    """Whether a row has labels for some of the columns under it, and is not a title."""
+    labels = [header.cells[index] for index in header.filled]
+    is_over_columns = any(index not in keys and index and header.at(index) for index in row.filled)
+    is_merged = len(row.filled) > 1 and max(row.spans.values(), default=1) > 1
+    is_short = all(len(cell) < _MAX_LABEL_CHARS and not cell.endswith(":") for cell in row.cells)
+    is_clear = not row.cells[0] or is_merged or len(set(labels)) < len(labels)
+    return row.number + 1 == header.number and is_over_columns and is_short and is_clear and not row.problem
+
+
+def _labels(header_rows: Sequence[RawRow], keys: list[int]) -> list[str]:
+    """Each column's label: its cells from top to bottom, with those that reach over it from the left."""
+    width = max(len(row.cells) + row.spans.get(len(row.cells) - 1, 1) - 1 for row in header_rows)
+    columns: list[list[str]] = [[] for _ in range(width)]
+    for depth, row in enumerate(header_rows):
+        lower = header_rows[depth + 1 :]
+        for index, reach in _reaches(row, lower, keys, width):
+            for column in columns[index : index + reach]:
+                column.append(one_line(row.cells[index]).rstrip(":"))
+    for index in keys:  # "Proposal" keeps its name under a group's label
+        columns[index] = [part for part in columns[index] if normalise_header(part) in KNOWN_HEADERS][-1:] or columns[index]
+    return [" ".join(dict.fromkeys(part for part in column if part != "-")) for column in columns]
+
+
+def _reaches(row: RawRow, lower: Sequence[RawRow], keys: list[int], width: int) -> Iterator[tuple[int, int]]:
+    """How many columns each label is for. Where nothing is merged, as in a CSV file, it reaches to the next one."""
+    is_merged = any(span > 1 for span in row.spans.values())
+    widest = 0
+    for index in row.filled:
+        reach = row.spans.get(index, 1)
+        if lower and not is_merged and index not in keys and not _UNIT.fullmatch(row.cells[index].strip("()'")):
+            stop = index + widest if index == row.filled[-1] and widest > 1 else width
+            free = (n not in keys and not row.at(n) and any(each.at(n) for each in lower) for n in range(index + 1, stop))
+            reach = 1 + [*free, False].index(False) if any(each.at(index) for each in lower) else 1
+        widest = max(widest, reach)
+        yield index, reach
+
+
+def _is_footnote(row: RawRow, labels: list[str]) -> bool:
+    """Whether a last row only names the unit."""
+    index = row.filled[0] if len(row.filled) == 1 else len(labels)
+    is_proposal = index >= len(labels) or (normalise_header(labels[index]) in PROPOSAL_HEADERS and row.spans.get(index, 1) == 1)
+    return not is_proposal and bool(_UNIT.search(row.text))
+
+
+def _add_rows(table: Table, names: list[str], body: list[RawRow]) -> None:
+    """A column with values but no header is named by its number. A label for the rows under it becomes a column."""
+    filled = {index for row in body if not row.problem for index in row.filled}
+    keys: dict[int, str] = {}
+    for index in sorted(filled | {index for index, name in enumerate(names) if name}):
+        label = names[index] if index < len(names) and normalise_header(names[index]) else f"Column {index + 1}"
+        keys[index] = free_key(normalise_header(label), table.labels)
+        table.labels[keys[index]] = label
+    has_ids = any(keys.get(0) in tier for tier in ID_NAMES) and any(re.search(r"\d", row.cells[0]) for row in body)
+    group, group_key = "", free_key("group", table.labels)
+    for row in body:
+        is_label = row.spans.get(0, 1) * 2 > len(keys) > 1 or (has_ids and not re.fullmatch(r"\S*\d\S*", row.text))
+        if row.filled == [0] and is_label and len(row.text) < _MAX_LABEL_CHARS and row is not body[-1] and not row.problem:
+            group, table.labels[group_key] = row.text, "Group"
+            continue
+        cells = {key: row.at(index) for index, key in keys.items()} | ({group_key: group} if group else {})
+        faults = {keys[index]: fault for index, fault in row.faults.items() if index in keys}
+        table.rows.append(Row(row.place, cells, row.problem, faults, row.notices))
+    for each in table.rows if group else ():
+        each.cells.setdefault(group_key, "")
+
+
+def is_form(rows: Sequence[RawRow]) -> bool:
+    """Whether the labels run down the first column, each with its value beside it."""
+    pairs = [[row.cells[index] for index in row.filled] for row in rows[:HEADER_SEARCH_ROWS] if len(row.filled) > 1]
+    labels: set[str] = set()
+    for label, *values in ([normalise_header(pair[0]), *pair[1:]] for pair in pairs):
+        beside = {normalise_header(each) for each in values}
+        if beside & KNOWN_HEADERS or (label in KNOWN_HEADERS and beside & FORM_LABELS):
+            return False  # a header row
+        if label in PROPOSAL_HEADERS and (values[0].endswith(".") or len(values[0]) > _MAX_LABEL_CHARS):
+            return True
+        labels |= {label} & (KNOWN_HEADERS | FORM_LABELS)
+    return len(labels) > 1 and bool(labels & KNOWN_HEADERS)
+
+
+def _form(rows: Sequence[RawRow]) -> Table:
+    """One row of labels and values. A line with no label, such as a title, has an empty one."""
+    table = Table({}, [row := Row(rows[0].place, {}, next((each.problem for each in rows if each.problem), None))])
+    for each in (each for each in rows if each.filled):
+        first, *rest = (each.cells[index] for index in each.filled)
+        label = one_line(first).rstrip(":") if rest else ""
+        key = free_key(normalise_header(label) or "note", table.labels)
+        table.labels[key], row.cells[key] = label, " | ".join(each.cells[each.filled[0] + 1 :]).strip("| ") or first
+        row.faults.update({key: fault for fault in each.faults.values()})
+        row.notices.extend(each.notices)
+        if key in PROPOSAL_HEADERS and sum(len(text.split()) > 2 or len(text) > 20 for text in rest) > 1:
+            row = replace(row, problem="its labels run down the side of several proposals. Give each a row.")
+    return replace(table, rows=[row])

@@ -1,0 +1,235 @@
+"""What is drawn on a PDF page: its lines, its pictures, and which of its characters cannot be seen."""
+
+from ctypes import addressof, c_float, c_int, c_uint, c_ulong
+from functools import cached_property
+from itertools import pairwise
+from math import ceil
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import pypdfium2
+
+from .visibility import BLACK, MIN_CONTRAST, WHITE
+
+pdfium = cast(Any, pypdfium2)
+raw = pdfium.raw
+
+Box = tuple[float, float, float, float]
+"""Left, bottom, right and top, in points."""
+
+_THIN = 2.5  # points: a thinner shape is a line
+_MAX_SEGMENTS = 400  # a longer path is artwork
+_PIXELS_A_POINT, _MAX_PIXELS = 2, 3000
+_MAX_LAYERS = 3
+_MIN_INK = MIN_CONTRAST * 2 // 3  # a thin stroke is rendered paler than its colour
+_LIFT = 2  # points
+
+
+class _Painted(NamedTuple):
+    handle: Any
+    order: int
+    box: Box
+    colour: tuple[int, ...] | None
+    """None unless it is one plain, opaque colour."""
+
+
+class _Ink(NamedTuple):
+    """The pixels that some text changes."""
+
+    pixels: Any
+    corner: tuple[float, float]
+    scale: float
+
+    def is_in(self, box: Box) -> bool:
+        left, top = self.corner
+        rows, columns = (
+            slice(max(int(start * self.scale), 0), max(ceil(end * self.scale), 0))
+            for start, end in ((top - box[3], top - box[1]), (box[0] - left, box[2] - left))
+        )
+        return self.pixels[rows, columns].any()
+
+
+class Drawing:
+    def __init__(self, page: Any) -> None:
+        self.page, self.box = page, page.get_bbox()
+        self.rules: list[Box] = []
+        self.dots: list[Box] = []
+        """Small round shapes, which is how browsers draw bullets."""
+        self.pictures: list[Box] = []
+        self.count = 0
+        self._texts: list[_Painted] = []
+        self._fills: list[_Painted] = []
+        self._clips: dict[int, Box] = {}
+        self._sides, self._channels = [c_float() for _ in range(4)], [c_uint() for _ in range(4)]
+        for index in range(raw.FPDFPage_CountObjects(page)):
+            self._add(raw.FPDFPage_GetObject(page.raw, index), None)
+
+    def cover(self, box: Box) -> None:
+        """Note something, such as a stamp, that lies over the whole drawing."""
+        self._fills.append(_Painted(None, self.count + 1, box, None))
+
+    def _add(self, handle: Any, outer: Any) -> None:
+        """`outer` is the matrix of the group that holds the object, if one does."""
+        self.count += 1
+        kind = raw.FPDFPageObj_GetType(handle)
+        raw.FPDFPageObj_GetBounds(handle, *self._sides)
+        left, bottom, right, top = self._sides
+        box = (left.value, bottom.value, right.value, top.value)
+        box = outer.on_rect(*box) if outer else box
+        if kind == raw.FPDF_PAGEOBJ_TEXT:
+            is_plain = not outer and raw.FPDFTextObj_GetTextRenderMode(handle) == raw.FPDF_TEXTRENDERMODE_FILL
+            is_plain = is_plain and _holds(self._clip(handle), box) and not _is_in_layer(handle)
+            self._texts.append(_Painted(handle, self.count, box, self._colour(handle) if is_plain else None))
+        elif kind == raw.FPDF_PAGEOBJ_FORM:
+            for index in range(raw.FPDFFormObj_CountObjects(handle)):
+                self._add(raw.FPDFFormObj_GetObject(handle, index), _matrix(handle, outer))
+        elif kind == raw.FPDF_PAGEOBJ_PATH:
+            self._add_path(handle, outer, box)
+        else:
+            self._fills.append(_Painted(handle, self.count, box, None))
+            self.pictures += [box] if kind == raw.FPDF_PAGEOBJ_IMAGE else []
+
+    def _add_path(self, handle: Any, outer: Any, box: Box) -> None:
+        width, height = box[2] - box[0], box[3] - box[1]
+        if min(width, height) < _THIN:
+            self.rules.append(box)
+            return
+        is_filled, is_stroked, count = c_int(), c_int(), raw.FPDFPath_CountSegments(handle)
+        raw.FPDFPath_GetDrawMode(handle, is_filled, is_stroked)
+        if is_filled and count > 5 and max(width, height) < 8:
+            self.dots.append(box)
+        if is_filled or count == 2:  # a thick line covers as a box does
+            self._fills.append(_Painted(handle, self.count, box, self._colour(handle) if is_filled else None))
+        if is_stroked and count < _MAX_SEGMENTS:
+            matrix = _matrix(handle, outer)
+            segments = [raw.FPDFPath_GetPathSegment(handle, index) for index in range(count)]
+            for start, end in pairwise(segments):
+                line = around([matrix.on_point(*_point(start)), matrix.on_point(*_point(end))])
+                is_straight = raw.FPDFPathSegment_GetType(end) == raw.FPDF_SEGMENT_LINETO
+                self.rules += [line] if is_straight and min(line[2] - line[0], line[3] - line[1]) < _THIN else []
+
+    def _colour(self, handle: Any) -> tuple[int, ...] | None:
+        red, green, blue, alpha = self._channels
+        is_known = raw.FPDFPageObj_GetFillColor(handle, red, green, blue, alpha)
+        return (red.value, green.value, blue.value) if is_known and alpha.value == 255 else None
+
+    def _clip(self, handle: Any) -> Box:
+        """The part of the page that an object is confined to."""
+        clip, box = raw.FPDFPageObj_GetClipPath(handle), self.box
+        for path in range(raw.FPDFClipPath_CountPaths(clip)):
+            if first := raw.FPDFClipPath_GetPathSegment(clip, path, 0):
+                if (key := addressof(first.contents)) not in self._clips:
+                    steps = range(raw.FPDFClipPath_CountPathSegments(clip, path))
+                    self._clips[key] = around([_point(raw.FPDFClipPath_GetPathSegment(clip, path, n)) for n in steps])
+                box = shared(box, self._clips[key])
+        return box
+
+    def hidden_characters(self, text_page: Any, text: str) -> set[int]:
+        """The characters that change nothing when the page is rendered with and without them."""
+        found: set[int] = set()
+        for index, character in enumerate(text if self._inks else ""):
+            handle = None if character.isspace() else raw.FPDFText_GetTextObject(text_page.raw, index)
+            if handle and (ink := self._inks.get(addressof(handle.contents))):
+                box = text_page.get_charbox(index)
+                if box[3] > box[1] and not ink.is_in(_middle(box) if character.isalnum() else box):
+                    found.add(index)
+        return found
+
+    def set_apart(self, text_page: Any, characters: set[int]) -> None:
+        """Lift the texts with these characters a little, or PDFium takes a correction over them for a bold copy."""
+        handles = [raw.FPDFText_GetTextObject(text_page.raw, index) for index in characters]
+        for key, handle in {addressof(handle.contents): handle for handle in handles}.items():
+            raw.FPDFPageObj_Transform(handle, 1, 0, 0, 1, 0, _LIFT)
+            left, top = self._inks[key].corner
+            self._inks[key] = self._inks[key]._replace(corner=(left, top + _LIFT))
+
+    @cached_property
+    def _inks(self) -> dict[int, _Ink]:
+        """By text object. Rendering is slow, so only text that something might hide is tried."""
+        if not (doubtful := self._doubtful()):
+            return {}
+        # Texts that lie on each other are tried apart, so that a correction does not vouch for what it covers.
+        boxes = [each.box for each in doubtful]
+        depths = np.triu(_overlaps(boxes, boxes), 1).sum(axis=1).clip(max=_MAX_LAYERS).tolist()
+        area = shared(self.box, around([corner for box in boxes for corner in (box[:2], box[2:])]))
+        scale = min(_PIXELS_A_POINT, _MAX_PIXELS / max(area[2] - area[0], area[3] - area[1], 1))
+
+        def rendered(layer: int | None) -> Any:
+            for each, depth in zip(doubtful, depths, strict=True):
+                raw.FPDFPageObj_SetIsActive(each.handle, depth == layer)
+            return self._pixels(area, scale)
+
+        bare = rendered(None)
+        inks = {n: _Ink(abs(rendered(n) - bare) > _MIN_INK, (area[0], area[3]), scale) for n in set(depths)}
+        for each in doubtful:
+            raw.FPDFPageObj_SetIsActive(each.handle, True)
+        return {addressof(each.handle.contents): inks[depth] for each, depth in zip(doubtful, depths, strict=True)}
+
+    def _doubtful(self) -> list[_Painted]:
+        if not self._texts:
+            return []
+        layers = [_Painted(None, 0, self.box, WHITE), *self._fills]
+        colours = [np.array([each.colour or BLACK for each in group]) for group in (self._texts, layers)]
+        is_alike = abs(colours[0][:, None] - colours[1]).max(axis=2) < 2 * MIN_CONTRAST
+        is_later = np.less.outer([each.order for each in self._texts], [each.order for each in layers])
+        may_hide = is_alike | is_later | np.array([each.colour is None for each in layers])
+        at_risk = (may_hide & _overlaps([each.box for each in self._texts], [each.box for each in layers])).any(axis=1)
+        return [each for each, risk in zip(self._texts, at_risk, strict=True) if risk or each.colour is None]
+
+    def _pixels(self, area: Box, scale: float) -> Any:
+        width, height = (max(ceil(side * scale), 1) for side in (area[2] - area[0], area[3] - area[1]))
+        bitmap = pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGR)
+        bitmap.fill_rect((*WHITE, 255), 0, 0, width, height)
+        rotation = self.page.get_rotation()
+        self.page.set_rotation(0)
+        corner = (self.box[0] - area[0], area[3] - self.box[3], self.box[2] - self.box[0], self.box[3] - self.box[1])
+        raw.FPDF_RenderPageBitmap(bitmap, self.page, *(round(each * scale) for each in corner), 0, raw.FPDF_ANNOT)
+        self.page.set_rotation(rotation)
+        return bitmap.to_numpy().astype(np.int16)
+
+
+def around(points: list[tuple[float, float]]) -> Box:
+    xs, ys = zip(*points, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def shared(a: Box, b: Box) -> Box:
+    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+
+
+def _holds(outer: Box, inner: Box) -> bool:
+    return outer[0] - 2 < inner[0] and outer[1] - 2 < inner[1] and inner[2] < outer[2] + 2 and inner[3] < outer[3] + 2
+
+
+def _middle(box: Box) -> Box:
+    """A box drawn by hand over text often leaves its tips showing."""
+    across, up = (box[2] - box[0]) * 0.15, (box[3] - box[1]) * 0.25
+    return box[0] + across, box[1] + up, box[2] - across, box[3] - up
+
+
+def _overlaps(texts: list[Box], others: list[Box]) -> Any:
+    """Whether each text overlaps each of the others by more than a point."""
+    a, b = (np.array(texts) + np.array([1, 1, -1, -1])).T[:, :, None], np.array(others).T
+    return (a[0] < b[2]) & (b[0] < a[2]) & (a[1] < b[3]) & (b[1] < a[3])
+
+
+def _is_in_layer(handle: Any) -> bool:
+    """Whether an object is optional content, which may be switched off. Its mark is named "OC"."""
+    size = c_ulong()
+    for index in range(raw.FPDFPageObj_CountMarks(handle)):
+        name = (raw.FPDF_WCHAR * 3)()
+        raw.FPDFPageObjMark_GetName(raw.FPDFPageObj_GetMark(handle, index), name, 6, size)
+        if name[:2] == [ord("O"), ord("C")]:
+            return True
+    return False
+
+
+def _matrix(handle: Any, outer: Any) -> Any:
+    raw.FPDFPageObj_GetMatrix(handle, own := raw.FS_MATRIX())
+    matrix = pdfium.PdfMatrix.from_raw(own)
+    return matrix.multiply(outer) if outer else matrix
+
+
+def _point(segment: Any) -> tuple[float, float]:
+    raw.FPDFPathSegment_GetPoint(segment, x := c_float(), y := c_float())
+    return x.value, y.value
