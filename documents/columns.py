@@ -29,10 +29,10 @@ KNOWN_HEADERS = {name for tiers in (_PROPOSAL_NAMES, ID_NAMES, _TITLE_NAMES) for
 KNOWN_HEADERS.remove("proposals")  # as often a title above the header
 PROPOSAL_HEADERS = {name for tier in _PROPOSAL_NAMES for name in tier}
 FORM_LABELS = set(
-    *_names(
+    _names(
         "budget, cost, amount, amount requested, revenue, expected revenue, owner, applicant, department, date, risks,"
         "ngân sách, chi phí, doanh thu, người đề xuất, งบประมาณ, ค่าใช้จ่าย, รายได้, ผู้เสนอ, ผู้รับผิดชอบ"
-    )
+    )[0]
 )
 """With the headers above, these show which way a table runs."""
 _HEADER_LIKE = re.compile(r"\D.{0,39}(?<![.!])")

@@ -13,7 +13,9 @@ from .lines import tidy
 from .rows import RawRow, Table
 
 _DELIMITERS = ",;\t|"
-_NOT_A_ROW = re.compile(r"(?m)\A(\s*)sep=.$|^```\w*[ ]*$(?=\s*\Z)|\A(\s*)```\w*[ ]*$")  # Excel's hint, or a chat's fence
+_NOT_A_ROW = re.compile(
+    r"(?m)\A(\s*)sep=.$|^```\w*[ ]*$(?=\s*\Z)|\A(\s*)```\w*[ ]*$"
+)  # Excel's hint, or a chat's fence
 _NO_DELIMITER = "\ud800"  # no decoded text has it
 
 

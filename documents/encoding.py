@@ -10,9 +10,9 @@ from ..debate.errors import InputError
 from .files import AnyPath, read_bytes
 from .omissions import Omissions, quoted
 
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_SURE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
 # With more code pages to choose from, short texts in these three are guessed wrongly more often.
-_CODE_PAGES = ("cp1252", "cp1258", "cp874")
+_GUESSED = (*_SURE, "utf-16-le", "utf-16-be", "cp1252", "cp1258", "cp874")
 
 
 def read_text(path: AnyPath, encoding: str | None = None) -> str:
@@ -36,13 +36,13 @@ def decode_rows(data: bytes, name: str, encoding: str | None = None, omissions: 
     """
     named = encoding and _codec(encoding)
     guess = chardet.detect(data, include_encodings=_GUESSED, max_bytes=len(data) or 1, compat_names=False)["encoding"]
-    codec = guess if guess and guess.startswith("utf") else named or guess or "utf-8"
+    codec = guess if guess in _SURE else named or guess or "utf-8"
     try:
         text = data.decode(codec)
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(codec, "replace").count("\n") + 1
         raise InputError(
-            f"{name}, line {line}, is not valid {codec}, or is binary data. "
+            f"{name} is not valid {codec} in line {line}, or is binary data. "
             "Save it as UTF-8, or name its encoding with --encoding."
         ) from None
     text = text.replace("\ufeff", "").rstrip("\x1a").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby, zip_longest
 from os import PathLike
 from pathlib import Path
@@ -12,7 +12,7 @@ from ..debate.limits import MAX_INPUT_BYTES
 from ..debate.notices import DocumentText, Notice
 from ..debate.passages import split_passages
 from .document import document_text
-from .files import MAX_FILE_BYTES, TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
+from .files import MAX_FILE_BYTES, SUFFIXES, TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
 from .folders import Entry, walk
 from .lines import is_amount, join_within_limit, one_line, table_row
 from .omissions import Omissions
@@ -32,6 +32,8 @@ class Excerpt:
     """The page or slide, if the file has several."""
     row: int | None = None
     """The row of a sheet, the line of a CSV file or the item of a JSON list."""
+    title: str | None = field(default=None, compare=False)
+    """The heading that its document opens with."""
 
 
 def read_text(path: AnyPath, *, encoding: str | None = None) -> DocumentText:
@@ -70,7 +72,8 @@ def join_files(entries: list[Entry], name: str, encoding: str | None) -> Documen
     """One proposal's files as one text. A stray file may be its budget, so that asks for a person."""
     parts: list[str] = []
     notices: list[Notice] = []
-    for entry in entries:
+    # Documents come before tables, since the proposal is titled from its start.
+    for entry in sorted(entries, key=lambda entry: SUFFIXES.get(entry.path.suffix.lower()) in TABLE_KINDS):
         if entry.is_stray:
             notices.append(Notice(text=f"{entry.name} is not a document, and was not read.", needs_human=True))
         elif entry.problem:
@@ -102,17 +105,16 @@ def read_passages(path: AnyPath, *, encoding: str | None = None) -> tuple[list[E
 def _document_excerpts(text: str) -> Iterator[Excerpt]:
     heading = None
     pages = text.split("\f")
-    if title := re.match(r"#+ (.*)\s+#+ ", text):  # no passage stands under it to carry it
-        yield Excerpt(title[1], page=1 if len(pages) > 1 else None)
+    title = opening[1] if (opening := re.match(r"#+ (.*)", text)) else None
     for number, page_text in enumerate(pages, 1):
         page = number if len(pages) > 1 else None
         for index, block in enumerate(re.split(r"(?m)(^#+ .*|(?:^\|.*\|$\n?)+)", page_text)):
             if index % 2 == 0:
-                yield Excerpt(block, heading, page)
+                yield Excerpt(block, heading, page, title=title)
             elif block.startswith("#"):
                 heading = block.lstrip("# ")
             else:
-                yield from (Excerpt(row, heading, page) for row in _labelled_rows(block))
+                yield from (Excerpt(row, heading, page, title=title) for row in _labelled_rows(block))
 
 
 def _labelled_rows(table: str) -> list[str]:

@@ -24,6 +24,7 @@ from .rows import RawRow, Table, normalise_header
 from .visibility import BLACK, MIN_POINTS, WHITE, Colour, blends_in, from_hex, hidden, without_hidden
 
 _THEME_ORDER = ("lt1", "dk1", "lt2", "dk2", *(f"accent{number}" for number in range(1, 7)), "hlink", "folHlink")
+_PALETTE = dict[int, str](enumerate(COLOR_INDEX))
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
 _DRAWN_OR_PIVOTED = re.compile(rb'<Relationship [^>]*/(drawing|pivotTable)"[^>]*/>')
 _MIN_COLUMN_CHARS = 0.5
@@ -165,7 +166,7 @@ class _Sheet:
         if colour.type == "theme":
             base = self.theme.get(_THEME_ORDER[colour.theme % len(_THEME_ORDER)])
         else:
-            base = from_hex(dict(enumerate(COLOR_INDEX)).get(colour.value) if colour.type == "indexed" else colour.rgb)
+            base = from_hex(_PALETTE.get(int(colour.value)) if colour.type == "indexed" else colour.rgb)
         return base and [part + colour.tint * (255 - part if colour.tint > 0 else part) for part in base]
 
     def drawn(self) -> Iterator[str]:

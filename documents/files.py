@@ -100,6 +100,7 @@ def _office_kind(data: bytes, name: str) -> Kind:
                 f"{name} unpacks to {size // 10**6} MB, past the size limit of {limit // 10**6} MB. Split it."
             )
     folders = {part.filename.partition("/")[0] for part in parts}
-    if kind := next((kind for folder, kind in _OFFICE_FOLDERS.items() if folder in folders), None):
-        return kind
+    for folder, kind in _OFFICE_FOLDERS.items():
+        if folder in folders:
+            return kind
     raise InputError(f"{name} is an archive, not a DOCX, XLSX or PPTX file. Unpack it if it holds proposals. {SAVE_AS}")

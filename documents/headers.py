@@ -112,7 +112,9 @@ def _labels(header_rows: Sequence[RawRow], keys: list[int]) -> list[str]:
             for column in columns[index : index + reach]:
                 column.append(one_line(row.cells[index]).rstrip(":"))
     for index in keys:  # "Proposal" keeps its name under a group's label
-        columns[index] = [part for part in columns[index] if normalise_header(part) in KNOWN_HEADERS][-1:] or columns[index]
+        columns[index] = [part for part in columns[index] if normalise_header(part) in KNOWN_HEADERS][-1:] or columns[
+            index
+        ]
     return [" ".join(dict.fromkeys(part for part in column if part != "-")) for column in columns]
 
 
@@ -124,7 +126,9 @@ def _reaches(row: RawRow, lower: Sequence[RawRow], keys: list[int], width: int) 
         reach = row.spans.get(index, 1)
         if lower and not is_merged and index not in keys and not _UNIT.fullmatch(row.cells[index].strip("()'")):
             stop = index + widest if index == row.filled[-1] and widest > 1 else width
-            free = (n not in keys and not row.at(n) and any(each.at(n) for each in lower) for n in range(index + 1, stop))
+            free = (
+                n not in keys and not row.at(n) and any(each.at(n) for each in lower) for n in range(index + 1, stop)
+            )
             reach = 1 + [*free, False].index(False) if any(each.at(index) for each in lower) else 1
         widest = max(widest, reach)
         yield index, reach
@@ -133,7 +137,9 @@ def _reaches(row: RawRow, lower: Sequence[RawRow], keys: list[int], width: int) 
 def _is_footnote(row: RawRow, labels: list[str]) -> bool:
     """Whether a last row only names the unit."""
     index = row.filled[0] if len(row.filled) == 1 else len(labels)
-    is_proposal = index >= len(labels) or (normalise_header(labels[index]) in PROPOSAL_HEADERS and row.spans.get(index, 1) == 1)
+    is_proposal = index >= len(labels) or (
+        normalise_header(labels[index]) in PROPOSAL_HEADERS and row.spans.get(index, 1) == 1
+    )
     return not is_proposal and bool(_UNIT.search(row.text))
 
 
@@ -149,7 +155,13 @@ def _add_rows(table: Table, names: list[str], body: list[RawRow]) -> None:
     group, group_key = "", free_key("group", table.labels)
     for row in body:
         is_label = row.spans.get(0, 1) * 2 > len(keys) > 1 or (has_ids and not re.fullmatch(r"\S*\d\S*", row.text))
-        if row.filled == [0] and is_label and len(row.text) < _MAX_LABEL_CHARS and row is not body[-1] and not row.problem:
+        if (
+            row.filled == [0]
+            and is_label
+            and len(row.text) < _MAX_LABEL_CHARS
+            and row is not body[-1]
+            and not row.problem
+        ):
             group, table.labels[group_key] = row.text, "Group"
             continue
         cells = {key: row.at(index) for index, key in keys.items()} | ({group_key: group} if group else {})
@@ -181,7 +193,7 @@ def _form(rows: Sequence[RawRow]) -> Table:
         label = one_line(first).rstrip(":") if rest else ""
         key = free_key(normalise_header(label) or "note", table.labels)
         table.labels[key], row.cells[key] = label, " | ".join(each.cells[each.filled[0] + 1 :]).strip("| ") or first
-        row.faults.update({key: fault for fault in each.faults.values()})
+        row.faults.update((key, fault) for fault in each.faults.values())
         row.notices.extend(each.notices)
         if key in PROPOSAL_HEADERS and sum(len(text.split()) > 2 or len(text) > 20 for text in rest) > 1:
             row = replace(row, problem="its labels run down the side of several proposals. Give each a row.")

@@ -6,7 +6,7 @@ from typing import Any, cast
 from xml.etree.ElementTree import Element, TreeBuilder
 
 import cssselect2
-from lxml import etree
+from lxml import etree  # pyright: ignore[reportAttributeAccessIssue, reportUnknownVariableType]
 
 from .css import Look, Styles, points
 from .encoding import decode
@@ -141,7 +141,12 @@ class _Page:
 
     def _grid(self, table: Element) -> Iterator[list[str | Merged]]:
         """Nothing where a table only lays out the page, as in an email."""
-        rows = [*table.findall("thead/tr"), *table.findall("tr"), *table.findall("tbody/tr"), *table.findall("tfoot/tr")]
+        rows = [
+            *table.findall("thead/tr"),
+            *table.findall("tr"),
+            *table.findall("tbody/tr"),
+            *table.findall("tfoot/tr"),
+        ]
         cells = [[cell for cell in row if cell.tag in ("td", "th")] for row in rows]
         if max(map(len, cells), default=0) < 2 or any(table.find(f".//{tag}") is not None for tag in ("h1", "h2")):
             return

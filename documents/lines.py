@@ -18,7 +18,8 @@ _ALPHABETS = {"a": ascii_lowercase, "A": ascii_uppercase, "ก": "กขคง�
 _THAI_DIGITS = str.maketrans(digits, "๐๑๒๓๔๕๖๗๘๙")
 
 SYMBOLS = {
-    0xF000 + code: symbol for code, symbol in zip(b"\xa3\xb3\xb1\xb4\xb8\xbb\xae-+=<>%m\xb0", "≤≥±×÷≈→-+=<>%µ°", strict=True)
+    0xF000 + code: symbol
+    for code, symbol in zip(b"\xa3\xb3\xb1\xb4\xb8\xbb\xae-+=<>%m\xb0", "≤≥±×÷≈→-+=<>%µ°", strict=True)
 } | dict(zip((0xF0FC, 0xF0FB, 0xF0FE, 0xF0FD, 0xF078, 0xF0A8, 0xF06F), "✓✗☑☒☒☐☐", strict=True))
 """The private codes that Word writes for characters of the Symbol and Wingdings fonts."""
 

@@ -42,7 +42,9 @@ def visible_markdown(text: str, omissions: Omissions) -> str:
 def _element_end(text: str, opening: re.Match[str]) -> int:
     """Where the element closes. One that never does, such as a generic type's <S>, is not HTML."""
     depth = 0
-    for tag in re.compile(rf"(?i)<(/?){opening['tag']}\b[^<>]*>").finditer(text, opening.start(), opening.end() + _MAX_ELEMENT_CHARS):
+    for tag in re.compile(rf"(?i)<(/?){opening['tag']}\b[^<>]*>").finditer(
+        text, opening.start(), opening.end() + _MAX_ELEMENT_CHARS
+    ):
         depth += -1 if tag[1] else 1
         if not depth:
             return tag.end()

@@ -15,7 +15,7 @@ from .pdf_text import SPACE, Piece
 
 _BULLET = re.compile(r"[•◦▪■●○‣·\ue000-\uf6ff\ufffd]\s*|[-–*]\s+")
 _NUMBERED = re.compile(r"(\(?(\d{1,2}(\.\d{1,2})*|[a-zA-Zก-ฮ]|[ivx]{2,4}|[IVX]{2,4})[.)]|[☐☒☑])(\s|$)")
-_SAME_LINE, _NEXT_LINE = 0.6, 1.7
+_SAME_LINE, _NEXT_LINE, _DOUBLE_SPACED = 0.6, 1.7, 2.5
 _CELL_GAP = 0.9
 _HEADING_SIZE = 1.15
 _PROSE_CHARS = 20
@@ -111,13 +111,15 @@ def _lines(pieces: list[Piece]) -> list[Line]:
             rows.append([piece])
     column_starts: set[int] = set()
     lines: list[Line] = []
-    for row in rows:
-        is_prose = _is_justified(row)
+    for index, row in enumerate(rows):
+        is_prose = _is_justified(row, rows[:index][-1:] + rows[index + 1 : index + 2])
         lines.append(line := [replace(row[0])])
         for before, piece in pairwise(row):
             cell = line[-1]
             gap = (piece.left - cell.right) / max(cell.size, 0.1)
-            is_wide = gap > _CELL_GAP or (gap > SPACE and round(piece.left) in column_starts and not piece.follows_space)
+            is_wide = gap > _CELL_GAP or (
+                gap > SPACE and round(piece.left) in column_starts and not piece.follows_space
+            )
             if is_wide and not is_prose and not _is_marker(cell.text):
                 line.append(replace(piece))
                 column_starts.add(round(piece.left))
@@ -132,14 +134,25 @@ def _lines(pieces: list[Piece]) -> list[Line]:
     return lines
 
 
-def _is_justified(row: list[Piece]) -> bool:
-    """Whether a line is single words with its spaces stretched evenly."""
-    gaps = [gap for a, b in pairwise(row) if (gap := b.left - a.right) > a.size * SPACE and b.follows_space]
-    wide = sum(b.left - a.right > a.size * SPACE for a, b in pairwise(row))
-    if not gaps or len(gaps) < wide or any(" " in piece.text for piece in row):
+def _is_justified(row: list[Piece], neighbours: list[list[Piece]]) -> bool:
+    """Whether a line is words spread evenly to the margin. A table's cells line up with those above or below."""
+    gaps = [gap for a, b in pairwise(row) if (gap := b.left - a.right) > a.size * SPACE]
+    if not gaps or any(" " in piece.text for piece in row):
         return False
     is_even = sum(gap < min(gaps) + row[0].size / 4 for gap in gaps) * 3 >= len(gaps) * 2
-    return is_even and sum(is_amount(piece.text) for piece in row) * 2 < len(row)
+    is_words = sum(piece.text[0].isupper() or is_amount(piece.text) for piece in row[1:]) * 2 <= len(row) - 1
+    is_flush = any(
+        abs(row[0].left - other[0].left) < 1 or abs(row[-1].right - other[-1].right) < 1 for other in neighbours
+    )
+    lined_up = sum(
+        any(
+            abs(a.left - b.left) < 0.5 or (is_amount(b.text) and a.left < b.right and b.left < a.right)
+            for b in other[1:]
+        )
+        for other in neighbours
+        for a in row[1:]
+    )
+    return is_even and is_words and is_flush and lined_up < len(row) - 1
 
 
 def _is_marker(text: str) -> bool:
@@ -233,13 +246,17 @@ def _wraps(above: Piece, line: Piece, neighbours: list[Piece]) -> bool:
     if _BULLET.match(text) or _NUMBERED.match(text) or re.match(r"[A-ZĐ][\w ]{1,20}: ", text):
         return False
     is_lower = text[:1].islower()
-    is_next = 0 < above.baseline - line.baseline < line.size * (2.5 if is_lower else _NEXT_LINE)
+    is_next = (
+        0
+        < above.baseline - line.baseline
+        < line.size * (_DOUBLE_SPACED if is_lower or text[0].isdecimal() else _NEXT_LINE)
+    )
     if not is_next or abs(above.size - line.size) > line.size * 0.1:
         return False
     if above.text.endswith((".", "!", "?", ":")) and not is_lower:
         return False
     reach = above.right + (len(text.partition(" ")[0][:30]) + 1) * line.size * 0.6
-    is_long = above.right - above.left > line.size * (8 if is_lower else 15)
+    is_long = above.right - above.left > line.size * (6 if is_lower else 12)
     is_column = is_lower and len(above.text) > _PROSE_CHARS and line.right < reach
     return is_long and (is_column or all(other.right < reach for other in neighbours if other.left < above.right))
 

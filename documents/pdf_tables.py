@@ -119,7 +119,9 @@ def _column_spans(block: list[Line]) -> list[tuple[float, float]]:
     if any(a[1] > b[0] for a, b in pairwise(spans)):  # even the fullest rows have empty cells
         spans = cells[:1]
         for left, right in cells:
-            spans[-1:] = [(spans[-1][0], max(spans[-1][1], right))] if left < spans[-1][1] else [spans[-1], (left, right)]
+            spans[-1:] = (
+                [(spans[-1][0], max(spans[-1][1], right))] if left < spans[-1][1] else [spans[-1], (left, right)]
+            )
     for left, right in cells:
         if right < spans[0][0] or left > spans[-1][1]:
             spans = sorted([*spans, (left, right)])

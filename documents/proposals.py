@@ -193,7 +193,9 @@ def _unread(table: Table, others: dict[str, Table], name: str, is_chosen: bool) 
         cells += [cell for row in other.outside for cell in row.cells]
         has_figures = any(map(is_amount, cells)) or any(notice.needs_human for notice in other.notices)
         if has_figures and not is_chosen:
-            omissions.add("has other sheets, which were not read (--sheet says they do not matter)", title, needs_human=True)
+            omissions.add(
+                "has other sheets, which were not read (--sheet says they do not matter)", title, needs_human=True
+            )
         elif cells or other.drawn or other.notices:
             omissions.add("has other sheets, which were not read", title)
     if table.drawn:

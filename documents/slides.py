@@ -53,7 +53,9 @@ class _Slide:
         self.theme = theme | {alias: theme.get(name) for names in renamed[:1] for alias, name in names.items()}
         size = package.xml(package.main).find("sldSz")
         self.box = _Box(0, 0, int(size.get("cx")), int(size.get("cy")))
-        papers = [colour for part in self.parts for each in part.iterfind("cSld/bg") for colour in fills(each, self.theme)]
+        papers = [
+            colour for part in self.parts for each in part.iterfind("cSld/bg") for colour in fills(each, self.theme)
+        ]
         self.paper = papers[0] if papers else WHITE
 
     def lines(self) -> Iterator[str]:
@@ -77,8 +79,8 @@ class _Slide:
         for element in part.xpath("cSld/spTree//*[self::sp or self::pic or self::graphicFrame]"):
             if not element.xpath("ancestor::Fallback | ancestor::graphicFrame"):
                 sources = [element, *self._placeholders(element)]
-                filled = next((found for source in sources if (found := fills(source, self.theme))), [])
-                shapes.append(_Shape(element, sources, _box(sources) or self.box, filled))
+                filled = next((found for source in sources if (found := fills(source, self.theme))), None)
+                shapes.append(_Shape(element, sources, _box(sources) or self.box, filled or []))
         return shapes
 
     def _placeholders(self, element: Xml) -> Iterator[Xml]:
@@ -97,7 +99,11 @@ class _Slide:
         if shape.element.tag == "pic" or self.parts[0].find("timing//spTgt") is not None:
             return False
         for cover in later:
-            is_solid = cover.fills and cover.fills[0] and value(cover.element, "spPr/prstGeom", "prst") in ("rect", "roundRect")
+            is_solid = (
+                cover.fills
+                and cover.fills[0]
+                and value(cover.element, "spPr/prstGeom", "prst") in ("rect", "roundRect")
+            )
             covered = shape.box.share_under(cover.box)
             if is_solid and covered > 0.9:
                 return True
@@ -156,7 +162,11 @@ class _Slide:
         looks = [*run.iterfind("rPr"), *(each for style in styles for each in style.iterfind("defRPr"))]
         look = {name: setting for each in reversed(looks) for name, setting in each.items()}
         behind = [colour_in(each, self.theme) for each in run.iterfind("rPr/highlight")] or behind
-        for fill in [each for look in looks for each in look.xpath("self::*[not(ln/solidFill)]/*[self::solidFill or self::noFill]")][:1]:
+        for fill in [
+            each
+            for look in looks
+            for each in look.xpath("self::*[not(ln/solidFill)]/*[self::solidFill or self::noFill]")
+        ][:1]:
             is_faded = fill.tag == "noFill" or share(value(fill, "*/alpha") or "100%") < MIN_OPACITY
             if is_faded or blends_in(colour_in(fill, self.theme), behind):
                 return hidden(text)

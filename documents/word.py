@@ -101,7 +101,9 @@ class _Part:
             case "footnoteReference" | "endnoteReference":
                 return f"[{element.tag.removesuffix('Reference')} {element.get('id')}]"
             case "footnoteRef" | "endnoteRef":
-                return "".join(f"[{note.tag} {note.get('id')}] " for note in element.iterancestors("footnote", "endnote"))
+                return "".join(
+                    f"[{note.tag} {note.get('id')}] " for note in element.iterancestors("footnote", "endnote")
+                )
             case "drawing" | "object" | "pict":
                 return self._drawing(element)
             case tag if tag in _NOT_TEXT or tag in _CHARACTERS:
@@ -136,7 +138,10 @@ class _Part:
         if "highlight" in style and (name := style["highlight"].get("val")) != "none":
             yield {"white": WHITE, "black": BLACK, "yellow": (255, 255, 0), "red": (255, 0, 0)}.get(name)
             return
-        shades = [style.get("shd"), *(each.find("pPr/shd") for each in [paragraph, *self.styles.of_paragraph(paragraph)])]
+        shades = [
+            style.get("shd"),
+            *(each.find("pPr/shd") for each in [paragraph, *self.styles.of_paragraph(paragraph)]),
+        ]
         for holder in (paragraph, *paragraph.iterancestors()):
             shades += holder.xpath("tcPr/shd | tblPrEx/shd | tblPr/shd")
             if filled := _shading(shades) or (fills(holder, self.theme) if holder.tag == "wsp" else []):
@@ -155,14 +160,18 @@ class _Part:
                 yield from (from_hex(colour[1:7]) for colour in floating.xpath(".//@fillcolor"))
 
     def _drawing(self, drawing: Xml) -> str:
-        boxes = [box for box in drawing.iter("txbxContent") if next(box.iterancestors("drawing", "object", "pict")) is drawing]
+        boxes = [
+            box
+            for box in drawing.iter("txbxContent")
+            if next(box.iterancestors("drawing", "object", "pict")) is drawing
+        ]
         lines = [line for box in boxes for line in self.lines(box)] + self.package.graphic_lines(self.path, drawing)
         text = "\n".join(["", *lines, ""]) if lines else ""
         if value(drawing, "*/docPr", "hidden") in ("1", "true"):
             return hidden(text)
-        if not lines and drawing.xpath("anchor[wrapNone][@behindDoc='0' or @behindDoc='false']"):
-            if any(blends_in(colour, [self.paper]) for each in drawing.iter("wsp") for colour in fills(each, self.theme)):
-                self.omissions.add("has a blank box that may cover text, which was read all the same", needs_human=True)
+        in_front = drawing.xpath("anchor[wrapNone][@behindDoc='0' or @behindDoc='false']//wsp")
+        if not lines and any(blends_in(fill, [self.paper]) for each in in_front for fill in fills(each, self.theme)):
+            self.omissions.add("has a blank box that may cover text, which was read all the same", needs_human=True)
         is_only_shapes = drawing.xpath(".//wsp | rect | line | shape") and not drawing.xpath(".//pic | .//imagedata")
         if is_only_shapes or (lines and not drawing.xpath(".//pic[not(ancestor::txbxContent)]")):
             return text

@@ -18,7 +18,9 @@ class Styles:
         self._lists = {each.get("numId"): each for part in parts for each in part.iterfind("num")}
         self._schemes = {each.get("abstractNumId"): each for part in parts for each in part.iterfind("abstractNum")}
         self._defaults = [each for part in parts for each in part.iterfind("docDefaults/*")]
-        usual = (name for name, each in self._styles.items() if (each.get("type"), each.get("default")) == ("paragraph", "1"))
+        usual = (
+            name for name, each in self._styles.items() if (each.get("type"), each.get("default")) == ("paragraph", "1")
+        )
         self._usual = next(usual, None)
         self._counts: dict[Xml, dict[int, int]] = {}
         self._begun: set[tuple[Xml, int]] = set()
@@ -51,7 +53,9 @@ class Styles:
         if (items := self._lists.get(list_id)) is None:
             return "" if list_id in (None, "0") else "- "
         scheme = self._schemes.get(value(items, "abstractNumId"), items)
-        if (linked := self._lists.get(_first(self.chain(value(scheme, "numStyleLink")), "pPr/numPr/numId"))) is not None:
+        if (
+            linked := self._lists.get(_first(self.chain(value(scheme, "numStyleLink")), "pPr/numPr/numId"))
+        ) is not None:
             scheme = self._schemes.get(value(linked, "abstractNumId"), scheme)
         levels = {int(each.get("ilvl", 0)): each for each in [*scheme.iter("lvl"), *items.iter("lvl")]}
         if depth not in levels or value(levels[depth], ".//numFmt") == "bullet":

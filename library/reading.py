@@ -32,7 +32,7 @@ class Contents:
         if not self.passages:
             return ""
         first = self.passages[0]
-        title = first.heading or first.text
+        title = first.title or first.heading or first.text
         if first.row is not None:
             title = "a table of " + ", ".join(cell.partition(": ")[0] for cell in first.text.split("; "))
         title = " ".join(title.split())

@@ -171,7 +171,7 @@ def test_pdf_actual_text_wins_over_glyphs():
         ("a.docx", lambda: archive("word/document.xml", 41_000_000), "unpacks to 41 MB"),
         ("a.docx", lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "is encrypted"),
         ("a.doc", lambda: b"\xd0\xcf\x11\xe0", "Save it as DOCX"),
-        ("a.pptx", lambda: archive("ppt/slide.xml", 10), "not a DOCX"),
+        ("a.zip", lambda: archive("plans/a.md", 10), "not a DOCX"),
         ("a.csv", lambda: b"proposal\nOne\nTwo", "2 proposals. Use `counterpoint batch`"),
     ],
 )
@@ -181,12 +181,13 @@ def test_refusals_name_the_file_and_the_cause(name, make, message, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_pdf_with_a_damaged_page_is_not_read_in_part():
+def test_a_pdf_with_a_damaged_page_asks_for_a_person():
     data = bytearray(pdf(at(72, 700, "First page"), at(72, 700, "The budget is on the second page")))
     start = data.rindex(b">>stream\n") + 15
     data[start : start + 10] = bytes(10)
-    with pytest.raises(InputError, match="damaged"):
-        read_document_bytes(bytes(data))
+    text = read_document_bytes(bytes(data))
+    assert text.startswith("First page")
+    assert [("damaged" in notice.text, notice.needs_human) for notice in text.notices] == [(True, True)]
 
 
 def test_a_table_of_one_is_a_document():
@@ -197,4 +198,4 @@ def test_markdown_loads_no_format_library():
     code = "import sys, counterpoint.documents as d; d.read_document_bytes(b'a'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "counterpoint.documents" in loaded
-    assert not {"bs4", "docx", "lxml", "openpyxl", "pdfminer"}.intersection(loaded)
+    assert not {"lxml", "openpyxl", "pypdfium2"}.intersection(loaded)

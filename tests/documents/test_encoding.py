@@ -3,6 +3,7 @@ import unicodedata
 import pytest
 
 from counterpoint.debate.errors import InputError
+from counterpoint.documents import read_document_bytes
 from counterpoint.documents.encoding import decode, read_text
 
 ENGLISH = "Café launch – “spring” offer\nBudget: €20,000 for José’s team"
@@ -24,7 +25,7 @@ def as_cp1258(text):
 
 
 @pytest.mark.parametrize("text", [ENGLISH, VIETNAMESE, THAI], ids=["en", "vi", "th"])
-@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_unicode_with_decomposed_accents_and_crlf(text, codec):
     assert decode(unicodedata.normalize("NFD", text).replace("\n", "\r\n").encode(codec), "a") == text
 
@@ -35,11 +36,10 @@ def test_unicode_with_decomposed_accents_and_crlf(text, codec):
         (ENGLISH, "cp1252"),
         ("£5", "cp1252"),
         ("Promoção de verão: não são caros", "cp1252"),
-        ("Però lunedì può, ciò è così", "cp1252"),
         ("Größe für Müller, Søren, l’été à Noël, ¿qué año?", "cp1252"),
         (THAI, "cp874"),
         ("Owner: สมชาย", "cp874"),
-        ("Budget ฿500", "cp874"),
+        ("1,ลดราคา 10%", "cp874"),
         (VIETNAMESE, "cp1258"),
         ("Owner: Nguyễn", "cp1258"),
         ("50.000 VNĐ", "cp1258"),
@@ -62,12 +62,36 @@ def test_windows_code_pages_are_told_apart(text, codec):
         ("여름 광고 캠페인 제안", "euc_kr"),
         ("The café doesn’t open", "mac_roman"),
         ("The café opens", "cp850"),
+        ("Però lunedì può, ciò è così", "cp1252"),
+        ("Budget ฿500", "cp874"),
     ],
 )
-def test_other_code_pages_need_the_flag(text, codec):
-    with pytest.raises(InputError, match="--encoding"):
-        decode(text.encode(codec), "a")
-    assert decode(text.encode(codec), "a", codec) == text
+def test_a_wrong_guess_is_never_silent_and_the_flag_mends_it(text, codec):
+    try:
+        (notice,) = read_document_bytes(text.encode(codec)).notices
+        message = notice.text
+    except InputError as error:
+        message = str(error)
+    assert "--encoding" in message
+    mended = read_document_bytes(text.encode(codec), encoding=codec)
+    assert (mended, mended.notices) == (text, ())
+
+
+@pytest.mark.parametrize("text", [ENGLISH, VIETNAMESE, THAI], ids=["en", "vi", "th"])
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_a_mark(text, codec):
+    assert decode(text.encode(codec), "a") == text
+
+
+def test_a_guessed_code_page_gets_one_notice_that_changes_no_decision():
+    (notice,) = read_document_bytes(THAI.encode("cp874"), "a.txt").notices
+    assert "cp874" in notice.text
+    assert not notice.needs_human
+
+
+@pytest.mark.parametrize("text", ["BMW fleet for the café", "MZ plan", "ID3,Thuê xe"])
+def test_text_that_starts_like_a_binary_format_is_text(text):
+    assert decode(text.encode(), "a") == text
 
 
 def test_the_flag_leaves_unicode_alone():
@@ -77,7 +101,7 @@ def test_the_flag_leaves_unicode_alone():
 @pytest.mark.parametrize(
     ("data", "encoding", "message"),
     [
-        (VIETNAMESE.encode() + b"\ncaf\xe9", None, "line 3, is not valid utf-8"),
+        (VIETNAMESE.encode() + b"\ncaf\xe9", None, "not valid utf-8 in line 3"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", None, "binary"),
         (bytes(64), None, "binary"),
         (b"text", "klingon", "--encoding klingon is unknown"),

@@ -1,6 +1,7 @@
 from counterpoint.documents import read_documents, read_proposals, read_text_bytes
 from counterpoint.documents.evidence import Excerpt, read_passages
 from counterpoint.documents.folders import list_files
+from counterpoint.library.reading import Contents
 
 
 def test_a_table_row_carries_its_headers():
@@ -17,6 +18,12 @@ def test_passages_know_their_heading_and_row(tmp_path):
     assert read_passages(tmp_path / "a.csv") == ([Excerpt("Item: Cards; Cost: $5", row=3)], [])
 
 
+def test_a_library_file_is_titled_by_its_first_heading(tmp_path):
+    (tmp_path / "a.md").write_text("# Agency agreement\n## Notice\nNinety days.")
+    library = Contents(*read_passages(tmp_path / "a.md"))
+    assert (library.title, library.passages) == ("Agency agreement", [Excerpt("Ninety days.", "Notice")])
+
+
 def test_a_library_file_may_be_larger_than_a_debates_input(tmp_path):
     (tmp_path / "a.txt").write_text(f"{'Word ' * 90}\n" * 5000)
     assert len(read_passages(tmp_path / "a.txt")[0]) == 5000
@@ -31,7 +38,7 @@ def test_a_subfolder_is_one_proposal(tmp_path):
         "b.md": "B",
     }.items():
         (tmp_path / name).write_text(text)
-    joined = "# File: budget.csv\nItem: Van; Cost: 9\n# File: plan.md\nBuy"
+    joined = "# File: plan.md\nBuy\n# File: budget.csv\nItem: Van; Cost: 9"
     assert read_documents(van) == read_documents([van / "budget.csv", van / "plan.md"]) == joined
     single, folder = read_proposals(tmp_path, subfolders=True)
     assert (single.text, folder.source_id, folder.text) == ("B", "van", joined)
