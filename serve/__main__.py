@@ -12,11 +12,11 @@ from dotenv import load_dotenv
 
 from counterpoint.config.folders import data_folder
 from counterpoint.config.load import load_config
+from counterpoint.config.tokens import TOKENS_HELP, users_by_token
 from counterpoint.debate.errors import InputError
 from counterpoint.debate.settings import Settings
 from counterpoint.server.form import operators_form
 
-from .auth import TOKENS_HELP, users_by_token
 from .cluster import running
 from .services import CannotServe
 

@@ -1,32 +1,19 @@
 """The server's auth hook: a token names a user, and a user reaches only what they made.
 
-Nothing here may fail on import, because Aegra answers that by running with no authentication.
+If this file fails to load, Aegra runs with no authentication. So it imports little, and worker.py checks for that.
 """
-# pyright: reportUnknownMemberType=false
+# pyright: basic, reportMissingImports=false
 
 import hmac
 import os
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from langgraph_sdk import Auth
 
-TOKENS_HELP = (
-    "Set COUNTERPOINT_TOKENS to NAME:TOKEN pairs, separated by commas. A name is letters, digits, - and _, other than "
-    "'system'. Tokens differ and have 16 characters or more: `openssl rand -hex 24` makes one."
-)
+from counterpoint.config.tokens import TOKENS_HELP, users_by_token
 
 auth = Auth()
-
-
-def users_by_token() -> dict[str, str]:
-    """Empty unless every entry is sound."""
-    entries = os.environ.get("COUNTERPOINT_TOKENS", "").replace(",", " ").split()
-    # Aegra shares whatever "system" owns with everybody.
-    found = [re.fullmatch(r"(?!system:)([\w-]+):([!-~]{16,})", entry, re.ASCII) for entry in entries]
-    users = {match[2]: match[1] for match in found if match}
-    return users if len(users) == len(entries) else {}
 
 
 def _is_open_studio() -> bool:

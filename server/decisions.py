@@ -82,8 +82,8 @@ async def _write(
 
 
 def _whole_thread(config: RunnableConfig) -> RunnableConfig:
-    thread = {key: value for key, value in config.get("configurable", {}).items() if key != "checkpoint_id"}
-    return config | {"configurable": thread}
+    # None and not left out, because Aegra also binds the request's checkpoint to the graph itself.
+    return merge_configs(config, {"configurable": {"checkpoint_id": None}})
 
 
 def _proposal_in(values: Json) -> str:

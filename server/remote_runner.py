@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 import httpx
-from langgraph_sdk.errors import ConflictError, NotFoundError
+from langgraph_sdk.errors import BadRequestError, ConflictError, NotFoundError
 
 from ..debate.errors import AccessError, CounterpointError, InputError, ModelError
 from ..debate.passages import Precedent
@@ -133,12 +133,14 @@ class RemoteRunner:
     async def _server_setup(self) -> str:
         async with self._asking:
             if not self._setup:
-                with suppress(NotFoundError, ValueError, LookupError, TypeError):
+                try:
                     found = await self._client.assistants.search(graph_id=GRAPH, limit=1)
                     schemas = await self._client.assistants.get_schemas(found[0]["assistant_id"])
                     self._setup = schemas["context_schema"][SETUP_KEY]
-            if not self._setup:
-                raise AccessError(f"{self._server.url} does not serve Counterpoint. Check the address.")
+                except BadRequestError as error:  # how Aegra reports a fault in the operator's files
+                    raise AccessError(f"{self._server.url} answered: {error}") from None
+                except (NotFoundError, ValueError, LookupError, TypeError):
+                    raise AccessError(f"{self._server.url} does not serve Counterpoint. Check the address.") from None
             return self._setup
 
     async def _with_precedents(self, given: Mapping[str, Any], origin: Origin | None) -> DebateInput:

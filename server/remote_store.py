@@ -6,6 +6,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
+import httpx
 from langgraph_sdk.errors import ConflictError
 
 from ..debate.errors import InputError
@@ -87,7 +88,8 @@ class RemoteStore:
     async def _add(self, thread: Thread, decision: HumanDecision) -> None:
         if thread.is_paused and thread.status != "running":
             answer = decision.model_dump(exclude={"at"})
-            await self._client.runs.wait(thread.id, GRAPH, command={"resume": answer}, raise_error=False)
+            with suppress(httpx.HTTPStatusError):  # Aegra refuses to resume a thread that is no longer paused
+                await self._client.runs.wait(thread.id, GRAPH, command={"resume": answer}, raise_error=False)
             recorded = (await self._server.values(thread.id))["human_decisions"]
             if any(answer.items() <= one.items() for one in recorded):
                 return  # otherwise somebody else answered the pause first

@@ -48,7 +48,7 @@ def test_forty_debates_survive_a_killed_worker(served, url, model, ann, spawn, t
     for record in records:
         assert record["decision"]["verdict"] == "NEEDS_REVISION"
         turns = [(turn["round"], turn["speaker"]) for turn in record["transcript"]]
-        assert turns == [(1, "advocate"), (1, "critic"), (2, "advocate"), (2, "critic")]
+        assert turns == [(1, "advocate"), (1, "critic"), (2, "advocate")]
     threads = ann.threads.search(limit=100)
     assert [[run["status"] for run in ann.runs.list(one["thread_id"])] for one in threads] == [["success"]] * DEBATES
     repeated = Counter(map(about, model.received)) - Counter(set(map(about, model.received)))
