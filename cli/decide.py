@@ -61,7 +61,7 @@ def _import_sheet(sheet: Path, note: str | None, by: str | None, as_json: bool, 
             "yellow",
         )
     if unsigned := sum(not decision.by for decision in reading.new):
-        say(f"{unsigned} of these name nobody. To sign decisions, fill in human_by or add --by NAME.", "yellow")
+        say(f"Recorded without a name: {unsigned}. To sign decisions, fill in human_by or add --by NAME.", "yellow")
     if as_json:
         print_json(records)
     elif records:

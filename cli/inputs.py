@@ -1,5 +1,7 @@
 """The texts that a command's arguments name."""
 
+import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +11,14 @@ from ..debate.notices import DocumentText
 from ..documents import read_document, read_document_bytes, read_documents, read_text
 from ..documents.files import MAX_FILE_BYTES
 from .options import STREAM
+
+_FILE_NAME = re.compile(r"\S+\.(txt|md|docx|pdf)", re.IGNORECASE)
+
+
+def names_a_file(argument: str) -> bool:
+    """A mistyped file name counts too, so that it is reported and not debated."""
+    exists = os.path.isfile(argument)  # noqa: PTH113 (Path.is_file raises on a text too long to be a file's name)
+    return exists or argument == str(STREAM) or bool(_FILE_NAME.fullmatch(argument))
 
 
 def read_proposal(paths: Sequence[Path], encoding: str | None) -> DocumentText:

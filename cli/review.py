@@ -69,7 +69,9 @@ def review(
 
 @opt.with_settings
 def debate(
-    motion: Annotated[str, Argument(metavar="MOTION", help="The statement to debate.")],
+    motion: Annotated[
+        str, Argument(metavar="MOTION", help="The statement to debate, or a file that holds it; - for stdin.")
+    ],
     *,
     settings: opt.Given,
     background: opt.Background = None,
@@ -86,17 +88,20 @@ def debate(
     """Debate a motion. Its answer is an outcome, not a verdict.
 
     \b
-    Example:
+    Examples:
       counterpoint debate "We should work four days a week" --background survey.csv
+      counterpoint debate motion.txt --html report.html
     """
-    from .inputs import read_background
+    from .inputs import names_a_file, read_background, read_proposal
     from .output import check_reports, warn_unused
 
-    if not background:
-        warn_unused("without --background", encoding=encoding)
+    files = [Path(motion)] if names_a_file(motion) else []
+    if not (files or background):
+        warn_unused("without a file to read", encoding=encoding)
     if not estimate:
-        check_reports(html, markdown, as_json=as_json, inputs=background or [])
-    given = {"motion": motion, "background": read_background(background, encoding)}
+        check_reports(html, markdown, as_json=as_json, inputs=[*files, *(background or [])])
+    text = read_proposal(files, encoding) if files else motion
+    given = {"motion": text, "background": read_background(background, encoding)}
     _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text)
 
 

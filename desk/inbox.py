@@ -33,6 +33,12 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS unfinished_submissions ON submissions (id) WHERE debate IS NULL;
     CREATE TABLE IF NOT EXISTS spending (day TEXT PRIMARY KEY, dollars REAL NOT NULL);
 """
+# A failure is of the same proposal if it has the same content, or was unreadable under the same title and file name.
+_FORGET_FAILURE = """
+    DELETE FROM submissions WHERE debate IS NULL AND failure NOT NULL AND (
+        content = ? OR failure = 'unreadable' AND title = ? AND upload IN (SELECT id FROM uploads WHERE name = ?)
+    )
+"""
 
 
 class Content(BaseModel):
@@ -74,10 +80,11 @@ class Inbox:
             connection.executescript(_SCHEMA)
 
     def add(self, name: str, contents: Sequence[Content], remarks: Sequence[str]) -> str:
-        """Keep an upload's proposals, and return the upload's id."""
+        """Keep an upload's proposals in place of their earlier failures, and return the upload's id."""
         upload = secrets.token_hex(6)
         rows = [(upload, one.title, one.error and "unreadable", one.error, one.model_dump_json()) for one in contents]
         with self._transaction() as connection:
+            connection.executemany(_FORGET_FAILURE, [(content, title, name) for _, title, *_, content in rows])
             connection.execute("INSERT INTO uploads VALUES (?, ?, ?)", (upload, name, "\n".join(remarks)))
             connection.executemany(
                 "INSERT INTO submissions (upload, title, failure, error, content) VALUES (?, ?, ?, ?, ?)", rows

@@ -8,7 +8,7 @@ from ..debate.ledger import Point
 from ..debate.record import Record
 from .lines import Line
 from .text import count_words, first_words
-from .threads import passages_cited
+from .threads import quotes_of
 
 MOST_WORDS = 120
 """For a decision with one deciding objection, the title and the labels included."""
@@ -18,6 +18,7 @@ _LABEL_WORDS = 38
 _QUOTE_LABEL_WORDS = 2
 _SHORTEST_QUOTE, _LONGEST_QUOTE = 8, 40
 _QUOTES_FOR_A_GROUND = 3
+_WINNERS_POINTS = {"PROPONENT_WINS": "strength", "OPPONENT_WINS": "objection"}
 
 
 @dataclass
@@ -48,8 +49,7 @@ class Brief:
 
 
 def brief_of(record: Record, lines: Mapping[int, Line], conditions: Sequence[str]) -> Brief:
-    decision, points = record.decision, {point.id: point for point in record.points}
-    deciding = [points[one] for one in decision.deciding_points if points[one].repeats not in decision.deciding_points]
+    decision, deciding = record.decision, _deciding(record)
     summary = "" if decision.headline and deciding else decision.summary
     conditions = list(conditions) if decision.verdict == "APPROVED_WITH_CONDITIONS" else []
     always = [record.subject.title, decision.headline, summary, *conditions]
@@ -66,7 +66,7 @@ def brief_of(record: Record, lines: Mapping[int, Line], conditions: Sequence[str
             room -= count_words(reason)
     quoted: set[int] = set()
     for ground in grounds * _QUOTES_FOR_A_GROUND:
-        line = next((line for line in _by_weight(ground.point, lines) if line.passage.number not in quoted), None)
+        line = next((line for line in quotes_of(ground.point, lines) if line.passage.number not in quoted), None)
         if line is None:
             continue
         label = count_words(line.place) + _QUOTE_LABEL_WORDS
@@ -77,11 +77,13 @@ def brief_of(record: Record, lines: Mapping[int, Line], conditions: Sequence[str
     return Brief(decision.headline, summary, conditions, grounds, room)
 
 
-def _by_weight(point: Point, lines: Mapping[int, Line]) -> list[Line]:
-    """Evidence first, since the reader has not seen it; then what the judge relied on."""
-    ruled = point.ruling.passages if point.ruling else []
-    cited = [lines[number] for number in passages_cited(point)]
-    return sorted(cited, key=lambda line: (not line.is_evidence, line.passage.number not in ruled))
+def _deciding(record: Record) -> list[Point]:
+    """The points that explain the answer, without repeats. For a motion, those of the side that won, if one did."""
+    ids, points = record.decision.deciding_points, {point.id: point for point in record.points}
+    deciding = [points[one] for one in ids if points[one].repeats not in ids]
+    if record.decision.verdict:
+        return deciding
+    return [point for point in deciding if point.kind == _WINNERS_POINTS.get(record.scorecard.outcome)]
 
 
 def _fitting_part(line: Line, reason: str, most_words: int) -> str | None:

@@ -1,5 +1,6 @@
 """An evaluation as one web page and as text, from the JSON that `counterpoint eval decisions` prints."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -37,7 +38,7 @@ def _conclusion(evaluation: Data) -> str:
     """One sentence: how the debate did beside each baseline, by the measure that the labels allow, and at what cost."""
     figure, names = f"{evaluation['match']}_agreement", _names(evaluation)
     measure = "the four verdicts" if evaluation["match"] == "verdict" else "approving or not"
-    debate, comparisons = evaluation["systems"]["debate"], list[str]()
+    debate, by_standing = evaluation["systems"]["debate"], defaultdict[str, list[str]](list)
     for system, differences in evaluation["differences"].items():
         baseline, gap = evaluation["systems"][system], differences[figure]
         if not gap:
@@ -46,14 +47,15 @@ def _conclusion(evaluation: Data) -> str:
             "better than" if gap["low"] > 0 else "worse than" if gap["high"] < 0 else "not clearly different from"
         )
         price = _times_the_cost(debate["means"], baseline["means"])
-        comparisons.append(f"{standing} {names[system].lower()} ({_share(baseline[figure])[0]}){price}")
+        by_standing[standing].append(f"{names[system].lower()} ({_share(baseline[figure])[0]}{price})")
+    comparisons = [f"{standing} {' and '.join(baselines)}" for standing, baselines in by_standing.items()]
     opening = f"On {measure}, the debate agreed with {_share(debate[figure])[0]} of the labels"
     return f"{opening}: {'; '.join(comparisons)}." if comparisons else f"{opening}, and no baseline was run."
 
 
 def _times_the_cost(debate: Data, baseline: Data) -> str:
     unit = "cost" if debate["cost"] and baseline["cost"] else "tokens"
-    return f", at {debate[unit] / baseline[unit]:.1f} times the {unit}" if baseline[unit] else ""
+    return f", at {debate[unit] / baseline[unit]:.1f} times its {unit}" if baseline[unit] else ""
 
 
 def _share(share: Data | None) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from .lines import precedent_title
-from .text import one_line, plain
+from .text import local_day, one_line, plain
 from .threads import figure_status
 from .words import Words
 
@@ -45,7 +45,9 @@ def environment(*packages: str, markdown: bool = False) -> "Environment":
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    jinja.filters.update(figure_status=figure_status, precedent_title=precedent_title, code_block=_code_block)
+    jinja.filters.update(
+        figure_status=figure_status, precedent_title=precedent_title, code_block=_code_block, local_day=local_day
+    )
     return jinja
 
 

@@ -16,9 +16,9 @@ from .threads import answer_of, conditions_of, needs_person
 
 COLUMNS = (
     *("source_id", "title", "verdict", "confidence", "needs_human", "needs_human_reasons"),
-    *("human_verdict", "human_note", "human_by", "decided", "summary", "error", "warnings", "rounds", "stop_reason"),
+    *("human_verdict", "human_note", "human_by", "final_verdict", "headline", "conditions"),
+    *("decided", "decided_by", "decided_at", "decided_note", "summary", "error", "warnings", "rounds", "stop_reason"),
     *("tokens", "seconds", "cost", "cached", "report", "debate_id"),
-    *("final_verdict", "headline", "conditions", "decided_by", "decided_at", "decided_note"),
 )
 
 # Where the list separator is a semicolon, Excel starts a new cell after each one, whatever the quotes say.
@@ -74,7 +74,7 @@ class Row:
         columns: Mapping[str, str] | None = None,
     ) -> Self:
         decision, person = record.decision, record.human_decisions[-1] if record.human_decisions else None
-        conditions = [] if record.final_verdict == "APPROVED" else list(conditions_of(record))
+        conditions = [] if record.final_verdict in ("APPROVED", "REJECTED") else list(conditions_of(record))
         return cls(
             source_id=source_id,
             title=one_line(record.subject.title, 120),

@@ -9,8 +9,8 @@ from ..debate.record import Record
 from ..debate.revisions import FROM_PERSON
 from .lines import Line
 from .outline import Outline, Part
-from .text import count_words, counted, duration, money, plain
-from .threads import Thread, passages_cited
+from .text import count_words, counted, duration, local_day, money, plain
+from .threads import Thread, quotes_of
 from .view import Report
 
 __all__ = ["decision_view", "plain", "transcript_view", "turn_view"]
@@ -139,9 +139,11 @@ def _verdict(out: Outline, report: Report) -> None:
     out.add((record.subject.title, "bold"))
     out.add("Verdict: " if decision.verdict else "Outcome: ", _coded(report.answer))
     if person := report.person:
-        out.add(f"Decided by {person.by or 'a person'} on {person.at[:10]}", f": {person.note}" if person.note else "")
+        out.add(
+            f"Decided by {person.by or 'a person'} on {local_day(person.at)}", f": {person.note}" if person.note else ""
+        )
         for one in report.earlier_persons:
-            said = ", ".join(filter(None, [one.verdict, one.by, one.at[:10], one.note]))
+            said = ", ".join(filter(None, [one.verdict, one.by, local_day(one.at), one.note]))
             out.add((f"Earlier: {said}", "dim"))
         out.gap()
         out.add("The debate's own result: ", _coded(report.own_answer))
@@ -181,7 +183,7 @@ def _grounds_and_advice(out: Outline, report: Report) -> list[str]:
         point = ground.point
         out.gap()
         ruled = _coded(point.ruling.ruling) if point.ruling else ""
-        cites = "" if ground.excerpts else _cites(passages_cited(point))
+        cites = "" if ground.excerpts else _cites([line.passage.number for line in quotes_of(point, report.lines)])
         out.add((f"{point.id} ", "bold"), ruled, f": {ground.reason}" if ground.reason else "", cites)
         for excerpt in ground.excerpts:
             _quote(out, excerpt.line, excerpt.text, indent=2)
@@ -203,7 +205,7 @@ def _ruling(out: Outline, report: Report, thread: Thread, indent: int) -> None:
     in_moves = report.evidence_in([number for move in point.moves for number in move.passages], thread)
     for line in (*thread.quotes, *in_moves):
         _quote(out, line, line.text, inner)
-    if not thread.quotes:
+    if not thread.quotes and report.record.subject.job == "review":
         out.add(("It cites no passage.", "dim"), indent=inner)
     if point.figure:
         out.add(("Figure: ", "bold"), point.figure.describe(), indent=inner)

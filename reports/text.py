@@ -1,13 +1,14 @@
 """Text and quantities, made safe and short enough to show."""
 
 import re
+from datetime import datetime
 
 _BREAKS = re.compile("\r\n|[\r\v\f\x85\u2028\u2029]")
 _DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f]")
 _ACTIVE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LAST_NUMBER = re.compile(r"[-−(~$£€฿₫]*\d[\d.,\s/–-]*$")
 # Thai has no spaces between words, which run to about five characters.
-_WORD = re.compile(r"[ก-๎]{1,5}[ะ-ฺๅ็-๎]*|[^\sก-๎]+")
+_WORD = re.compile(r"[ก-๎]{1,5}[ะ-ฺๅ็-๎]*|[^\sก-๎…]+")
 
 
 def plain(text: str) -> str:
@@ -55,6 +56,11 @@ def duration(seconds: float) -> str:
         return f"{seconds:.1f} s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def local_day(moment: str) -> str:
+    """The date of a stored time, in this machine's time zone."""
+    return str(datetime.fromisoformat(moment).astimezone().date())
 
 
 def counted(count: int, noun: str) -> str:

@@ -27,6 +27,16 @@ def passages_cited(point: Point) -> list[int]:
     return list(dict.fromkeys(cited))
 
 
+def quotes_of(point: Point, lines: Mapping[int, Line]) -> list[Line]:
+    """What to quote under a point: evidence first, since the reader has not seen it, then what the judge relied on.
+
+    A motion is left out, because it is the page's title.
+    """
+    ruled = point.ruling.passages if point.ruling else []
+    cited = [lines[number] for number in passages_cited(point) if lines[number].passage.source != "motion"]
+    return sorted(cited, key=lambda line: (not line.is_evidence, line.passage.number not in ruled))
+
+
 def passages_used(point: Point) -> set[int]:
     """Every passage that anybody cited on this point, or that holds one of its figures."""
     used: set[int | None] = set(passages_cited(point))
@@ -43,7 +53,7 @@ def figure_status(figure: Figure) -> str:
 
 def threads_of(record: Record, lines: Mapping[int, Line]) -> list[Thread]:
     """Every point once, gravest first, with each repeat under its original."""
-    threads = {p.id: Thread(p, [lines[number] for number in passages_cited(p)]) for p in record.points}
+    threads = {p.id: Thread(p, quotes_of(p, lines)) for p in record.points}
     originals: list[Thread] = []
     for thread in threads.values():
         original = threads.get(thread.point.repeats or "")

@@ -49,7 +49,7 @@ class Words:
 
     def calculation(self, figure: Figure) -> str:
         """The expression and what it comes to, as a percentage if the claim is one."""
-        expression = figure.expression.partition("=")[0].strip()
+        expression = figure.expression.partition("=")[0].strip().replace(" * ", " × ").replace(" / ", " ÷ ")
         if figure.value is None:
             return expression
         unit = "%" if (figure.claimed or "").endswith("%") else ""

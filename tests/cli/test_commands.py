@@ -43,6 +43,13 @@ def test_a_motion_with_background(cli, proposal, server):
     assert (record["decision"]["verdict"], record["subject"]["language"], len(record["passages"])) == (None, "th", 5)
 
 
+def test_a_motion_may_be_in_a_file_or_on_stdin_or_longer_than_a_files_name(cli, proposal, server, tmp_path):
+    server.script, motion = ScriptedModel(), "ควรทำงานสัปดาห์ละสี่วัน" * 20
+    (tmp_path / "my motion").write_text(motion, "cp874")
+    for arguments in ([tmp_path / "my motion", "--encoding", "cp874"], ["-"], [motion]):
+        assert json.loads(cli("debate", *arguments, "--json", stdin=motion).stdout)["subject"]["text"] == motion
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -51,6 +58,8 @@ def test_a_motion_with_background(cli, proposal, server):
         (["review", "binary.md"], "binary"),
         (["review"], "Name the proposal's file"),
         (["debate", " "], "empty"),
+        (["debate", "missing.txt"], "missing.txt"),
+        (["debate", "plan.md", "--markdown", "plan.md"], "overwritten"),
         (["review", "plan.md", "--max-rounds", "0"], "max_rounds"),
         (["review", "plan.md", "--preset", "quick"], "'fast'"),
         (["review", "plan.md", "--fail-on", "BAD"], "Use one of"),

@@ -165,7 +165,7 @@ def test_a_killed_desk_resumes_and_repeats_no_call(spawn, visit, server, script,
     process, address = start(0)
     page = visit(f"{address[0]}new")
     hand_in(page, PLAN)
-    page.wait_for_selector(".status :text('Arbitrator')")
+    page.wait_for_selector(".status :text('Judge')")
     process.kill()
     page.wait_for_selector("#offline")
     debaters = [received for received in server.received if received.role != "judge"]

@@ -10,6 +10,7 @@ from typing import get_args
 
 import pytest
 from bs4 import BeautifulSoup
+from loopback import error
 
 from counterpoint.debate.notices import DocumentText, Notice
 from counterpoint.desk.inbox import Failure
@@ -170,6 +171,15 @@ def test_separate_files_fail_alone(client):
     page = outcome(client, response)
     assert text_of(page, "#done") == "2 of 3 reviewed"
     assert text_of(page, ".detail").startswith("b.docx is damaged")
+
+
+def test_a_sheet_that_is_handed_in_again_replaces_only_its_own_failures(client, server):
+    server.intercept = lambda received: error(400, "Refused.")
+    for name, van in (("today.csv", "Buy a van"), ("other.csv", "Rent a van")):
+        outcome(client, hand_in(client, (name, f"Title,Proposal\nVan,{van}\nShop,\n")))
+    server.intercept = lambda received: None
+    outcome(client, hand_in(client, ("today.csv", "Title,Proposal\nVan,Buy a van\nShop,Open a shop\n")))
+    assert text_of(client.get("/"), "#under-way") == "other.csv 2 failed"
 
 
 def test_an_unclear_spreadsheet_can_be_mended_in_the_form(client):

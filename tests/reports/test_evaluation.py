@@ -7,7 +7,7 @@ def system(agreement, tokens, cost=None):
 
 
 def test_one_sentence_compares_the_debate_with_each_baseline():
-    gaps = {"single": (0.1, 0.5), "vote": (-0.1, 0.2), "full": (-0.2, -0.01)}
+    gaps = {"single": (0.1, 0.5), "vote": (-0.1, 0.2), "full": (-0.2, -0.01), "title": (0.2, 0.6)}
     evaluation = {
         "match": "approval",
         "votes": 3,
@@ -16,12 +16,13 @@ def test_one_sentence_compares_the_debate_with_each_baseline():
             "single": system(0.5, 100, 0.05),
             "vote": system(0.75, 300),
             "full": system(0.9, 600),
+            "title": system(0.4, 30),
         },
         "differences": {name: {"approval_agreement": {"low": low, "high": high}} for name, (low, high) in gaps.items()},
     }
     assert _conclusion(evaluation) == (
-        "On approving or not, the debate agreed with 80% of the labels: better than one call (50%), at 6.0 times the "
-        "cost; not clearly different from vote of 3 (75%), at 1.0 times the tokens; worse than no early stop (90%), "
-        "at 0.5 times the tokens."
+        "On approving or not, the debate agreed with 80% of the labels: better than one call (50%, at 6.0 times its "
+        "cost) and title only (40%, at 10.0 times its tokens); not clearly different from vote of 3 (75%, at 1.0 times "
+        "its tokens); worse than no early stop (90%, at 0.5 times its tokens)."
     )
     assert _conclusion(evaluation | {"differences": {}}).endswith("80% of the labels, and no baseline was run.")

@@ -1,4 +1,5 @@
 import re
+import time
 import tomllib
 from importlib.resources import files
 from typing import get_args
@@ -75,9 +76,9 @@ def test_a_long_text_folds_what_nobody_cited(records):
 @pytest.mark.parametrize(
     ("name", "figure"),
     [
-        ("review", "1,500 * 30 = 45,000 the proposal says: 120,000 [10] Does not match"),
-        ("panel", "45000 / 60000 = 75% said to be: 75% Matches 45000 assumed 60000 assumed"),
-        ("vietnamese", "50000 * 25000 = 1.250.000.000 Đã tính"),
+        ("review", "1,500 × 30 = 45,000 the proposal says: 120,000 [10] Does not match"),
+        ("panel", "45000 ÷ 60000 = 75% said to be: 75% Matches 45000 assumed 60000 assumed"),
+        ("vietnamese", "50000 × 25000 = 1.250.000.000 Đã tính"),
     ],
 )
 def test_a_figure_says_what_code_found(records, name, figure):
@@ -157,6 +158,28 @@ def test_the_first_screen_says_it_once(records):
     assert "contract.pdf, Territory, page 4" in first
     for whole in (text_of(page), text_of(markdown_page_of(record))):
         assert [whole.count(said) for said in (*record.decision.conditions, record.decision.summary)] == [1, 1]
+
+
+@pytest.mark.parametrize(("outcome", "grounds"), [("OPPONENT_WINS", ["O1"]), ("PROPONENT_WINS", ["S1"]), ("DRAW", [])])
+def test_a_motions_first_screen_has_the_winners_points_and_does_not_quote_the_motion(records, outcome, grounds):
+    record = records("thai_motion")
+    record.scorecard.outcome, record.decision.deciding_points = outcome, ["S1", "O1"]
+    for point in record.points:
+        point.ruling.passages = [1]
+    page = page_of(record)
+    assert [text_of(tag) for tag in page.select(".ground .tag")] == grounds
+    assert not [quote for quote in page.select("blockquote") if record.subject.text in quote.get_text()]
+
+
+def test_a_date_is_the_readers_own(records, monkeypatch):
+    record = records("revision")
+    record.human_decisions[-1].at = "2026-03-02T23:30:00+00:00"
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "ICT-7")
+        time.tzset()
+        decided = text_of(page_of(record).select_one("#decided .eyebrow"))
+    time.tzset()
+    assert decided == "Decided by finance · 2026-03-03"
 
 
 def test_scores_and_votes_stay_in_the_transcript(records):

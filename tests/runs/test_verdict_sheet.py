@@ -54,7 +54,7 @@ def test_a_leftover_row_does_not_undo_a_later_decision(send, debate, cli, tmp_pa
 
 
 def test_a_sheet_is_never_signed_with_the_importers_login(send, debate):
-    assert "name nobody" in send("approve").stderr
+    assert "without a name: 1" in send("approve").stderr
     send("reject", "--by", "Lan")
     send("revise", "--by", "Lan", human_by="Minh")
     assert [by for _, by in decisions(debate)] == [None, "Lan", "Minh"]
