@@ -28,7 +28,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.core: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/python -m pip install --quiet --prefer-binary --constraint constraints.txt --editable .
 	@touch $@
 
 .venv/.studio: pyproject.toml constraints.txt | $(BIN)/python
