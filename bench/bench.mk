@@ -1,10 +1,13 @@
-.PHONY: bench bench-batch bench-desk bench-rate-limit bench-long bench-library
+.PHONY: bench bench-batch bench-cache bench-desk bench-rate-limit bench-long bench-library
 
 bench: .venv/.core .venv-peers/.installed
 	$(BIN)/python bench/compare.py $(ARGS)
 
 bench-batch: .venv/.core
 	$(BIN)/python bench/batch.py $(ARGS)
+
+bench-cache: .venv/.core
+	$(BIN)/python bench/shared_schema.py
 
 bench-library: .venv/.core
 	$(BIN)/python bench/library.py $(ARGS)

@@ -37,6 +37,10 @@ def asked_in(prompt: str) -> Asked:
     return Asked(role, int(held[1]) if held else 0, int(number[1]) if number else 0)
 
 
+def has_shared_schema(prompt: str) -> bool:
+    return 'under "reply"' in prompt
+
+
 def reply(prompt: str, asked: Asked, scenario: str, tokens: int, count: Callable[[str], int]) -> str:
     """As near to `tokens` as whole words allow. It is longer only if the JSON leaves no room for any text."""
     rng = random.Random(prompt)
@@ -52,7 +56,7 @@ def reply(prompt: str, asked: Asked, scenario: str, tokens: int, count: Callable
         shape = _turn(prompt, asked, scenario, max(tokens // _TOKENS_A_POINT, 1), cited)
     else:
         shape = _verdict(prompt.rpartition("\n## Your task\n")[2], asked, scenario, cited)
-    shape = {"reply": shape} if 'under "reply"' in prompt else shape
+    shape = {"reply": shape} if has_shared_schema(prompt) else shape
     return _filled(json.dumps(shape, separators=(",", ":")), rng, tokens, count)
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from cache import Cache, Prefix
 from huggingface_hub import hf_hub_download
-from replies import asked_in, reply
+from replies import asked_in, has_shared_schema, reply
 from tokenizers import Tokenizer
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -46,6 +46,7 @@ class Model:
     window: int = 128_000
     keep_text: bool = False
     tokens_a_minute: int | None = None
+    takes_shared_schema: bool = True
     mark_after: str | None = None
     """Text after which a cache mark is put on the caller's behalf, for frameworks that cannot send one."""
     calls: list[Json] = field(default_factory=list[Json])
@@ -63,7 +64,7 @@ class Model:
         sent, limit = prefixes[-1].tokens, body.get("max_tokens") or body.get("max_completion_tokens") or 0
         call = {**vars(asked), "arrived": arrived, "needed": sent + limit, "counted": max(sent, limit)}
         self.calls.append(call)
-        refusal = self._refusal(call)
+        refusal = self._refusal(call, prompt)
         call["refused"] = bool(refusal)
         if refusal:
             return refusal
@@ -92,7 +93,9 @@ class Model:
             "usage": usage | {"prompt_tokens_details": details},
         }
 
-    def _refusal(self, call: Json) -> tuple[int, Json] | None:
+    def _refusal(self, call: Json, prompt: str) -> tuple[int, Json] | None:
+        if has_shared_schema(prompt) and not self.takes_shared_schema:
+            return 400, {"error": {"message": "The schema is too complex."}}
         if call["needed"] > self.window:
             why = f"This model's maximum context length is {self.window} tokens. You requested {call['needed']} tokens"
             return 400, {"error": {"message": why, "code": "context_length_exceeded"}}
