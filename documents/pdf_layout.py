@@ -7,16 +7,16 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median
 
-from .lines import is_amount, one_line, table_lines
+from .lines import is_amount, one_line, raised, table_lines
 from .omissions import Omissions
 from .pdf_drawing import Box
-from .pdf_tables import Line, aligned_grid, columns_of, joined, ruled_tables
+from .pdf_tables import Line, aligned_grid, columns_of, joined, lines_up, overlap, ruled_tables
 from .pdf_text import SPACE, Piece
 
 _BULLET = re.compile(r"[•◦▪■●○‣·\ue000-\uf6ff\ufffd]\s*|[-–*]\s+")
 _NUMBERED = re.compile(r"(\(?(\d{1,2}(\.\d{1,2})*|[a-zA-Zก-ฮ]|[ivx]{2,4}|[IVX]{2,4})[.)]|[☐☒☑])(\s|$)")
 _SAME_LINE, _NEXT_LINE, _DOUBLE_SPACED = 0.6, 1.7, 2.5
-_CELL_GAP = 0.9
+_CELL_GAP, _TALLEST_CELL = 0.9, 8
 _HEADING_SIZE = 1.15
 _PROSE_CHARS = 20
 
@@ -41,7 +41,8 @@ def page_lines(
             lines += table_lines([_text_of(cell) if isinstance(cell, list) else cell for cell in row] for row in grid)
             continue
         for is_table, block in _blocks(_with_whole_cells(_lines(inside))):
-            lines += _table(block, body_size, place, omissions) if is_table else _paragraphs(block, body_size)
+            cells = [line[0] for line in block]
+            lines += _table(block, body_size, place, omissions) if is_table else _paragraphs(cells, body_size)
     return [_whole_sara_am(one_line(line.replace("~~~~", "").replace("~~ ~~", " "))) for line in lines]
 
 
@@ -104,33 +105,31 @@ def _text_of(pieces: list[Piece]) -> str:
 def _lines(pieces: list[Piece]) -> list[Line]:
     """Split where the baseline moves. A small gap is a space, and a wide one starts a table's next cell."""
     rows: list[list[Piece]] = []
-    for piece in pieces:
-        if rows and (_is_level(rows[-1][0], piece) or unicodedata.category(piece.text[0]) == "Mn"):
+    for before, piece in zip([None, *pieces], pieces, strict=False):
+        is_accent = unicodedata.category(piece.text[0]) == "Mn"  # accents are placed freely
+        if before and (is_accent or _is_level(before, piece) or _is_level(rows[-1][0], piece)):
             rows[-1].append(piece)
         else:
             rows.append([piece])
-    column_starts: set[int] = set()
+    column_starts: set[float] = set()
     lines: list[Line] = []
     for index, row in enumerate(rows):
-        is_prose = _is_justified(row, rows[:index][-1:] + rows[index + 1 : index + 2])
+        is_prose = _is_justified(row, rows[max(index - 1, 0) : index] + rows[index + 1 : index + 2])
         lines.append(line := [replace(row[0])])
         for before, piece in pairwise(row):
             cell = line[-1]
             gap = (piece.left - cell.right) / max(cell.size, 0.1)
-            is_wide = gap > _CELL_GAP or (
-                gap > SPACE and round(piece.left) in column_starts and not piece.follows_space
-            )
-            if is_wide and not is_prose and not _is_marker(cell.text):
+            is_lined_up = gap > SPACE and round(piece.left, 1) in column_starts and not piece.follows_space
+            if (gap > _CELL_GAP or is_lined_up) and not is_prose and not _is_marker(cell.text):
                 line.append(replace(piece))
-                column_starts.add(round(piece.left))
                 continue
             is_raised = piece.baseline > before.baseline + before.size * 0.2 and piece.size < before.size
-            if is_raised and gap < 2 * SPACE and re.match(r"[-−+]?\d", piece.text):
-                cell.text += "^"  # unmarked, a footnote's number would become a digit of the figure before it
-            elif gap > SPACE or gap < -2 or piece.follows_space:
-                cell.text += " "
-            cell.text += piece.text
+            if gap > SPACE * (2 if is_raised else 1) or gap < -2 or piece.follows_space:
+                cell.text += f" {piece.text}"
+            else:
+                cell.text += raised(piece.text) if is_raised else piece.text
             cell.right, cell.size = max(cell.right, piece.right), max(cell.size, piece.size)
+        column_starts |= {round(cell.left, 1) for cell in line}
     return lines
 
 
@@ -139,20 +138,18 @@ def _is_justified(row: list[Piece], neighbours: list[list[Piece]]) -> bool:
     gaps = [gap for a, b in pairwise(row) if (gap := b.left - a.right) > a.size * SPACE]
     if not gaps or any(" " in piece.text for piece in row):
         return False
-    is_even = sum(gap < min(gaps) + row[0].size / 4 for gap in gaps) * 3 >= len(gaps) * 2
-    is_words = sum(piece.text[0].isupper() or is_amount(piece.text) for piece in row[1:]) * 2 <= len(row) - 1
-    is_flush = any(
-        abs(row[0].left - other[0].left) < 1 or abs(row[-1].right - other[-1].right) < 1 for other in neighbours
-    )
-    lined_up = sum(
-        any(
-            abs(a.left - b.left) < 0.5 or (is_amount(b.text) and a.left < b.right and b.left < a.right)
-            for b in other[1:]
-        )
-        for other in neighbours
-        for a in row[1:]
-    )
-    return is_even and is_words and is_flush and lined_up < len(row) - 1
+    if sum(gap < min(gaps) + row[0].size / 4 for gap in gaps) * 3 < len(gaps) * 2:
+        return False
+    is_words = sum(piece.text[0].isupper() or is_amount(piece.text) for piece in row[1:]) * 2 < len(row)
+    for other in neighbours:
+        over_figures = [a for a in row[1:] for b in other[1:] if is_amount(b.text) and overlap(a, b)]
+        if len(over_figures) + sum(abs(a.left - b.left) < 0.5 for a in row[1:] for b in other[1:]) >= len(row) - 1:
+            return False
+    flush = [
+        (abs(row[0].left - other[0].left) < 1) + (abs(row[-1].right - other[-1].right) < 1) for other in neighbours
+    ]
+    is_in_paragraph = any(sides == 2 and len(other) != len(row) for sides, other in zip(flush, neighbours, strict=True))
+    return (is_words and any(flush)) or (is_in_paragraph and not is_amount(row[-1].text))
 
 
 def _is_marker(text: str) -> bool:
@@ -164,17 +161,30 @@ def _with_whole_cells(lines: list[Line]) -> list[Line]:
     rows: list[Line] = []
     for above, line in zip([None, *lines], lines, strict=False):
         first = line[0]
-        rise = (first.baseline - above[0].baseline) / max(first.size, 0.1) if above else 0
-        if above and 0 < rise < 8 and first.left > above[-1].right:
-            top = first.baseline + first.size * _SAME_LINE
-            while len(rows) > 1 and len(rows[-1]) == 1 and rows[-2][0].baseline < top:
-                _continue_cell(rows[-2][-1], rows.pop()[0])
+        rise = (first.baseline - above[-1].baseline) / max(first.size, 0.1) if above else 0
+        if above and 0 < rise < _TALLEST_CELL and first.left > above[-1].right:
             rows[-1] += line
-        elif -_NEXT_LINE < rise < 0 and len(line) == 1 and _goes_on(rows[-1], first):
+        elif -_NEXT_LINE < rise < 0 and _goes_on(rows[-1], first) and (len(line) == 1 or _rises(line)):
             _continue_cell(rows[-1][-1], first)
+            rows[-1] += line[1:]
         else:
             rows.append(line)
+        while len(rows) > 1 and _starts_above(rows[-1], rows[-2]):
+            first, *rest = rows.pop()
+            _continue_cell(rows[-1][0], first)
+            rows[-1] += rest
     return rows
+
+
+def _rises(row: Line) -> bool:
+    return row[1].baseline > row[0].baseline + row[0].size / 4
+
+
+def _starts_above(row: Line, above: Line) -> bool:
+    """Whether a lone line above a row is more of its first cell: the next cell stands level with it, or halfway."""
+    if len(above) > 1 or len(row) < 2 or above[0].right > row[1].left:
+        return False
+    return _rises(row) and 0 < above[0].baseline - row[0].baseline < row[0].size * _NEXT_LINE
 
 
 def _goes_on(row: Line, piece: Piece) -> bool:
@@ -193,8 +203,8 @@ def _blocks(lines: list[Line]) -> Iterator[tuple[bool, list[Line]]]:
     last: Line = []
     for index, line in enumerate(lines):
         cell = line[0]
-        is_near = bool(last) and 0 < lines[index - 1][0].baseline - cell.baseline < cell.size * 2.5
-        is_between = any(len(later) > 1 for later in lines[index + 1 : index + 3])
+        is_near = bool(last) and 0 < lines[index - 1][0].baseline - cell.baseline < cell.size * _DOUBLE_SPACED
+        is_between = any(lines_up(last, later) for later in lines[index + 1 : index + 3])
         stays = is_near and (cell.left > last[0].right or (is_between and cell.right < last[1].left))
         last = line if len(line) > 1 else last if stays else []
         in_columns.append(bool(last))
@@ -204,13 +214,13 @@ def _blocks(lines: list[Line]) -> Iterator[tuple[bool, list[Line]]]:
 
 def _table(block: list[Line], body_size: float, place: str, omissions: Omissions) -> list[str]:
     plain = [" ".join(cell.text for cell in line) for line in block]
-    if len(block) == 1 and all(cell.follows_space for cell in block[0][1:]):
-        return plain
-    if all(len(line) <= 2 and line[0].text.endswith(":") for line in block):  # a form
-        return plain
     columns = columns_of(block)
     if columns and all(map(_is_prose, columns)):
-        return [text for column in columns for text in _paragraphs([[cell] for cell in column], body_size)]
+        return [text for column in columns for text in _paragraphs(column, body_size)]
+    is_stray_gap = len(block) == 1 and not any(is_amount(cell.text) for cell in block[0]) and len(block[0]) < 3
+    is_form = all(len(line) <= 2 and line[0].text.endswith(":") for line in block)
+    if is_stray_gap or is_form:
+        return plain
     if grid := aligned_grid(block):
         return list(table_lines(grid))
     omissions.add("has tables or columns whose layout could not be told, and which were read as plain lines", place)
@@ -227,11 +237,10 @@ def _is_prose(column: list[Piece]) -> bool:
     return is_full and goes_on * 2 >= len(column) - 1
 
 
-def _paragraphs(lines: list[Line], body_size: float) -> list[str]:
-    cells = [line[0] for line in lines]
+def _paragraphs(cells: list[Piece], body_size: float) -> list[str]:
     result: list[str] = []
     for index, cell in enumerate(cells):
-        if index and _wraps(cells[index - 1], cell, cells):
+        if index and _wraps(cells, index):
             result[-1] = joined(result[-1], cell.text)
         elif bullet := _BULLET.match(cell.text):
             result.append(f"- {cell.text[bullet.end() :]}")
@@ -240,25 +249,23 @@ def _paragraphs(lines: list[Line], body_size: float) -> list[str]:
     return result
 
 
-def _wraps(above: Piece, line: Piece, neighbours: list[Piece]) -> bool:
-    """Whether `line` goes on from the one above because its first word did not fit there."""
-    text = line.text
+def _wraps(cells: list[Piece], index: int) -> bool:
+    """Whether a line goes on from the one above because its first word did not fit there."""
+    above, line = cells[index - 1 : index + 1]
+    text, is_lower = line.text, line.text[0].islower()
     if _BULLET.match(text) or _NUMBERED.match(text) or re.match(r"[A-ZĐ][\w ]{1,20}: ", text):
         return False
-    is_lower = text[:1].islower()
-    is_next = (
-        0
-        < above.baseline - line.baseline
-        < line.size * (_DOUBLE_SPACED if is_lower or text[0].isdecimal() else _NEXT_LINE)
-    )
-    if not is_next or abs(above.size - line.size) > line.size * 0.1:
+    if abs(above.size - line.size) > line.size * 0.1 or (above.text.endswith((".", "!", "?", ":")) and not is_lower):
         return False
-    if above.text.endswith((".", "!", "?", ":")) and not is_lower:
+    if is_lower and line.left > above.right and line.baseline > above.baseline:  # the top of the next column
+        return True
+    near = [other for other in cells[max(index - 4, 0) : index + 3] if overlap(other, above)]
+    is_flowing = sum(other.text[0].islower() for other in near) >= max(len(near) / 3, 1)
+    if not 0 < above.baseline - line.baseline < line.size * (_DOUBLE_SPACED if is_flowing else _NEXT_LINE):
         return False
-    reach = above.right + (len(text.partition(" ")[0][:30]) + 1) * line.size * 0.6
-    is_long = above.right - above.left > line.size * (6 if is_lower else 12)
-    is_column = is_lower and len(above.text) > _PROSE_CHARS and line.right < reach
-    return is_long and (is_column or all(other.right < reach for other in neighbours if other.left < above.right))
+    margin = max(other.right for other in [above, *(near if is_flowing else cells)] if other.left <= above.right)
+    first_word = (len(text.partition(" ")[0][:20]) + 1) * line.size * 0.6
+    return above.right + first_word > margin and margin - above.left > line.size * (9 if is_flowing else 15)
 
 
 def _whole_sara_am(text: str) -> str:

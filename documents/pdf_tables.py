@@ -23,6 +23,16 @@ def joined(start: str, rest: str) -> str:
     return start + rest if is_glued else f"{start} {rest}"
 
 
+def overlap(a: Piece, b: Piece) -> bool:
+    return a.left < b.right and b.left < a.right
+
+
+def lines_up(row: Line, other: Line) -> bool:
+    """Whether two rows have cells that share a side or a middle, beyond their first."""
+    sides = ((a.left - b.left, a.right - b.right) for a in row[1:] for b in other[1:])
+    return any(min(abs(left), abs(right), abs(left + right)) < 1 for left, right in sides)
+
+
 def ruled_tables(pieces: list[Piece], rules: list[Box]) -> Iterator[tuple[list[Piece], Grid | None]]:
     """The page as runs of pieces, each with its grid if it is a table with lines around its cells."""
     upright = sorted(rule for rule in rules if rule[3] - rule[1] > rule[2] - rule[0])

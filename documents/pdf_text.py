@@ -17,6 +17,7 @@ UNREADABLE = "\ufffd"
 
 _HYPHENS = "\x02\ufffe"  # PDFium's marks for a hyphen at the end of a line
 _WORD = re.compile(rf"[^\s{_HYPHENS}]*[\d{_HYPHENS}]|[^\s{_HYPHENS}]+")  # ends at its last digit, which may be raised
+_NO_SPACE = "\x1f"  # parts words as a space does, and is then dropped
 _TONES = "\u0e48\u0e49\u0e4a\u0e4b\u0e4c"
 # Ligatures, and the private codes that Thai fonts give to shifted vowels and tone marks.
 _PLAIN = {
@@ -25,6 +26,7 @@ _PLAIN = {
     **{code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)},
     **dict(enumerate(f"ฐ\u0e34\u0e35\u0e36\u0e37{_TONES * 2}ญ\u0e31\u0e4d\u0e47{_TONES}\u0e38\u0e39\u0e3a", 0xF700)),
     **SYMBOLS,
+    ord(_NO_SPACE): "",
 }
 _UNUSUAL = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
 
@@ -54,6 +56,10 @@ class PageText:
         self.text: str = self.text_page.get_text_range(errors="surrogatepass")
         if len(self.text) != count:  # it leaves out control codes, which would shift every position after them
             self.text = "".join(chr(min(raw.FPDFText_GetUnicode(self._handle, n), 0x10FFFF)) for n in range(count))
+        # The Thai vowel ำ is drawn as two glyphs. PDFium measures only the first, and takes the second for a space.
+        self.text = re.sub(
+            "(?<=ำ) (?=[ก-๛])", lambda space: _NO_SPACE if self._is_added(space.start()) else " ", self.text
+        )
         sample = [index for index in range(0, count, count // 15 + 1) if not self.text[index].isspace()]
         self._turns = mode([self._turns_at(index) for index in sample] or [0])
         self._x, self._y, self._box, self._matrix = c_double(), c_double(), raw.FS_RECTF(), raw.FS_MATRIX()
@@ -83,15 +89,19 @@ class PageText:
     def _phrases(self) -> Iterator[tuple[Piece, int, int]]:
         """Words joined into pieces, each with its range of characters. A word costs calls, so few are made."""
         piece, first, last = None, 0, 0
+        starts: set[float] = set()  # a word where another piece starts may be a table's next cell
         for start, end in self._words():
             left, right, baseline = self._extent(start, end)
-            if piece and abs(baseline - piece.baseline) < 0.5 and -1 < left - piece.right < piece.size * _WIDEST_SPACE:
+            is_level = piece and abs(baseline - piece.baseline) < 0.5 and round(left, 1) not in starts
+            widest = 2 * _WIDEST_SPACE if self.text[start - 1] == _NO_SPACE else _WIDEST_SPACE
+            if piece and is_level and -1 < left - piece.right < piece.size * widest:
                 piece.right, last = right, end
                 continue
             if piece:
                 piece.text = self.text[first:last]
                 yield piece, first, last
             piece, first, last = self._piece(start, end), start, end
+            starts.add(round(left, 1))
         if piece:
             piece.text = self.text[first:last]
             yield piece, first, last
@@ -126,7 +136,7 @@ class PageText:
     def _piece(self, start: int, end: int) -> Piece:
         raw.FPDFText_GetMatrix(self._handle, start, self._matrix)
         size = abs(raw.FPDFText_GetFontSize(self._handle, start)) * hypot(self._matrix.c, self._matrix.d)
-        follows_space = self.text[start - 1 : start] == " " and not raw.FPDFText_IsGenerated(self._handle, start - 1)
+        follows_space = self.text[start - 1 : start] == " " and not self._is_added(start - 1)
         return Piece(self.text[start:end], *self._extent(start, end), size, follows_space)
 
     def _extent(self, start: int, end: int) -> tuple[float, float, float]:
@@ -139,6 +149,9 @@ class PageText:
             return x, box.right, y
         left, baseline, _, _ = self.upright((x, y, x, y))
         return left, self.upright((box.left, box.bottom, box.right, box.top))[2], baseline
+
+    def _is_added(self, index: int) -> bool:
+        return bool(raw.FPDFText_IsGenerated(self._handle, index))
 
     def _object(self, index: int) -> int:
         handle = raw.FPDFText_GetTextObject(self._handle, index)
