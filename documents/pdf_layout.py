@@ -11,12 +11,12 @@ from .lines import is_amount, one_line, raised, table_lines
 from .omissions import Omissions
 from .pdf_drawing import Box
 from .pdf_tables import Line, aligned_grid, columns_of, joined, lines_up, overlap, ruled_tables
-from .pdf_text import SPACE, Piece
+from .pdf_text import CELL_GAP, SPACE, Piece
 
 _BULLET = re.compile(r"[•◦▪■●○‣·\ue000-\uf6ff\ufffd]\s*|[-–*]\s+")
 _NUMBERED = re.compile(r"(\(?(\d{1,2}(\.\d{1,2})*|[a-zA-Zก-ฮ]|[ivx]{2,4}|[IVX]{2,4})[.)]|[☐☒☑])(\s|$)")
 _SAME_LINE, _NEXT_LINE, _DOUBLE_SPACED = 0.6, 1.7, 2.5
-_CELL_GAP, _TALLEST_CELL = 0.9, 8
+_TALLEST_CELL = 8
 _HEADING_SIZE = 1.15
 _PROSE_CHARS = 20
 
@@ -97,7 +97,7 @@ def _with_fractions(pieces: list[Piece], rules: list[Box]) -> list[Piece]:
 
 def _text_of(pieces: list[Piece]) -> str:
     text = ""
-    for line in _lines(pieces):
+    for line in _lines(pieces) if len(pieces) != 1 else [pieces]:
         text = joined(text, " ".join(cell.text for cell in line))
     return text.strip()
 
@@ -113,15 +113,15 @@ def _lines(pieces: list[Piece]) -> list[Line]:
             rows.append([piece])
     column_starts: set[float] = set()
     lines: list[Line] = []
-    for index, row in enumerate(rows):
-        is_prose = _is_justified(row, rows[max(index - 1, 0) : index] + rows[index + 1 : index + 2])
-        lines.append(line := [replace(row[0])])
+    justified = [_is_justified(row, rows[max(n - 1, 0) : n] + rows[n + 1 : n + 2]) for n, row in enumerate(rows)]
+    for row, is_prose in zip(rows, justified, strict=True):
+        lines.append(line := row[:1])
         for before, piece in pairwise(row):
             cell = line[-1]
             gap = (piece.left - cell.right) / max(cell.size, 0.1)
             is_lined_up = gap > SPACE and round(piece.left, 1) in column_starts and not piece.follows_space
-            if (gap > _CELL_GAP or is_lined_up) and not is_prose and not _is_marker(cell.text):
-                line.append(replace(piece))
+            if (gap > CELL_GAP or is_lined_up) and not is_prose and not _is_marker(cell.text):
+                line.append(piece)
                 continue
             is_raised = piece.baseline > before.baseline + before.size * 0.2 and piece.size < before.size
             if gap > SPACE * (2 if is_raised else 1) or gap < -2 or piece.follows_space:
@@ -136,7 +136,7 @@ def _lines(pieces: list[Piece]) -> list[Line]:
 def _is_justified(row: list[Piece], neighbours: list[list[Piece]]) -> bool:
     """Whether a line is words spread evenly to the margin. A table's cells line up with those above or below."""
     gaps = [gap for a, b in pairwise(row) if (gap := b.left - a.right) > a.size * SPACE]
-    if not gaps or any(" " in piece.text for piece in row):
+    if not gaps or max(gaps) < row[0].size * CELL_GAP or any(" " in piece.text for piece in row):
         return False
     if sum(gap < min(gaps) + row[0].size / 4 for gap in gaps) * 3 < len(gaps) * 2:
         return False

@@ -32,7 +32,8 @@ _UNUSUAL = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
 
 # Distances in this file and in the layout are shares of the font's size.
 SPACE = 0.15
-_WIDEST_SPACE = 0.45
+CELL_GAP = 0.9
+_WIDEST_SPACE = 0.45  # where the page has upright lines, which part cells that nearly touch
 
 
 @dataclass(slots=True)
@@ -74,7 +75,7 @@ class PageText:
         """`rules` are upright. Where one passes through the text, it is struck out."""
         level = [rule for rule in rules if rule[2] - rule[0] > rule[3] - rule[1]]
         pieces: list[Piece] = []
-        for piece, start, end in self._phrases():
+        for piece, start, end in self._phrases(has_walls=len(level) < len(rules)):
             low, high = piece.baseline + piece.size * 0.15, piece.baseline + piece.size * 0.55
             strikes = [rule for rule in level if low < (rule[1] + rule[3]) / 2 < high and _strikes(rule, piece)]
             if strikes or (hidden and not hidden.isdisjoint(range(start, end))):
@@ -86,14 +87,14 @@ class PageText:
             piece.is_hidden = piece.is_hidden or piece.size < MIN_POINTS
         return pieces
 
-    def _phrases(self) -> Iterator[tuple[Piece, int, int]]:
+    def _phrases(self, has_walls: bool) -> Iterator[tuple[Piece, int, int]]:
         """Words joined into pieces, each with its range of characters. A word costs calls, so few are made."""
         piece, first, last = None, 0, 0
         starts: set[float] = set()  # a word where another piece starts may be a table's next cell
         for start, end in self._words():
             left, right, baseline = self._extent(start, end)
             is_level = piece and abs(baseline - piece.baseline) < 0.5 and round(left, 1) not in starts
-            widest = 2 * _WIDEST_SPACE if self.text[start - 1] == _NO_SPACE else _WIDEST_SPACE
+            widest = _WIDEST_SPACE if has_walls and self.text[start - 1] != _NO_SPACE else CELL_GAP
             if piece and is_level and -1 < left - piece.right < piece.size * widest:
                 piece.right, last = right, end
                 continue
