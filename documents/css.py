@@ -88,6 +88,8 @@ def _declarations(source: Any) -> Iterator[tuple[str, str, bool]]:
         if each.type == "declaration":
             name = re.sub(r"(?<=^background)-(color|image)|(?<=^text-decoration)-line", "", each.lower_name)
             value = _css.serialize(each.value).strip().lower()
+            if name == "font" and (size := re.search(r"[\d.]+p[xt]|^0\b", value)):
+                name, value = "font-size", size[0]
             if (each.lower_name, value) != ("background-image", "none"):
                 yield name, value, each.important
 

@@ -72,8 +72,8 @@ def table_lines(grid: Iterable[Sequence[str | Merged]]) -> Iterator[str]:
 
 
 def is_amount(cell: str) -> bool:
-    """Whether a cell is a number with at most a currency or unit. A year is a label."""
-    return bool(_AMOUNT.fullmatch(cell)) and not re.fullmatch(r"(19|20|25)\d\d", cell)
+    """Whether a cell is a number with at most a currency or unit. A year is a label, and "$000" a unit."""
+    return bool(_AMOUNT.fullmatch(cell)) and not re.fullmatch(r"(19|20|25)\d\d|\D*000\D*", cell)
 
 
 def struck(text: str) -> str:

@@ -93,6 +93,8 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
     if (largest > 0.5 and len(text) < _STAMP_CHARS) or (not characters and drawing.count > _OUTLINED_SHAPES):
         words = f", with the words {quoted(text)}" if text else ""
         return omissions.picture(f"{place} is scanned or a picture{words}", SMALL_PICTURE, place)
+    if not drawing.count:  # PDFium shows a page whose content is lost as an empty one
+        omissions.add("has pages that are blank, or whose content is lost", place)
     if drawing.pictures:
         area = _picture_area(drawing, has_text=len(text) > _PAGE_CHARS)
         mark = omissions.picture("", area, place)

@@ -2,12 +2,11 @@ import io
 import subprocess
 import sys
 import zipfile
-import zlib
 
 import docx
-import pypdf
 import pytest
 from docx.oxml.parser import parse_xml
+from made_files import at, image, pdf, saved
 
 from counterpoint.debate.errors import InputError
 from counterpoint.debate.limits import MAX_INPUT_BYTES
@@ -19,12 +18,7 @@ PAGE = """<!DOCTYPE html><title>Tab</title><style>p {}</style><h1>Spring offer</
 customers.<!-- draft --><ul><li><p>Four&nbsp;batches</ul>
 <table><tr><th>Item<th>Qty<th>Cost<tr><td colspan=2>Cards<td>$18,000</table>"""
 W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
-SCAN = "q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q "
-
-
-def saved(document):
-    document.save(file := io.BytesIO())
-    return file.getvalue()
+SCAN = image(0, 0, 612, 792)
 
 
 def plan_docx():
@@ -38,33 +32,6 @@ def plan_docx():
     table.cell(1, 0).merge(table.cell(1, 1)).text = "Cards"
     table.cell(1, 2).text = "$18,000"
     return saved(document)
-
-
-def at(x, y, text, size=10):
-    return f"BT /F {size} Tf {x} {y} Td ({text}) Tj ET "
-
-
-def pdf(*pages, password=None):
-    font = "/Resources<</Font<</F<</Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>>>>>"
-    kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
-    objects = [b"<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>".encode()]
-    for page in pages:
-        content = zlib.compress(page.encode("cp1252"))
-        objects.append(
-            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]{font}/Contents {len(objects) + 2} 0 R>>".encode()
-        )
-        objects.append(b"<</Filter/FlateDecode/Length %d>>stream\n%s\nendstream" % (len(content), content))
-    data, index = b"%PDF-1.4\n", b"xref\n0 %d\n0000000000 65535 f \n" % (len(objects) + 1)
-    for number, body in enumerate(objects, 1):
-        index += b"%010d 00000 n \n" % len(data)
-        data += b"%d 0 obj\n%s\nendobj\n" % (number, body)
-    data += index + b"trailer\n<</Root 1 0 R/Size %d>>\nstartxref\n%d\n%%%%EOF" % (len(objects) + 1, len(data))
-    if password is None:
-        return data
-    writer = pypdf.PdfWriter(clone_from=io.BytesIO(data))
-    writer.encrypt(password, "owner", algorithm="AES-128")
-    writer.write(file := io.BytesIO())
-    return file.getvalue()
 
 
 def plan_pdf(**options):

@@ -4,6 +4,7 @@ import json
 from datetime import datetime, time
 
 import pytest
+from made_files import workbook
 from openpyxl import Workbook
 
 from counterpoint.debate.errors import InputError
@@ -23,16 +24,6 @@ EXPECTED = [
 def as_csv(rows, delimiter=","):
     csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
     return text.getvalue()
-
-
-def workbook(**sheets):
-    book = Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    return book
 
 
 @pytest.fixture
