@@ -21,8 +21,11 @@ from .decisions import describe_setup
 from .experiment import OnAnswer, run_experiment
 from .targets import Target
 
-# Fixed before any case is seen. The best of many thresholds looks better than it is, so they share the risk.
+# Fixed before any label is seen. The best of many thresholds looks better than it is, so they share the risk.
 THRESHOLDS = (0, 70, 80, 90, 100)
+# Close calls go to a person anyway, so often no case is under 80, and the lower thresholds would all be the same.
+HIGH_THRESHOLDS = (0, 90, 95, 98, 100)
+HIGH_CONFIDENCE = 80
 FEWEST_TO_FIT = 30
 
 
@@ -42,9 +45,11 @@ def lower_bound(agreed: int, cases: int, risk: float) -> float:
 def fit(
     observed: Sequence[Observation], failed: int, agreement: float, certainty: float, match: Match, **setup: Any
 ) -> Calibration:
-    risk, trials = (1 - certainty) / len(THRESHOLDS), list[Trial]()
-    for threshold in THRESHOLDS:
-        agreed = [one.agreed for one in observed if not one.flagged and one.confidence >= threshold]
+    unreviewed = [one for one in observed if not one.flagged]
+    thresholds = HIGH_THRESHOLDS if all(one.confidence >= HIGH_CONFIDENCE for one in unreviewed) else THRESHOLDS
+    risk, trials = (1 - certainty) / len(thresholds), list[Trial]()
+    for threshold in thresholds:
+        agreed = [one.agreed for one in unreviewed if one.confidence >= threshold]
         bound = lower_bound(sum(agreed), len(agreed), risk)
         trials.append(Trial(threshold=threshold, cases=len(agreed), agreed=sum(agreed), lower_bound=bound))
     chosen = next((trial for trial in trials if trial.lower_bound >= agreement), None)

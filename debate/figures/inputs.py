@@ -65,11 +65,17 @@ class StatedNumbers:
             place = self._places.get(value)
             if f"n{index} / n{index + 1} " in f"{arithmetic.shape} " and values[index + 1] == 100:
                 place = self._places.get(value / 100) or place  # 2 / 100 is the passage's 2%
+            place = place or self._place_with_scale(value, values)
             passage = place[1] if place else None
             if passage in self._cited or not _converts(arithmetic, index, value, periods):
                 status = "assumed" if place is None else "ambiguous" if place[0] else "stated"
                 inputs[number.text] = FigureInput(text=number.text, value=float(value), status=status, passage=passage)
         return list(inputs.values())
+
+    def _place_with_scale(self, value: Decimal, values: list[Decimal | None]) -> tuple[bool, int] | None:
+        """Where a bare 3 stands as 3% or 3 million, in a calculation that itself converts by 100 or a million."""
+        scaled = (value / scale if scale == 100 else value * scale for scale in sorted(_SCALES) if scale in values)
+        return None if value in _SCALES else next(filter(None, map(self._places.get, scaled)), None)
 
     def _settle(self, number: Number) -> Decimal | None:
         """A number's only reading, or the only one that the text states beyond doubt."""

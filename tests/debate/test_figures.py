@@ -221,3 +221,15 @@ def test_a_conversion_is_no_assumption(expression, assumed):
 
 def test_a_description_shows_percentages_and_whose_figure_it_is():
     assert check("30 / 50 × 100 = 70%").describe().startswith("30 / 50 × 100 = 60%; the speaker's own figure of 70%")
+
+
+@pytest.mark.parametrize(
+    ("expression", "text"),
+    [
+        ("60000 * (2.2 - 2.0) / 100", "Of 60,000 visits, orders rose from 2.0 to 2.2 per cent."),
+        ("900 * 2000000 / 1000000 - 140", "900 đơn, mỗi đơn 2.000.000 đồng, trừ 140 triệu đồng."),
+    ],
+)
+def test_a_number_is_stated_in_the_scale_that_the_calculation_converts_to(expression, text):
+    figure = check_figure(expression, None, {1: text}, None)
+    assert {one.status for one in figure.inputs} == {"stated"}

@@ -58,3 +58,10 @@ def test_a_paired_interval_covers_the_true_difference(ours, theirs, cases):
     found = [difference(rng.choices(pairs, [ours, theirs, 1 - ours - theirs], k=cases)) for _ in range(2000)]
     assert sum(one.low <= ours - theirs <= one.high for one in found) >= 0.94 * len(found)
     assert all(one.high - one.low < 4 / cases**0.5 for one in found)
+
+
+def test_odds_that_are_all_high_are_still_told_apart():
+    sure = [Observation(97, True, False)] * 100
+    less_sure = [Observation(92, number % 2 == 0, False) for number in range(40)]
+    close_calls = [Observation(55, False, True)] * 10
+    assert fit(sure + less_sure + close_calls, 0, 0.95, 0.95, "verdict", setup="", models=[]).threshold == 95
