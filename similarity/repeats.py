@@ -112,7 +112,7 @@ def find_repeats(embedder: Embedder, topic: str, earlier: Sequence[str], latest:
     matches: list[Match] = []
     for index, text in enumerate(latest):
         own = [match for match, part in zip(found, new, strict=True) if part.index == index]
-        match = min(own, key=lambda match: match.score)  # The newest part decides.
+        match = min(own, key=lambda match: match.score)  # A text is a repeat only if all of its parts are.
         emptiness = min((insisting.get(clause, 0.0) for clause in clauses(text)), default=1.0)
         if text in earlier:
             match = Match(earlier.index(text), 1.0)
