@@ -8,10 +8,19 @@ from typing import Any
 from ..config.load import Config, is_embedded
 from ..config.providers import BUILT_IN
 from ..debate.errors import InputError
+from ..debate.jobs import JOBS
 from ..debate.revisions import carry_over
 from ..debate.settings import RoleSettings, Settings, with_both_sides
 from ..debate.state import ResolvedSettings
 from ..debate.subject import DebateInput
+from ..prompts.texts import TEXTS
+
+BUILT_IN_BRIEFS = {
+    job.brief_setting.format(role=role): TEXTS[job.name][role]
+    for job in JOBS.values()
+    for role in ("advocate", "critic", "arbitrator")
+}
+"""By the setting that replaces each."""
 
 _COUNTS = ("max_rounds", "judges", "search_steps", "retries", "turn_words", "timeout")
 _CAPS = ("max_tokens", "max_cost", "deadline")
@@ -43,7 +52,12 @@ def admit(config: Config, given: Settings, debate: DebateInput | None) -> Settin
             _at_most(name, value, most)
         if _could_pass(name, value, most):
             lowered[name] = most
-    return given.model_copy(update=lowered)
+    return given.model_copy(update=lowered | dict.fromkeys(_untouched_briefs(given, own)))
+
+
+def _untouched_briefs(given: Settings, own: ResolvedSettings) -> list[str]:
+    """The built-in briefs that a form sent back. Kept as choices, they would make a setup that no calibration fits."""
+    return [name for name, text in BUILT_IN_BRIEFS.items() if getattr(given, name) == text and not getattr(own, name)]
 
 
 def _could_pass(name: str, value: float | None, most: float) -> bool:

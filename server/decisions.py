@@ -14,6 +14,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
 from langgraph.pregel import Pregel
 from langgraph.types import StateSnapshot, StateUpdate
+from pydantic import ValidationError
 
 from ..debate.errors import InputError
 from ..debate.human import human_decision
@@ -34,8 +35,12 @@ async def add_decisions(graph: Graph, config: RunnableConfig, sent: list[Any]) -
     newest, known = await _read_history(graph, config)
     if not newest.values.get("decision"):
         raise InputError("This debate has no decision yet. Add a person's once it has.")
+    try:
+        unknown = _counted(sent) - known
+    except ValidationError:
+        raise InputError('A decision is like {"verdict": "APPROVED", "note": "...", "by": "...", "at": ""}.') from None
     job, now = newest.values["subject"]["job"], datetime.now(UTC)
-    new = [human_decision(job, one.verdict, one.note, one.by, now) for one in _listed(_counted(sent) - known)]
+    new = [human_decision(job, one.verdict, one.note, one.by, now) for one in _listed(unknown)]
     if not new:
         raise InputError("People's decisions can only be added to. Send a new one.")
     await _write(graph, config, newest, known, new)

@@ -1,7 +1,5 @@
 """The settings' schema that a server publishes: Studio draws its form from it, and clients read the setup in it."""
 
-from itertools import product
-
 from ..config.load import Config
 from ..debate.errors import InputError
 from ..debate.jobs import JOBS
@@ -12,8 +10,7 @@ from ..library import library_digest
 from ..library.files import digest_of
 from ..library.precedents import FROM_THE_STORE
 from ..nodes.run import Bindings, Run
-from ..prompts.texts import TEXTS
-from .admission import admit
+from .admission import BUILT_IN_BRIEFS, admit
 from .names import SETUP_KEY
 
 BLANK_FORM = Context.model_json_schema()
@@ -33,9 +30,7 @@ def operators_form(config: Config) -> Json:
         )
     # A setting that can be left empty stays so, and goes on following the preset and the operator.
     values = own.model_dump(mode="json", include={name for name, value in Settings() if value is not None})
-    for job, role in product(JOBS.values(), ("advocate", "critic", "arbitrator")):
-        name = job.brief_setting.format(role=role)
-        values[name] = getattr(own, name) or TEXTS[job.name][role]
+    values |= {name: getattr(own, name) or text for name, text in BUILT_IN_BRIEFS.items()}
     fields = BLANK_FORM["properties"]
     filled = {name: fields[name] | {"default": value} for name, value in values.items() if name not in _NEVER_SHOWN}
     return BLANK_FORM | {"properties": fields | filled, SETUP_KEY: _setup(run)}

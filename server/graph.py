@@ -23,7 +23,7 @@ from ..graph.compiled import DebateGraph
 from ..graph.context import Context
 from ..models.loop import in_thread
 from ..nodes.adapter import new_id
-from ..nodes.run import Bindings
+from ..nodes.run import Bindings, Run
 from .admission import admit
 from .decisions import add_decisions, refuse_going_back, restore_decisions
 from .errors import for_the_caller, operators_config, operators_paths
@@ -57,6 +57,10 @@ class ServedGraph(DebateGraph):
                     yield chunk
         if is_used:
             await restore_decisions(self, config)
+
+    def _begin(self, config: RunnableConfig | None, context: Any) -> Run:
+        """A run with no thread, such as an MCP call, cannot be resumed. It ends at the pause, marked `waiting`."""
+        return Run(self.bindings, context)
 
     async def abulk_update_state(
         self, config: RunnableConfig, supersteps: Sequence[Sequence[StateUpdate]]
@@ -103,7 +107,7 @@ _bindings = Bindings(admit=admit)
 _served = ServedGraph.of(compile_graph(_bindings), _bindings)
 
 
-async def graph_for(config: RunnableConfig, runtime: ServerRuntime) -> Pregel[Any, Any, Any, Any]:
+async def graph_for(config: RunnableConfig, runtime: ServerRuntime[Any]) -> Pregel[Any, Any, Any, Any]:
     """The graph for one request. Servers call this factory each time, so the form follows the operator's files."""
     if runtime.access_context == "assistants.read":
         return _served.with_config(configurable={"form": await in_thread(_form)})

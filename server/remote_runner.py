@@ -159,7 +159,7 @@ class RemoteRunner:
             for proposal, decided in self._decided.items()
         ]
         whole = await in_thread(with_precedents, given, candidates, None, origin)
-        for shown in whole.get("precedents") or []:
+        for shown in whole.get("precedents") or list[Json]():
             shown["proposal"] = shown["proposal"][:_PRECEDENT_CHARACTERS]
         return DebateInput(**whole)
 

@@ -140,16 +140,17 @@ def test_saving_the_form_untouched_changes_none_of_the_operators_settings(studio
         thread = studio.threads.create()["thread_id"]
         studio.runs.wait(thread, GRAPH, input={"proposal": PROPOSAL}, context=context, interrupt_after=["intake"])
         state = studio.threads.get_state(thread)["values"]
-        # A brief that is saved as it was shown is the built-in one, spelt out.
-        built_in = [text for texts in TEXTS.values() for text in texts.values()]
-        return {name: None if value in built_in else value for name, value in state["settings"].items()}
+        return state["settings"] | {"setup": state["setup"]}  # a calibration is found by the setup
 
     own = settings_under({})
     assert (own["model"], own["human_review"], own["critic_prompt"]) == ("from-dotenv", "always", "Ours.")
     assert settings_under(saved) == own
 
 
-def test_an_mcp_client_finds_the_tool_described_and_gets_a_decision(url):
+@pytest.mark.parametrize("pause", ["never", "always"])
+def test_an_mcp_client_finds_the_tool_described_and_gets_a_decision(url, operators_toml, pause):
+    operators_toml.write_text(f'human_review = "{pause}"')
+
     async def use():
         async with mcp.Client(f"{url}/mcp") as client:
             return (await client.list_tools()).tools, await client.call_tool(GRAPH, {"proposal": PROPOSAL})
@@ -158,7 +159,8 @@ def test_an_mcp_client_finds_the_tool_described_and_gets_a_decision(url):
     (tool,) = [tool for tool in tools if tool.name == GRAPH]
     assert tool.description.startswith("Reviews a proposal by debate")
     assert tool.input_schema["properties"]["proposal"]["description"]
-    assert ast.literal_eval(result.content[0].text)["decision"]["verdict"] == "NEEDS_REVISION"
+    record = ast.literal_eval(result.content[0].text)
+    assert (record["decision"]["verdict"], record["waiting"]) == ("NEEDS_REVISION", pause == "always")
 
 
 @pytest.mark.parametrize(

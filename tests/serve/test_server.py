@@ -162,10 +162,11 @@ def test_no_update_erases_changes_or_backdates_a_decision(ask, model, proposal, 
     for values, where in (
         ({"human_decisions": []}, {"as_node": "human_review"}),
         ({"human_decisions": [other | {"verdict": "draw"}]}, {"as_node": "human_review"}),
+        ({"human_decisions": ["approve"]}, {"as_node": "human_review"}),
         ({"human_decisions": [other]}, {"as_node": "record"}),
         (None, {"as_node": "__copy__", "checkpoint": undecided}),
     ):
-        with pytest.raises(APIStatusError):
+        with pytest.raises(APIStatusError, match=r"only be added|not a verdict|is like|be edited|has decided since"):
             ann.threads.update_state(thread, values, **where)
     for options in (
         {"command": {"update": {"human_decisions": [other]}}},
