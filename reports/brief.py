@@ -18,6 +18,7 @@ _LABEL_WORDS = 38
 _QUOTE_LABEL_WORDS = 2
 _SHORTEST_QUOTE, _LONGEST_QUOTE = 8, 40
 _QUOTES_FOR_A_GROUND = 3
+_SENTENCE_GAP = re.compile(r"(?<=[.!?])\s+")
 _WINNERS_POINTS = {"PROPONENT_WINS": "strength", "OPPONENT_WINS": "objection"}
 
 
@@ -61,9 +62,8 @@ def brief_of(record: Record, lines: Mapping[int, Line], conditions: Sequence[str
     for ground in grounds:
         reason = ground.point.ruling.reason if ground.point.ruling else ""
         reason = ground.point.claim if not reason or reason in conditions else reason
-        if count_words(reason) <= room:
-            ground.reason = reason
-            room -= count_words(reason)
+        ground.reason = _first_sentences(reason, room)
+        room -= count_words(ground.reason)
     quoted: set[int] = set()
     for ground in grounds * _QUOTES_FOR_A_GROUND:
         line = next((line for line in quotes_of(ground.point, lines) if line.passage.number not in quoted), None)
@@ -86,13 +86,19 @@ def _deciding(record: Record) -> list[Point]:
     return [point for point in deciding if point.kind == _WINNERS_POINTS.get(record.scorecard.outcome)]
 
 
+def _first_sentences(text: str, most_words: int) -> str:
+    """The text, or as many whole sentences of it as fit."""
+    starts = [text, *(f"{text[: gap.start()]} …" for gap in reversed(list(_SENTENCE_GAP.finditer(text))))]
+    return next((start for start in starts if count_words(start) <= most_words), "")
+
+
 def _fitting_part(line: Line, reason: str, most_words: int) -> str | None:
     """The whole passage, or else its sentence that shares most words with the reason. Code is never cut."""
     if count_words(line.text) <= most_words:
         return line.text
     if most_words < _SHORTEST_QUOTE or line.shape == "code":
         return None
-    sentences = re.split(r"(?<=[.!?])\s+", line.text)
+    sentences = _SENTENCE_GAP.split(line.text)
     wanted = set(re.findall(r"\w{3,}", reason.lower()))
     best = max(sentences, key=lambda sentence: len(wanted.intersection(re.findall(r"\w{3,}", sentence.lower()))))
     part = first_words(best, most_words)

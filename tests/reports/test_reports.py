@@ -160,6 +160,13 @@ def test_the_first_screen_says_it_once(records):
         assert [whole.count(said) for said in (*record.decision.conditions, record.decision.summary)] == [1, 1]
 
 
+def test_a_long_ruling_is_cut_between_sentences_on_the_first_screen(records):
+    record = records("evidence")
+    ruling = next(point.ruling for point in record.points if point.id == "O1")
+    ruling.reason = "Sweden is closed to us. It costs $1.5 million. " + "Very " * 100 + "long."
+    assert text_of(page_of(record).select_one(".ground p")) == "Sweden is closed to us. It costs $1.5 million. …"
+
+
 @pytest.mark.parametrize(("outcome", "grounds"), [("OPPONENT_WINS", ["O1"]), ("PROPONENT_WINS", ["S1"]), ("DRAW", [])])
 def test_a_motions_first_screen_has_the_winners_points_and_does_not_quote_the_motion(records, outcome, grounds):
     record = records("thai_motion")
