@@ -79,7 +79,7 @@ def _reasons(
     ]
     is_degraded = bool(set(debate.warnings) - {notice.text for notice in debate.notices})
     checks: list[tuple[ReasonCode, str, bool | list[Point]]] = [
-        ("embedded_model", "The embedded model is too small to rely on.", any(s.embedded for s in debate.seats)),
+        ("embedded_model", "The embedded model is too small to rely on.", any(s.is_small for s in debate.seats)),
         ("unread", "Part of a file was left unread: see the warnings.", any(n.needs_human for n in debate.notices)),
         ("degraded", "The run was degraded: see the warnings.", is_degraded),
         ("close_call", "The judges' odds make this a close call.", bool(odds and is_close(debate, answer, odds))),

@@ -52,10 +52,17 @@ class Speaker(Member):
     window: int = 0
     price: Price | None = None
     embedded: bool = False
+    large: bool = False
+    """Its embedded model was loaded, and has enough weights to be relied on."""
     narrow: bool = False
     """Its schemas are decoding grammars, narrowed each turn to the legal replies."""
     own_model: bool = False
     """It was given a model of its own."""
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it speaks through a small embedded model. One that is not loaded yet is taken to be small."""
+        return self.embedded and not self.large
 
 
 def _add_new(old: list[str], new: list[str]) -> list[str]:

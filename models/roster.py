@@ -121,6 +121,7 @@ class Roster:
         speaker.window = own.context_window or self.settings.context_window or window
         if speaker.embedded and connect:
             speaker.window = min(speaker.window, window)
+            speaker.large = not engine.serve(embedded_source(speaker.model), window, self.notify).is_small
         words = _REPLY_WORDS.get(speaker.role, 200 + int(1.25 * self.settings.turn_words))
         speaker.reply_tokens = own.max_tokens or words * tokens_per_word(language)
         speaker.thinking_tokens = traits.thinking_room(own)

@@ -92,7 +92,7 @@ def prepare(given: DebateInput, run: Run, material: Material, notify: Callable[[
 
 
 def _embedded_notices(debate: Debate) -> list[Notice]:
-    if not any(speaker.embedded and "SmolLM2" in (speaker.model or "") for speaker in debate.seats):
+    if not any(speaker.is_small for speaker in debate.seats):
         return []
     foreign = {debate.subject.language, detect_language(debate.subject.text)} - {"en", None}
     return [Notice(text=_TRIAL_WARNING)] + [
