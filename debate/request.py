@@ -29,6 +29,8 @@ class Request(Generic[T]):
     """A schema that holds both a turn and a judgement under `reply`, for a provider's cache."""
     topics: tuple[str, ...] | None = None
     """Set if it shows only an excerpt of the text: the claims and criteria to find passages for."""
+    pattern: str | None = None
+    """Set if the reply is plain text and not JSON: a regular expression that the embedded model is held to."""
 
     @cached_property
     def schema_text(self) -> str:

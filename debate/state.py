@@ -98,6 +98,8 @@ class Debate(BaseModel):
     queries: Annotated[dict[str, list[str]], operator.or_] = {}
     """The searches that each speaker is waiting for."""
     searches: list[Search] = []
+    workings: Annotated[dict[str, str], operator.or_] = {}
+    """The proposal's sums, as each small model that checked them worked them out."""
     memory: Memory = Memory()
     novelty: list[Novelty] = []
     embedder_failed: Annotated[bool, operator.or_] = False
@@ -154,6 +156,7 @@ class Update(TypedDict, total=False):
     speaking: list[Side]
     queries: dict[str, list[str]]
     searches: list[Search]
+    workings: dict[str, str]
     memory: Memory
     novelty: list[Novelty]
     stop_reason: StopReason | None

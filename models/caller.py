@@ -78,7 +78,8 @@ class Caller:
             with suppress(Fault):  # a reply kept by another version may no longer be valid
                 return self._disclosed(read_answer(request, reply), model, model != self.speaker.model)
         errors: list[ModelError] = []
-        for endpoint, price in self.models:
+        # Only the embedded model can be held to a pattern, so such a request has no fallback.
+        for endpoint, price in self.models[:1] if request.pattern else self.models:
             work = self._ask_with_retries(request, endpoint, price)
             try:
                 return self._disclosed(await (shared(work) if endpoint.limiter else work), endpoint.name, bool(errors))

@@ -12,7 +12,7 @@ from langchain_core.runnables import Runnable
 
 from ..debate.request import Request
 from .dialect import Dialect
-from .local.engine import compact_grammar
+from .local.engine import compact_grammar, text_grammar
 
 Json = dict[str, Any]
 
@@ -53,7 +53,9 @@ def chat_fields(request: Request[Any], options: Options) -> Json:
     dialect, fields = options.dialect, _openai_fields(request, options)
     if options.reasoning_effort:
         fields["reasoning_effort"] = options.reasoning_effort
-    if dialect.mode == "grammar":
+    if request.pattern:
+        fields["grammar"] = text_grammar(request.pattern)
+    elif dialect.mode == "grammar":
         # The same constraint as `response_format`, without the indentation that doubles a reply's tokens.
         fields["grammar"] = compact_grammar(request.schema)
     elif dialect.mode == "json_schema":

@@ -114,14 +114,15 @@ class Roster:
         speaker.own_model = self._dedicated(speaker.name, speaker.role) is not None
         speaker.embedded = isinstance(choice, str) and is_embedded(choice)
         speaker.narrow = self._is_narrow(choice)
-        default = _DEBATERS_TEMPERATURE if speaker.name in self.debaters else 0
-        speaker.temperature = default if own.temperature is None else own.temperature
         traits = expected_traits(self.config, choice) if isinstance(choice, str) else own_traits(choice, speaker.model)
         window = self.endpoint(choice).window if connect else traits.window
         speaker.window = own.context_window or self.settings.context_window or window
         if speaker.embedded and connect:
             speaker.window = min(speaker.window, window)
             speaker.large = not engine.serve(embedded_source(speaker.model), window, self.notify).is_small
+        # Chance in a small model's choice of words is chance in its arithmetic.
+        default = _DEBATERS_TEMPERATURE if speaker.name in self.debaters and not speaker.is_small else 0
+        speaker.temperature = default if own.temperature is None else own.temperature
         words = _REPLY_WORDS.get(speaker.role, 200 + int(1.25 * self.settings.turn_words))
         speaker.reply_tokens = own.max_tokens or words * tokens_per_word(language)
         speaker.thinking_tokens = traits.thinking_room(own)

@@ -17,6 +17,7 @@ from ..prompts.debaters import later_turn, opening
 from ..prompts.document import text_parts
 from .research import searches_allowed
 from .services import Services
+from .working import with_working
 
 
 async def advocate(debate: Debate, speaker: Speaker, services: Services) -> Update:
@@ -35,11 +36,12 @@ async def _take_turn(debate: Debate, speaker: Speaker, services: Services) -> Up
     if not speaker.model:
         replies = [await _call_function(debate, speaker, services)]
     elif debate.rounds == 1:
+        debate, failures = await with_working(debate, speaker, services)
         prompt = partial(opening, debate, speaker, steps=steps)
         replies = await services.ask_in_pieces(
             debate, speaker, debate.document, partial(text_parts, debate, prompt), prompt
         )
-        warnings += read_in_parts(speaker, replies)
+        warnings += failures + read_in_parts(speaker, replies)
     else:
         try:
             replies = [await services.ask(debate, speaker, partial(later_turn, debate, speaker, steps=steps))]
@@ -47,10 +49,10 @@ async def _take_turn(debate: Debate, speaker: Speaker, services: Services) -> Up
             warning = f"The {error.limit} cut off the turn of {speaker.name} in round {debate.rounds}."
             return {"limits_hit": [error.limit], "warnings": [warning]}
     if queries := [query for reply in replies for query in reply.searches or []]:
-        return {"queries": {speaker.name: queries}}
+        return {"queries": {speaker.name: queries}, "workings": debate.workings}
     turn = make_turn(debate, speaker, replies)
     services.emit("turn", turn=turn.model_dump(mode="json"))
-    return {"transcript": [turn], "warnings": warnings}
+    return {"transcript": [turn], "workings": debate.workings, "warnings": warnings}
 
 
 def read_in_parts(speaker: Speaker, replies: Sequence[object]) -> list[str]:

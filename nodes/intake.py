@@ -96,7 +96,7 @@ def _embedded_notices(debate: Debate) -> list[Notice]:
         return []
     foreign = {debate.subject.language, detect_language(debate.subject.text)} - {"en", None}
     return [Notice(text=_TRIAL_WARNING)] + [
-        Notice(text=f"The embedded model is English-only: expect it to misread {language_name(code)}.")
+        Notice(text=f"The embedded model is best at English: expect it to misread {language_name(code)}.")
         for code in sorted(filter(None, foreign))
     ]
 

@@ -17,6 +17,7 @@ from .fit import HEADINGS_ROOM, HISTORY_SHARE, TEXT_SHARE, Room, line_size, take
 from .grammar import schemas_for
 from .lines import claim_line, quoted, section, thread_lines, turn_lines
 from .texts import brief, text
+from .working import working_task
 
 MAX_POINTS = 4
 
@@ -131,6 +132,7 @@ def _task(debate: Debate, speaker: Speaker, moves: Moves, steps: int, part: Sequ
         "" if is_critic and debate.job.remedies else text(debate, "no_remedy"),
         text(debate, "calculation"),
         text(debate, "length", words=debate.settings.turn_words),
+        working_task(debate, speaker, "critic") if is_critic and debate.rounds == 1 else "",
     ]
     return section("Your task", lines)
 

@@ -17,6 +17,7 @@ from .grammar import schemas_for
 from .lines import passage_line, quoted, section
 from .schemas import Schema
 from .texts import rules, text
+from .working import working_section
 
 T = TypeVar("T")
 
@@ -44,7 +45,7 @@ def request(
     return Request(
         name=name,
         system=rules(debate),
-        user="".join(start.stable) + start.varying + rest,
+        user="".join(start.stable) + start.varying + working_section(debate, speaker) + rest,
         schema=schema,
         read=read,
         narrow=speaker.narrow,

@@ -17,6 +17,7 @@ from .fit import EVIDENCE_SHARE, HEADINGS_ROOM, MOSTLY, STRENGTHS_SHARE, THREAD_
 from .grammar import schemas_for
 from .lines import quoted, section, thread_lines
 from .texts import brief, text
+from .working import working_task
 
 _WORDS_PER_RULING = 55
 _ROOM_FOR_NEAREST = 200
@@ -112,6 +113,7 @@ def _judgement(
         text(debate, "scores"),
         text(debate, "odds"),
         text(debate, "conclusion") if writes else "",
+        working_task(debate, speaker, "judge"),
     ]
     name = "rulings" if is_whole or not batch else f"rulings {batch[0].id}-{batch[-1].id}"
     schema = schemas_for(debate, speaker).judgement(batch, criteria, writes)

@@ -17,6 +17,7 @@ from .fit import Room
 from .grammar import schemas_for
 from .lines import section
 from .texts import brief, text
+from .working import working_task
 
 _NO_SIDE = SideScores(logic=0, evidence=0, rebuttal=0, persuasiveness=0)
 
@@ -47,6 +48,7 @@ def lone_review(
         text(debate, "rule_criteria", count=criteria) if criteria else "",
         text(debate, "calculation"),
         text(debate, "odds"),
+        working_task(debate, speaker, "critic"),
     ]
     name = f"review of passages {part[0].number}-{part[-1].number}, search {steps_taken(debate, speaker)}"
     rest = speakers_evidence(debate, speaker, [], room) + section("Your task", task)

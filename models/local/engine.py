@@ -16,9 +16,10 @@ from typing import Any
 from ...debate.errors import InputError, ModelError
 from .weights import DEFAULT_MODEL, identity, prepare
 
-__all__ = ["DEFAULT_MODEL", "Server", "compact_grammar", "drop_calls", "identity", "serve"]
+__all__ = ["DEFAULT_MODEL", "Server", "compact_grammar", "drop_calls", "identity", "serve", "text_grammar"]
 
 _DEFAULT_WINDOW = 8192
+_PROMPT_CACHE_MIB = 256
 # A convention, not a measured limit: the usual "7B" models are just above it.
 _SMALL_BELOW_WEIGHTS = 6_500_000_000
 
@@ -73,6 +74,11 @@ def compact_grammar(schema: dict[str, Any]) -> str:
     return "%llguidance {}\nstart: %json " + json.dumps({**schema, "x-guidance": {"whitespace_flexible": False}})
 
 
+def text_grammar(pattern: str) -> str:
+    """A request's `grammar` for plain text that matches a regular expression, in which any slash is escaped."""
+    return f"%llguidance {{}}\nstart: /{pattern}/"
+
+
 def drop_calls() -> None:
     """Cut every connection to the embedded servers, freeing threads that wait for a reply. The servers stay up."""
     ours = {server.base_url for server in list(_servers.values())}
@@ -112,8 +118,8 @@ def _start(file: Path, window: int, threads: int) -> Server:
     params.n_ctx, params.n_parallel = window, 1
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     params.n_threads_http = 4
-    # The slot keeps its prefix; copies of earlier prompts would take up to 8 GB more.
-    params.cache_prompt, params.cache_ram_mib, params.cache_idle_slots = True, 0, False
+    # Copies of a few earlier prompts let a debate's prefix outlast a call that starts differently.
+    params.cache_prompt, params.cache_ram_mib, params.cache_idle_slots = True, _PROMPT_CACHE_MIB, False
     # Weights are repacked for the CPU as they load, so mapping the file would hold them twice.
     params.load_mode = llama.llama_load_mode.LLAMA_LOAD_MODE_NONE
     # A dropped request or an exit is noticed only between batches.

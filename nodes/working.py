@@ -1,0 +1,17 @@
+"""The first step of a small model's review: it works the figures out, before it is asked for its points."""
+
+from ..debate.errors import ModelError
+from ..debate.state import Debate, Speaker
+from ..prompts.working import needs_working, working_request
+from .services import Services
+
+
+async def with_working(debate: Debate, speaker: Speaker, services: Services) -> tuple[Debate, list[str]]:
+    """The debate with the speaker's working, if it needs one. If that fails, the turn goes on, with a warning."""
+    if not needs_working(debate, speaker):
+        return debate, []
+    try:
+        working, warnings = await services.ask(debate, speaker, lambda _: working_request(debate)), []
+    except ModelError as error:
+        working, warnings = "", [f"The figures were not worked out first. {error}"]
+    return debate.model_copy(update={"workings": debate.workings | {speaker.name: working}}), warnings
