@@ -1,10 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo desk test check studio
+.PHONY: demo about-demo desk test check studio
 
-demo: .venv/.core
-	$(BIN)/counterpoint review examples/proposals/campaign.md
+demo: about-demo .venv/.core
+	$(BIN)/counterpoint review examples/proposals/campaign.md --html demo.html
+	@echo "The small embedded model is only for trying Counterpoint out. For real decisions, see docs/providers.md."
+	@echo "Open the report in a browser: $$PWD/demo.html"
+
+about-demo:
+	@echo "This demo reviews examples/proposals/campaign.md. Unless you have set a model, it uses a small one, with no key."
+	@echo "The first run installs Python packages in .venv, and downloads SmolLM3-3B from Hugging Face:"
+	@echo "1.9 GB, or 6.2 GB to convert if the ready file is refused. The debate then takes about 5 minutes on 2 cores."
 
 desk: .venv/.core
 	$(BIN)/counterpoint desk $(ARGS)
