@@ -13,16 +13,13 @@ from .lines import tidy
 from .rows import RawRow, Table
 
 _DELIMITERS = ",;\t|"
-_NOT_A_ROW = re.compile(
-    r"(?m)\A(\s*)sep=.$|^```\w*[ ]*$(?=\s*\Z)|\A(\s*)```\w*[ ]*$"
-)  # Excel's hint, or a chat's fence
 _NO_DELIMITER = "\ud800"  # no decoded text has it
 
 
 def delimited_table(text: str, wanted: Collection[str]) -> Table:
     """Read with the delimiter that gives the best header. Counting delimiters would be misled by prose."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
-    lines = io.StringIO(_NOT_A_ROW.sub(r"\1\2", text)).readlines()
+    lines = io.StringIO(re.sub(r"\A(\s*)sep=.(?=\n)", r"\1", text)).readlines()  # without Excel's hint
     headers = {
         delimiter: header
         for delimiter in _DELIMITERS

@@ -13,12 +13,14 @@ from .omissions import Omissions
 from .visibility import without_hidden
 from .worker import read_capped
 
+_MANY_TAGS = 1000  # Markdown with so much HTML can be as slow as a web page
+
 
 def document_text(
     data: bytes, name: str, kind: Kind, encoding: str | None, limit: int = MAX_INPUT_BYTES
 ) -> DocumentText:
     """A document's visible text, with notices of what was left out."""
-    if kind == "text":
+    if kind == "text" and data.count(b"<") < _MANY_TAGS:
         return _read(data, name, kind, encoding, limit)
     return read_capped(_read, data, name, kind, encoding, limit)
 

@@ -27,13 +27,6 @@ class Entry(NamedTuple):
     """It is no kind of document: a picture, an archive, a shortcut."""
 
 
-def list_files(folder: AnyPath, *, skip: Collection[AnyPath] = ()) -> tuple[list[Path], list[Notice]]:
-    """The readable files in a folder and its subfolders, in natural order, and notices that name the others."""
-    entries = walk(Path(folder), skip)
-    notices = [Notice(text=entry.problem) for entry in entries if entry.problem and not entry.is_stray]
-    return [entry.path for entry in entries if not entry.problem], notices + stray_notices(entries)
-
-
 def stray_notices(entries: list[Entry]) -> list[Notice]:
     names = [entry.name for entry in entries if entry.is_stray]
     return [Notice(text=f"Files that are not documents were passed over: {listing(names)}.")] if names else []

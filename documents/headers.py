@@ -64,7 +64,7 @@ def as_table(rows: Sequence[RawRow], wanted: Collection[str]) -> Table:
         top -= 1
     header_rows = rows[top : bottom + 1]
     repeats = [row.cells for row in header_rows]  # joined exports repeat their header
-    body = [row for row in rows[bottom + 1 :] if row.cells not in repeats]
+    body = [row for row in rows[bottom + 1 :] if row.cells not in repeats and (row.problem or row.text.strip("-–— :"))]
     table = Table({}, [], outside=list(rows[:top]))
     names = _labels(header_rows, keys)
     while len(body) > 1 and len(names) > 1 and _is_footnote(body[-1], names):

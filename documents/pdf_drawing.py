@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pypdfium2
 
-from .visibility import BLACK, MIN_CONTRAST, WHITE
+from .visibility import MIN_CONTRAST, WHITE, blends_in
 
 pdfium = cast(Any, pypdfium2)
 raw = pdfium.raw
@@ -169,12 +169,12 @@ class Drawing:
         if not self._texts:
             return []
         layers = [_Painted(None, 0, self.box, WHITE), *self._fills]
-        colours = [np.array([each.colour or BLACK for each in group]) for group in (self._texts, layers)]
-        is_alike = abs(colours[0][:, None] - colours[1]).max(axis=2) < 2 * MIN_CONTRAST
-        is_later = np.less.outer([each.order for each in self._texts], [each.order for each in layers])
-        may_hide = is_alike | is_later | np.array([each.colour is None for each in layers])
-        at_risk = (may_hide & _overlaps([each.box for each in self._texts], [each.box for each in layers])).any(axis=1)
-        return [each for each, risk in zip(self._texts, at_risk, strict=True) if risk or each.colour is None]
+        overlaps = _overlaps([each.box for each in self._texts], [each.box for each in layers])
+        return [
+            text
+            for text, row in zip(self._texts, overlaps, strict=True)
+            if text.colour is None or any(_may_hide(layers[index], text) for index in row.nonzero()[0])
+        ]
 
     def _pixels(self, area: Box, scale: float) -> Any:
         width, height = (max(ceil(side * scale), 1) for side in (area[2] - area[0], area[3] - area[1]))
@@ -195,6 +195,10 @@ def around(points: list[tuple[float, float]]) -> Box:
 
 def shared(a: Box, b: Box) -> Box:
     return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+
+
+def _may_hide(layer: _Painted, text: _Painted) -> bool:
+    return layer.order > text.order or layer.colour is None or blends_in(text.colour, [layer.colour])
 
 
 def _holds(outer: Box, inner: Box) -> bool:

@@ -1,5 +1,6 @@
 """Any table, as rows by normalised header."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from ..debate.errors import InputError
@@ -11,6 +12,8 @@ from .json_rows import json_table
 from .omissions import Omissions
 from .rows import Row, Table, normalise_header
 from .worker import read_capped
+
+_FENCE = re.compile(r"\A(\s*)```\w* *(?=\n)|(\n)``` *\s*\Z")  # around a table that was copied from a chat
 
 
 def read_table(
@@ -46,7 +49,7 @@ def load_tables(
         return read_capped(_excel_tables, data, name, sheet, wanted, with_hidden)
     if kind not in ("csv", "text", "json"):
         raise InputError(f"{name} is a document, not a table. Save the table as CSV or XLSX.")
-    text = decode_rows(data, name, encoding, omissions)
+    text = _FENCE.sub(r"\1\2", decode_rows(data, name, encoding, omissions))
     return {"": json_table(text, name, wanted) if kind == "json" else delimited_table(text, wanted)}
 
 

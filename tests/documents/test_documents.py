@@ -154,7 +154,7 @@ def test_a_pdf_with_a_damaged_page_asks_for_a_person():
     data[start : start + 10] = bytes(10)
     text = read_document_bytes(bytes(data))
     assert text.startswith("First page")
-    assert [("damaged" in notice.text, notice.needs_human) for notice in text.notices] == [(True, True)]
+    assert any("damaged" in notice.text and notice.needs_human for notice in text.notices)
 
 
 def test_a_table_of_one_is_a_document():

@@ -1,6 +1,5 @@
 from counterpoint.documents import read_documents, read_proposals, read_text_bytes
 from counterpoint.documents.evidence import Excerpt, read_passages
-from counterpoint.documents.folders import list_files
 from counterpoint.library.reading import Contents
 
 
@@ -43,6 +42,3 @@ def test_a_subfolder_is_one_proposal(tmp_path):
     single, folder = read_proposals(tmp_path, subfolders=True)
     assert (single.text, folder.source_id, folder.text) == ("B", "van", joined)
     assert [notice.needs_human for notice in folder.text.notices] == [True]
-    files, (notice,) = list_files(van)
-    assert files == [van / "budget.csv", van / "plan.md"]
-    assert "a.png" in notice.text

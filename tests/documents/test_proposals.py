@@ -51,6 +51,8 @@ FORMS = {
     "unicode.txt": as_csv([HEADER, *ROWS], "\t").encode("utf-16"),
     "untidy.xlsx": workbook(Notes=[["Read me"], ["Fill in a row"]], Week=UNTIDY),
     "list.json": json.dumps(OBJECTS, indent=2),
+    "fenced.json": f"```json\n{json.dumps(OBJECTS)}\n```\n",
+    "fenced.jsonl": "\n".join(["```", *map(json.dumps, OBJECTS), "```"]),
     "wrapped.json": json.dumps({"name": "Week 12", "items": OBJECTS}),
     "by-id.json": json.dumps({row[0]: dict(zip(HEADER[1:], row[1:], strict=True)) for row in ROWS}),
     "lines.jsonl": "\n\n".join(map(json.dumps, OBJECTS)),

@@ -59,6 +59,10 @@ def test_a_unit_reaches_every_proposal(read, unit, place):
     assert all(part in second for part in (VAN, unit, ": 30"))
 
 
+def test_a_row_of_dashes_is_no_proposal(read):
+    assert read([HEADER, ["", "", "-"], ROWS[0]]) == [f"{MAIL}\nBudget: 18"]
+
+
 def test_a_groups_label_reaches_the_rows_under_it(read):
     assert read([HEADER, ["Marketing"], ROWS[0], ["Transport"], ROWS[1]]) == [
         f"{MAIL}\nBudget: 18\nGroup: Marketing",
