@@ -67,7 +67,8 @@ def _check_streams(data: bytes, name: str, omissions: Omissions) -> None:
 
 def _page_text(page: Any, place: str, omissions: Omissions) -> str:
     drawing, content = Drawing(page), PageText(page)
-    answers = [(text, content.upright(box)) for text, box in _annotations(page, drawing, omissions) if text]
+    added = [*_annotations(page, drawing, omissions), *drawing.tick_boxes()]
+    answers = [(text, content.upright(box)) for text, box in added if text]
     hidden = drawing.hidden_characters(content.text_page, content.text)
     characters = len(content.text) - sum(map(content.text.count, " \r\n"))
     largest = max((_area(shared(box, drawing.box)) for box in drawing.pictures), default=0) / _area(drawing.box)

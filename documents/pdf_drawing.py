@@ -18,6 +18,7 @@ Box = tuple[float, float, float, float]
 """Left, bottom, right and top, in points."""
 
 _THIN = 2.5  # points: a thinner shape is a line
+_DOT, _TICK_BOX = 8, 18  # points: the largest of each
 _MAX_SEGMENTS = 400  # a longer path is artwork
 _PIXELS_A_POINT, _MAX_PIXELS = 2, 3000
 _MAX_LAYERS = 3
@@ -57,6 +58,8 @@ class Drawing:
         """Small round shapes, which is how browsers draw bullets."""
         self.pictures: list[Box] = []
         self.count = 0
+        self._squares: list[Box] = []
+        self._ticks: list[Box] = []
         self._texts: list[_Painted] = []
         self._fills: list[_Painted] = []
         self._clips: dict[int, Box] = {}
@@ -67,6 +70,14 @@ class Drawing:
     def cover(self, box: Box) -> None:
         """Note something, such as a stamp, that lies over the whole drawing."""
         self._fills.append(_Painted(None, self.count + 1, box, None))
+
+    def tick_boxes(self) -> list[tuple[str, Box]]:
+        """Those of a printed form. Where none has a tick, they are more likely a chart's legend."""
+        boxes: list[tuple[str, Box]] = []
+        for square in self._squares if self._ticks else ():
+            if not boxes or not _holds(boxes[-1][1], square):  # its fill and its outline are drawn apart
+                boxes.append(("☒" if any(_holds(square, tick) for tick in self._ticks) else "☐", square))
+        return boxes if any(mark == "☒" for mark, _ in boxes) else []
 
     def _add(self, handle: Any, outer: Any) -> None:
         """`outer` is the matrix of the group that holds the object, if one does."""
@@ -96,8 +107,12 @@ class Drawing:
             return
         is_filled, is_stroked, count = c_int(), c_int(), raw.FPDFPath_CountSegments(handle)
         raw.FPDFPath_GetDrawMode(handle, is_filled, is_stroked)
-        if is_filled and count > 5 and max(width, height) < 8:
+        if is_filled and count > 5 and max(width, height) < _DOT:
             self.dots.append(box)
+        elif max(width, height) < _TICK_BOX and count < 5 and not is_filled:
+            self._ticks.append(box)
+        elif _DOT <= width < _TICK_BOX and abs(width - height) < 1:
+            self._squares.append(box)
         if is_filled or count == 2:  # a thick line covers as a box does
             self._fills.append(_Painted(handle, self.count, box, self._colour(handle) if is_filled else None))
         if is_stroked and count < _MAX_SEGMENTS:

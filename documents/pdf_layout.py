@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median
@@ -49,7 +49,7 @@ def page_lines(
 def _in_reading_order(pieces: list[Piece], answers: list[Piece]) -> list[Piece]:
     """The visible pieces, with what was added afterwards, such as answers and corrections, moved to its place."""
     covered = [piece for piece in pieces if piece.is_hidden]
-    shown = [piece for piece in pieces if not piece.is_hidden]
+    shown = list(_once_each(piece for piece in pieces if not piece.is_hidden))
     jumps = [index for index, (a, b) in enumerate(pairwise(shown), 1) if b.baseline > a.baseline + a.size]
     if jumps:
         earlier, last = shown[: jumps[-1]], shown[jumps[-1] :]
@@ -72,6 +72,16 @@ def _in_reading_order(pieces: list[Piece], answers: list[Piece]) -> list[Piece]:
         else:
             shown.insert(min(reversed(above), key=lambda index: shown[index].baseline, default=-1) + 1, answer)
     return shown
+
+
+def _once_each(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Text is made bold by printing it again. PDFium drops a copy only if it follows closely."""
+    seen: dict[tuple[str, int], list[Piece]] = {}
+    for piece in pieces:
+        alike = seen.setdefault((piece.text, round(piece.baseline / piece.size)), [])
+        if all(abs(piece.left - other.left) + abs(piece.baseline - other.baseline) > 1 for other in alike):
+            alike.append(piece)
+            yield piece
 
 
 def _is_level(a: Piece, b: Piece) -> bool:

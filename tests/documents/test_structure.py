@@ -101,6 +101,12 @@ def test_bold_by_overprinting_is_read_once(pieces, copies):
     )
 
 
+def test_a_paragraph_that_is_printed_twice_is_read_once():
+    lines = [f"Line {number}." for number in range(9)]
+    content = "".join(at(x, 700 - 14 * number, line) for x in (72, 72.3) for number, line in enumerate(lines))
+    assert read_document_bytes(pdf(content)).split("\n") == lines
+
+
 def test_word_lists_keep_their_numbers():
     levels = "".join(
         f'<w:lvl w:ilvl="{depth}"><w:start w:val="1"/><w:numFmt w:val="{style}"/><w:lvlText w:val="{text}"/></w:lvl>'
@@ -172,11 +178,15 @@ def pdf_form():
     return pdf(at(72, 700, "Sum:") + at(72, 680, "Checked:"), notes=answer + tick)
 
 
+def printed_form():
+    return pdf(at(72, 700, "Sum: $48,000") + at(72, 680, "Checked:") + "120 678 10 10 re S 121 679 m 129 687 l S")
+
+
 def html_form():
     return page("<p>Sum: <select><option>$1<option selected>$48,000</select><p>Checked:<input type=checkbox checked>")
 
 
-@pytest.mark.parametrize("make", [word_form, pdf_form, html_form])
+@pytest.mark.parametrize("make", [word_form, pdf_form, printed_form, html_form])
 def test_a_form_has_its_answers(make):
     assert read_document_bytes(make()) == "Sum: $48,000\nChecked: ☒"
 
@@ -226,3 +236,17 @@ def test_a_lost_pdf_page_is_named_and_the_others_are_read(old, new):
     assert text.startswith("One")
     assert text.endswith("Three")
     assert any("page 2" in notice.text for notice in text.notices)
+
+
+@pytest.mark.parametrize("turn", ["", "0 1 -1 0 612 0 cm", "-1 0 0 -1 612 792 cm"])
+def test_a_turned_pdf_page_reads_like_an_upright_one(turn):
+    text = read_document_bytes(pdf(f"{turn} {rows_at(['Item', 'Cost'], ['Van', '$9'], top=500)}"))
+    assert text == "| Item | Cost |\n| Van | $9 |"
+
+
+def test_thai_in_a_pdf_gets_no_space_after_a_vowel_of_two_glyphs():
+    def span(x, text, glyphs):
+        first, *rest = (at(x + 5.56 * n, 700, glyph) for n, glyph in enumerate(glyphs))
+        return f"/Span <</ActualText <FEFF{text.encode('utf-16-be').hex()}>>> BDC {first}{''.join(rest)} EMC "
+
+    assert read_document_bytes(pdf(span(72, "จำ", "ab") + span(83.2, "น", "d"))) == "จำน"
