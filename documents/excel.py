@@ -164,7 +164,7 @@ class _Sheet:
 
     def _colour(self, colour: Any) -> Colour | None:
         if colour.type == "theme":
-            base = self.theme.get(_THEME_ORDER[colour.theme % len(_THEME_ORDER)])
+            base = self.theme.get(_THEME_ORDER[int(colour.theme) % len(_THEME_ORDER)])
         else:
             base = from_hex(_PALETTE.get(int(colour.value)) if colour.type == "indexed" else colour.rgb)
         return base and [part + colour.tint * (255 - part if colour.tint > 0 else part) for part in base]

@@ -188,7 +188,7 @@ class Drawing:
         return [
             text
             for text, row in zip(self._texts, overlaps, strict=True)
-            if text.colour is None or any(_may_hide(layers[index], text) for index in row.nonzero()[0])
+            if text.colour is None or any(_may_hide(layers[int(index)], text) for index in row.nonzero()[0])
         ]
 
     def _pixels(self, area: Box, scale: float) -> Any:

@@ -52,18 +52,22 @@ class Piece:
 
 class PageText:
     def __init__(self, page: Any) -> None:
+        self._x, self._y, self._box, self._matrix = c_double(), c_double(), raw.FS_RECTF(), raw.FS_MATRIX()
+        self._load(page)
+        sample = [n for n in range(0, len(self.text), len(self.text) // 15 + 1) if not self.text[n].isspace()]
+        self._turns = mode([self._turns_at(index) for index in sample] or [0])
+        if page.get_rotation() != (degrees := -90 * self._turns % 360):  # PDFium orders words as the page is shown
+            page.set_rotation(degrees)
+            self._load(page)
+
+    def _load(self, page: Any) -> None:
         self.text_page = page.get_textpage()
         self._handle, count = self.text_page.raw, self.text_page.count_chars()
         self.text: str = self.text_page.get_text_range(errors="surrogatepass")
         if len(self.text) != count:  # it leaves out control codes, which would shift every position after them
             self.text = "".join(chr(min(raw.FPDFText_GetUnicode(self._handle, n), 0x10FFFF)) for n in range(count))
         # The Thai vowel ำ is drawn as two glyphs. PDFium measures only the first, and takes the second for a space.
-        self.text = re.sub(
-            "(?<=ำ) (?=[ก-๛])", lambda space: _NO_SPACE if self._is_added(space.start()) else " ", self.text
-        )
-        sample = [index for index in range(0, count, count // 15 + 1) if not self.text[index].isspace()]
-        self._turns = mode([self._turns_at(index) for index in sample] or [0])
-        self._x, self._y, self._box, self._matrix = c_double(), c_double(), raw.FS_RECTF(), raw.FS_MATRIX()
+        self.text = re.sub("(?<=ำ) (?=[ก-๛])", lambda at: _NO_SPACE if self._is_added(at.start()) else " ", self.text)
 
     def upright(self, box: Box) -> Box:
         """A box as it lies once the page is turned to be read."""
