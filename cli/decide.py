@@ -49,7 +49,7 @@ def decide(
 def _import_sheet(sheet: Path, note: str | None, by: str | None, as_json: bool, server: str | None) -> None:
     from ..runs.verdict_sheet import read_sheet
     from .backend import backend
-    from .output import print_json, print_line, say
+    from .output import print_json, print_line, say, server_flag
 
     with backend(server).store() as store:
         reading = read_sheet(store, sheet, note=note, by=by)
@@ -57,7 +57,7 @@ def _import_sheet(sheet: Path, note: str | None, by: str | None, as_json: bool, 
     for left in reading.overtaken:
         say(
             f"{left.debate_id}: the sheet's {left.verdict} was recorded before and has been changed since, so it was "
-            f"passed over. To go back to it: counterpoint decide {left.debate_id} {left.verdict}",
+            f"passed over. To go back to it: counterpoint decide {left.debate_id} {left.verdict}{server_flag(server)}",
             "yellow",
         )
     if unsigned := sum(not decision.by for decision in reading.new):

@@ -83,11 +83,22 @@ def write_report(path: Path, report: str) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another; the answer is stored.") from None
 
 
-def print_record(record: dict[str, Any], as_json: bool, html: Path | None = None, markdown: Path | None = None) -> None:
+def server_flag(server: str | None) -> str:
+    """What a suggested command must end with, to reach the same store."""
+    return f" --server {server}" if server else ""
+
+
+def print_record(
+    record: dict[str, Any],
+    as_json: bool,
+    html: Path | None = None,
+    markdown: Path | None = None,
+    server: str | None = None,
+) -> None:
     if as_json:
         print_json(record)
     elif STREAM not in (html, markdown):
-        out.print(decision_view(Record.model_validate(record)))
+        out.print(decision_view(Record.model_validate(record), server_flag(server)))
     for path, render in ((html, to_html), (markdown, to_markdown)):
         if path:
             write_report(path, render(record))

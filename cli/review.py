@@ -165,7 +165,7 @@ def _hold(
             record = asyncio.run(runner.run(given, on_event))
     except StoreError as error:
         if error.record:
-            print_record(error.record, as_json, html, markdown)
+            print_record(error.record, as_json, html, markdown, server)
         raise
-    print_record(record, as_json, html, markdown)
+    print_record(record, as_json, html, markdown, server)
     return record

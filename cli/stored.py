@@ -24,14 +24,15 @@ def list_debates(
       counterpoint list --pending
     """
     from .backend import backend
-    from .output import print_json, print_line, say
+    from .output import print_json, print_line, say, server_flag
 
     with backend(server).store() as store:
         entries = store.list(pending=pending)
     if as_json:
         return print_json(entries)
     if not entries:
-        say("Nothing waits for a person." if pending else "No debates yet. Try: counterpoint review FILE")
+        first_step = f"No debates yet. Try: counterpoint review FILE{server_flag(server)}"
+        say("Nothing waits for a person." if pending else first_step)
     for entry in entries:
         verdict = (entry.verdict and entry.human_verdict) or entry.verdict or "-"
         columns = f"{entry.id}  {_time(entry.created_at)}  {entry.status:<11}  {verdict:<24}"
@@ -99,7 +100,7 @@ def show(
             record = store.get(entry.id)
             if transcript:
                 out.print(transcript_view(Record.model_validate(record)))
-            print_record(record, as_json, html, markdown)
+            print_record(record, as_json, html, markdown, server)
 
 
 def delete(

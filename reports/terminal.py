@@ -63,13 +63,13 @@ def turn_view(turn: Turn) -> RenderableType:
     return out
 
 
-def decision_view(record: Record) -> RenderableType:
-    """The decision in brief, with each deciding ruling beside the passage that it rests on."""
+def decision_view(record: Record, flags: str = "") -> RenderableType:
+    """The decision in brief, with each deciding ruling beside its passage. `flags` end its suggested commands."""
     out, report = Outline(), Report(record, "en")
     for warning in record.warnings:
         out.add(("Warning: ", "bold yellow"), warning)
     out.gap()
-    _verdict(out, report)
+    _verdict(out, report, flags)
     left_out = _grounds_and_advice(out, report)
     _checks(out, record)
     usage = record.usage
@@ -77,7 +77,8 @@ def decision_view(record: Record) -> RenderableType:
     tokens = ("~" if usage.estimated else "") + counted(usage.tokens, "token")
     out.gap()
     out.add((f"{calls}, {tokens}, {duration(usage.seconds)}, cost {money(usage.cost)}", "dim"))
-    out.add((f"{', '.join(left_out) or 'More'}: ", "dim"), "counterpoint show ", (record.id, "bold"), " --transcript")
+    more = f"{', '.join(left_out) or 'More'}: "
+    out.add((more, "dim"), "counterpoint show ", (record.id, "bold"), f" --transcript{flags}")
     return out
 
 
@@ -134,7 +135,7 @@ def _quote(out: Outline, line: Line, text: str, indent: int) -> None:
         out.add(place, (text, "italic"), indent=indent, marker="> ")
 
 
-def _verdict(out: Outline, report: Report) -> None:
+def _verdict(out: Outline, report: Report, flags: str) -> None:
     record, decision = report.record, report.record.decision
     out.add((record.subject.title, "bold"))
     out.add("Verdict: " if decision.verdict else "Outcome: ", _coded(report.answer))
@@ -158,7 +159,7 @@ def _verdict(out: Outline, report: Report) -> None:
         )
         out.add(("Needs a person: yes. ", "bold yellow"), " ".join(reasons))
         if record.waiting:
-            out.add(f"It is paused until one decides: counterpoint decide {record.id} VERDICT")
+            out.add(f"It is paused until one decides: counterpoint decide {record.id} VERDICT{flags}")
     elif not person:
         out.add(("Needs a person: no", "dim"))
 

@@ -46,6 +46,13 @@ def test_a_decision_is_brief_and_puts_its_ruling_beside_the_evidence(records):
     assert shown(decision_view(record)).startswith("Warning: A fallback answered.\n")
 
 
+def test_suggested_commands_reach_the_same_server(records):
+    record = records("review")
+    record.waiting = True
+    text = " ".join(shown(decision_view(record, " --server http://127.0.0.1:1"), soft_wrap=True).split())
+    assert text.count("counterpoint ") == text.count(" --server http://127.0.0.1:1") == 2
+
+
 def test_the_transcript_has_every_ruling_search_and_score(records):
     text = shown(transcript_view(records("evidence")), soft_wrap=True)
     ruling = text[text.index("O1 rework") : text.index("O2 condition")]
