@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from ..debate.errors import InputError
 from .rows import Table, normalise_header
@@ -17,7 +18,7 @@ _PROPOSAL_NAMES = _names(
     "proposal, proposal text, đề xuất, nội dung đề xuất, ข้อเสนอ, รายละเอียดข้อเสนอ",
     "proposals, text, description, body, content, details, pitch, nội dung, mô tả, รายละเอียด, เนื้อหา",
 )
-ID_NAMES = _names(
+_ID_NAMES = _names(
     "id, proposal id, source id, mã đề xuất, รหัสข้อเสนอ", "ref, reference, mã, mã số, รหัส, เลขที่", "no, no., #, stt, ลำดับ"
 )
 _TITLE_NAMES = _names(
@@ -25,9 +26,10 @@ _TITLE_NAMES = _names(
     "subject, campaign, campaign name, project, project name, chiến dịch, tên chiến dịch, หัวข้อ, ชื่อโครงการ, ชื่อแคมเปญ",
     "name, tên, ชื่อ",
 )
-KNOWN_HEADERS = {name for tiers in (_PROPOSAL_NAMES, ID_NAMES, _TITLE_NAMES) for tier in tiers for name in tier}
-KNOWN_HEADERS.remove("proposals")  # as often a title above the header
-PROPOSAL_HEADERS = {name for tier in _PROPOSAL_NAMES for name in tier}
+PROPOSAL_HEADERS, ID_HEADERS, TITLE_HEADERS = (
+    set(chain(*tiers)) for tiers in (_PROPOSAL_NAMES, _ID_NAMES, _TITLE_NAMES)
+)
+KNOWN_HEADERS = (PROPOSAL_HEADERS | ID_HEADERS | TITLE_HEADERS) - {"proposals"}  # as often a title above the header
 FORM_LABELS = set(
     _names(
         "budget, cost, amount, amount requested, revenue, expected revenue, owner, applicant, department, date, risks,"
@@ -55,7 +57,7 @@ def find_columns(table: Table, name: str, column: str | None, id_column: str | N
     if id_column:
         id_key = _named(table, name, id_column, "--id-column")
     else:
-        ids = _best(table, ID_NAMES, [key for key in table.labels if key != proposal])
+        ids = _best(table, _ID_NAMES, [key for key in table.labels if key != proposal])
         if len(ids) > 1:
             raise _ambiguous(table, name, ids, "id", "--id-column")
         id_key = next(iter(ids), None)

@@ -13,7 +13,9 @@ from .visibility import BLACK, MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in
 _css = cast(Any, tinycss2)
 _POINTS = {"": 0.75, "px": 0.75, "pt": 1, "in": 72, "cm": 28.35, "mm": 2.835, "em": 12, "rem": 12}
 _FAR_POINTS = 700  # an element moved this far to the left or up is off the screen
-_ATTRIBUTES = {"color": "color", "text": "color", "bgcolor": "background", "width": "width", "height": "height"}
+_ATTRIBUTES = {"color": "color", "text": "color", "bgcolor": "background", "background": "picture"}
+_ATTRIBUTES |= {"width": "width", "height": "height"}
+_OTHER_MEDIA = re.compile("print|speech|max-|prefers|portrait")  # a page is read as a wide screen shows it
 _REMOVING = re.compile(
     r"display:none|content-visibility:hidden|transform:scale[xy]?\(0\)|clip-path:inset\((50|100)%\)"
     r"|clip:rect\(([01](px)?[, ]*){4}\)"
@@ -37,8 +39,8 @@ class Look(NamedTuple):
         colour, background, is_invisible = self.colour, self.background, self.is_invisible
         if "background" in style:
             background = _colour(style["background"], background)
-        if style.get("position") in ("absolute", "fixed") and "background" not in style:
-            background = None  # it may lie over a picture
+        if "picture" in style or (style.get("position") in ("absolute", "fixed") and "background" not in style):
+            background = None  # it lies over a picture, or may do
         if style.get("color", "inherit") != "inherit":
             colour = _colour(style["color"], background)
         if "visibility" in style:
@@ -65,7 +67,9 @@ class Styles:
                     continue  # browsers skip such a rule too
                 for selector in selectors:
                     self._matcher.add_selector(selector, list(_declarations(rule.content)))
-            elif rule.type == "at-rule" and _css.serialize(rule.prelude).strip() in ("screen", "all", "only screen"):
+            elif getattr(rule, "lower_at_keyword", "") == "media" and not _OTHER_MEDIA.search(
+                _css.serialize(rule.prelude)
+            ):
                 self._add(_css.parse_rule_list(rule.content or []))
 
     def of(self, node: Any) -> dict[str, str]:
@@ -86,12 +90,12 @@ def points(length: str) -> float | None:
 def _declarations(source: Any) -> Iterator[tuple[str, str, bool]]:
     for each in _css.parse_blocks_contents(source, skip_comments=True):
         if each.type == "declaration":
-            name = re.sub(r"(?<=^background)-(color|image)|(?<=^text-decoration)-line", "", each.lower_name)
+            name = re.sub(r"(?<=^background)-color|(?<=^text-decoration)-line", "", each.lower_name)
             value = _css.serialize(each.value).strip().lower()
             if name == "font" and (size := re.search(r"[\d.]+p[xt]|^0\b", value)):
                 name, value = "font-size", size[0]
-            if (each.lower_name, value) != ("background-image", "none"):
-                yield name, value, each.important
+            is_picture = name.startswith("background") and ("url(" in value or "gradient(" in value)
+            yield "picture" if is_picture else name, value, each.important
 
 
 def _colour(value: str, behind: Colour | None) -> Colour | None:

@@ -32,7 +32,7 @@ def delimited_table(text: str, wanted: Collection[str]) -> Table:
     if header.width == 1 and len(next(islice(_rows(lines, delimiter), header.position, None)).cells) == 1:
         delimiter = _NO_DELIMITER  # in a single column, every comma is part of the text
     rows = list(_rows(lines, delimiter))
-    if is_form(rows) or not (header := find_header(rows, wanted)):
+    if is_form(rows, wanted) or not (header := find_header(rows, wanted)):
         return as_table(rows, wanted)
     width = len(rows[header.position].cells)
     after_broken_quote = False

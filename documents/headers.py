@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
-from .columns import FORM_LABELS, ID_NAMES, KNOWN_HEADERS, PROPOSAL_HEADERS
+from .columns import FORM_LABELS, ID_HEADERS, KNOWN_HEADERS, PROPOSAL_HEADERS, TITLE_HEADERS
 from .lines import is_amount, one_line
 from .rows import RawRow, Row, Table, free_key, normalise_header
 
@@ -15,7 +16,7 @@ _MAX_HEADER_CHARS = 200
 _MAX_LABEL_CHARS = 60
 _MAX_HEADER_ROWS = 3
 _UNIT = re.compile(
-    r"(?i)\b(thousands?|millions?|billions?|mn|bn|units?|dollars|euros?|pounds|baht|usd|eur|gbp|vn[dđ]|thb"
+    r"(?i)\b(thousands?|millions?|billions?|mn|bn|units?|dollars|euros?|pounds|baht|[km]?(usd|eur|gbp|vn[dđ]|thb)"
     r"|đơn vị|đvt|nghìn|ngàn|triệu|tỷ|đồng)\b|(?<![\d,.])000s?\b|[$€£฿₫](?!\s?[1-9])|\b[km](?=\))|หน่วย(?!งาน)|บาท|ล้าน"
 )
 
@@ -52,7 +53,7 @@ def find_header(rows: Sequence[RawRow], wanted: Collection[str]) -> Header | Non
 def as_table(rows: Sequence[RawRow], wanted: Collection[str]) -> Table:
     """The rows under their header. Without one, all of the text is in `outside`."""
     header = find_header(rows, wanted)
-    if is_form(rows):
+    if is_form(rows, wanted):
         return _form(rows)
     if not header or (not header.known and (len(rows) == header.position + 1 or _has_figures(rows[header.position]))):
         return Table({}, [], outside=list(rows))
@@ -67,7 +68,7 @@ def as_table(rows: Sequence[RawRow], wanted: Collection[str]) -> Table:
     body = [row for row in rows[bottom + 1 :] if row.cells not in repeats and (row.problem or row.text.strip("-–— :"))]
     table = Table({}, [], outside=list(rows[:top]))
     names = _labels(header_rows, keys)
-    while len(body) > 1 and len(names) > 1 and _is_footnote(body[-1], names):
+    while len(body) > 1 and len(names) > 1 and _is_footnote(body[-1], body[-2], names):
         table.outside.insert(top, body.pop())
     table.units = [row.text for row in table.outside if _UNIT.search(row.text)]
     table.notices = [notice for row in [*table.outside, *header_rows] for notice in row.notices]
@@ -83,6 +84,7 @@ def _is_subheader(rows: Sequence[RawRow], top: int, position: int, keys: list[in
     """Whether a row with no id or proposal of its own has units or labels for the figures below it."""
     header, row = rows[top], rows[position]
     own = [index for index in row.filled if row.cells[index] not in (header.at(index), "-")]
+    own = [index for index in own if index not in keys or not _UNIT.fullmatch(row.cells[index])]  # its label, "Unit"
     if row.problem or any(index in keys for index in own) or any(is_amount(row.cells[index]) for index in own):
         return False
     below = rows[position + 1 : position + 1 + _MAX_HEADER_ROWS]
@@ -134,13 +136,13 @@ def _reaches(row: RawRow, lower: Sequence[RawRow], keys: list[int], width: int) 
         yield index, reach
 
 
-def _is_footnote(row: RawRow, labels: list[str]) -> bool:
-    """Whether a last row only names the unit."""
-    index = row.filled[0] if len(row.filled) == 1 else len(labels)
-    is_proposal = index >= len(labels) or (
-        normalise_header(labels[index]) in PROPOSAL_HEADERS and row.spans.get(index, 1) == 1
-    )
-    return not is_proposal and bool(_UNIT.search(row.text))
+def _is_footnote(row: RawRow, above: RawRow, labels: list[str]) -> bool:
+    """Whether a last row only names the unit. In a column of text, it must stand apart to be no proposal."""
+    if len(row.filled) != 1 or not _UNIT.search(row.text):
+        return False
+    index = row.filled[0]
+    label = normalise_header(labels[index]) if index < len(labels) and row.spans.get(index, 1) == 1 else ""
+    return label not in PROPOSAL_HEADERS and (label not in TITLE_HEADERS or row.number > above.number + 1)
 
 
 def _add_rows(table: Table, names: list[str], body: list[RawRow]) -> None:
@@ -151,7 +153,7 @@ def _add_rows(table: Table, names: list[str], body: list[RawRow]) -> None:
         label = names[index] if index < len(names) and normalise_header(names[index]) else f"Column {index + 1}"
         keys[index] = free_key(normalise_header(label), table.labels)
         table.labels[keys[index]] = label
-    has_ids = any(keys.get(0) in tier for tier in ID_NAMES) and any(re.search(r"\d", row.cells[0]) for row in body)
+    has_ids = keys.get(0) in ID_HEADERS and any(re.search(r"\d", row.cells[0]) for row in body)
     group, group_key = "", free_key("group", table.labels)
     for row in body:
         is_label = row.spans.get(0, 1) * 2 > len(keys) > 1 or (has_ids and not re.fullmatch(r"\S*\d\S*", row.text))
@@ -171,18 +173,19 @@ def _add_rows(table: Table, names: list[str], body: list[RawRow]) -> None:
         each.cells.setdefault(group_key, "")
 
 
-def is_form(rows: Sequence[RawRow]) -> bool:
+def is_form(rows: Sequence[RawRow], wanted: Collection[str]) -> bool:
     """Whether the labels run down the first column, each with its value beside it."""
     pairs = [[row.cells[index] for index in row.filled] for row in rows[:HEADER_SEARCH_ROWS] if len(row.filled) > 1]
-    labels: set[str] = set()
-    for label, *values in ([normalise_header(pair[0]), *pair[1:]] for pair in pairs):
-        beside = {normalise_header(each) for each in values}
-        if beside & KNOWN_HEADERS or (label in KNOWN_HEADERS and beside & FORM_LABELS):
+    labels, beside = [normalise_header(pair[0]) for pair in pairs], [pair[1] for pair in pairs]
+    for label, pair in zip(labels, pairs, strict=True):
+        others = set(map(normalise_header, pair[1:]))
+        if others & {*KNOWN_HEADERS, *wanted} or (label in KNOWN_HEADERS and others & FORM_LABELS):
             return False  # a header row
-        if label in PROPOSAL_HEADERS and (values[0].endswith(".") or len(values[0]) > _MAX_LABEL_CHARS):
-            return True
-        labels |= {label} & (KNOWN_HEADERS | FORM_LABELS)
-    return len(labels) > 1 and bool(labels & KNOWN_HEADERS)
+    if len((KNOWN_HEADERS | FORM_LABELS).intersection(labels)) > 1 and KNOWN_HEADERS.intersection(labels):
+        return True
+    is_prose = [text.endswith(".") or len(text) > _MAX_LABEL_CHARS for text in beside]
+    is_list = all(is_prose[1:]) and not any(is_prose[:1])  # a header over proposals, of which one is about "Content"
+    return not is_list and any(label in PROPOSAL_HEADERS for label in compress(labels, is_prose))
 
 
 def _form(rows: Sequence[RawRow]) -> Table:

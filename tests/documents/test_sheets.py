@@ -46,12 +46,13 @@ HEADER, ROWS = ["ID", "Proposal", "Budget"], [["P1", MAIL, 18], ["P2", VAN, 30]]
 
 
 @pytest.mark.parametrize("unit", ["in thousands", "$000", "($k)", "USD m", "Đơn vị: triệu đồng", "หน่วย: พันบาท"])
-@pytest.mark.parametrize("place", ["title", "above", "below", "foot"])
+@pytest.mark.parametrize("place", ["title", "above", "below", "labelled", "foot"])
 def test_a_unit_reaches_every_proposal(read, unit, place):
     rows = {
         "title": [[f"Week 12, {unit}"], [], HEADER, *ROWS],
         "above": [["", "", unit], HEADER, *ROWS],
         "below": [HEADER, ["", "", unit], *ROWS],
+        "labelled": [HEADER, ["Unit", "", unit], *ROWS],
         "foot": [HEADER, *ROWS, [], [f"Figures: {unit}"]],
     }
     first, second = read(rows[place])
@@ -83,6 +84,17 @@ def test_labels_and_values_are_one_proposal(read, rows):
     (text,) = read(rows)
     assert MAIL in text
     assert ": 18000" in text
+
+
+def test_a_table_is_not_taken_for_a_form(read):
+    cover = [["Title", "Week 12"], ["Description", "All that came in this week."], []]
+    assert read([*cover, HEADER, *ROWS]) == [f"{MAIL}\nBudget: 18", f"{VAN}\nBudget: 30"]
+
+
+def test_a_last_title_that_names_a_sum_is_not_a_unit(read):
+    first, error = read([["Title", "Proposal"], ["Van", VAN], ["Spend a million dollars", ""]])
+    assert first == f"# Van\n{VAN}"
+    assert '"Proposal" is empty' in error
 
 
 def test_proposals_side_by_side_are_refused_with_the_fix(read):

@@ -250,3 +250,31 @@ def test_thai_in_a_pdf_gets_no_space_after_a_vowel_of_two_glyphs():
         return f"/Span <</ActualText <FEFF{text.encode('utf-16-be').hex()}>>> BDC {first}{''.join(rest)} EMC "
 
     assert read_document_bytes(pdf(span(72, "จำ", "ab") + span(83.2, "น", "d"))) == "จำน"
+
+
+def test_an_equation_keeps_its_brackets_and_roots():
+    def part(tag, text):
+        return f"<m:{tag}><m:r><m:t>{text}</m:t></m:r></m:{tag}>"
+
+    power = f"<m:sSup><m:e><m:d>{part('e', '1+r')}</m:d></m:e>{part('sup', '3')}</m:sSup>"
+    root = f"<m:r><m:t>+</m:t></m:r><m:rad><m:deg/>{part('e', '9')}</m:rad>"
+    assert read_document_bytes(word(paragraph(f"<m:oMath>{power}{root}</m:oMath>"))) == "(1+r)^(3)+(9)^(1/2)"
+
+
+def test_a_minus_in_the_symbol_font_is_a_minus():
+    minus = '<w:r><w:sym w:font="Symbol" w:char="F02D"/></w:r>'
+    assert read_document_bytes(word(paragraph(run("Gain: "), minus, run("500")))) == "Gain: -500"
+
+
+def test_a_pdf_table_in_which_no_row_is_full_keeps_its_columns():
+    text = read_document_bytes(pdf(rows_at(["", "Cost", "Gain"], ["Cards", "$18"], ["Van", "", "$9"])))
+    assert text == "| | Cost | Gain |\n| Cards | $18 | |\n| Van | | $9 |"
+
+
+def test_a_shape_is_placed_by_its_group():
+    deck, slide = slide_with("Seen")
+    group = slide.shapes.add_group_shape()
+    text_box(group, "Grouped")
+    assert read_document_bytes(saved(deck)) == "Seen\nGrouped"
+    group.left = Inches(30)
+    assert read_document_bytes(saved(deck)) == "Seen"

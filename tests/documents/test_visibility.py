@@ -93,6 +93,7 @@ HIDDEN = {
     "docx tiny": lambda: in_word('<w:sz w:val="2"/>'),
     "html attribute": lambda: in_page("<p hidden>{}</p>"),
     "html class": lambda: in_page("<div class=a><p>{}</p></div>", "body .a { display: none }"),
+    "html on any screen": lambda: in_page("<p class=a>{}", "@media (min-width: 1px) { .a { display: none } }"),
     "html invisible": lambda: in_page("<p style='visibility: hidden'>{}</p>"),
     "html white": lambda: in_page("<font color=white>{}</font>"),
     "html transparent": lambda: in_page("<p style='color: rgba(0,0,0,0)'>{}</p>"),
@@ -146,6 +147,10 @@ VISIBLE = {
     "docx grey": lambda: in_word('<w:color w:val="BBBBBB"/>'),
     "html white on navy": lambda: in_page("<div style='background: navy'><p style='color: white'>{}</div>"),
     "html white on a picture": lambda: in_page("<p style='background: url(a.png) no-repeat; color: white'>{}"),
+    "html white on a picture over white": lambda: in_page(
+        "<p>{}", "p+p {background: url(a); background-color: #fff; color: #fff}"
+    ),
+    "html hidden on a phone": lambda: in_page("<p class=a>{}", "@media (max-width: 400px) { .a { display: none } }"),
     "html hidden in print": lambda: in_page("<p class=a>{}", "@media print { .a { display: none } }"),
     "md comment in code": lambda: in_markdown("`<!-- {} -->`"),
     "pdf white on black": lambda: in_pdf("60 640 200 30 re f 1 g"),
