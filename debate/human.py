@@ -16,7 +16,10 @@ _SHORT = {
 
 
 def read_verdict(text: str, job: JobName = "review") -> Verdict | Outcome:
-    """Takes a code as people type it, such as "needs revision" or "reject"."""
+    """A verdict's code, such as "needs revision" or "reject".
+
+    Looser words are refused: to a paused debate, "yes" may mean "approve" or "I agree with the rejection".
+    """
     code = re.sub(r"[\s_-]+", "_", text.strip()).upper()
     choices = get_args(Verdict if job == "review" else Outcome)
     for choice in choices:
