@@ -18,9 +18,10 @@ def cited_by(point: Point) -> list[int]:
     return [quote.passage for quote in point.quotes] + later
 
 
-def cited_in(turn: Turn) -> list[int]:
+def cited_in(turn: Turn, concessions: bool = True) -> list[int]:
     quoted = [quote.passage for claim in turn.points for quote in claim.quotes]
-    return quoted + [number for move in turn.moves for number in move.passages]
+    moves = [move for move in turn.moves if concessions or move.move != "concede"]
+    return quoted + [number for move in moves for number in move.passages]
 
 
 def evidence_among(debate: Debate, numbers: Iterable[int]) -> list[int]:
@@ -51,7 +52,8 @@ def has_unseen_evidence(debate: Debate, critic: Speaker, before_step: int) -> bo
     last_spoke = max((turn.step for turn in debate.transcript if turn.speaker == critic.name), default=0)
     seen = {number for turn in debate.transcript if turn.step < last_spoke for number in cited_in(turn)}
     advocacy = (turn for turn in debate.transcript if turn.side == "advocate" and turn.step < before_step)
-    cited = (number for turn in advocacy for number in cited_in(turn))
+    # What the advocate cites in conceding is on the critic's side, and needs no answer.
+    cited = (number for turn in advocacy for number in cited_in(turn, concessions=False))
     return bool(set(evidence_among(debate, cited)) - seen - set(found_by(debate, critic)))
 
 

@@ -112,6 +112,16 @@ def test_the_critic_may_answer_evidence_that_it_has_not_seen(library):
     assert record["decision"]["verdict"] == "NEEDS_REVISION"
 
 
+def test_evidence_that_the_advocate_cites_in_conceding_calls_no_critic(library):
+    turns = {
+        "advocate": [turn(), turn(move("concede", "O1", passages=[FOUND]), searches=["exempt"])],
+        "critic": [turn(point("It is not allowed.", "fatal", [1]))],
+    }
+    record = hold(ScriptedModel(turns=turns, rulings={"O1": "fatal"}), GIVEN, **library, max_rounds=3)
+    later = [(one["speaker"], one["moves"][0]["passages"]) for one in record["transcript"][2:]]
+    assert later == [("advocate", [FOUND])]
+
+
 def test_finds_never_overflow_a_small_window(server, library):
     lines = [f"Fees rule {n}: " + "the monthly fees are reviewed by both parties, " * 9 for n in range(300)]
     (library["library"] / "fees.md").write_text("\n".join(lines))
