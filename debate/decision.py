@@ -73,9 +73,7 @@ def _reasons(
     overruled = [
         point
         for point in objections
-        if point.status == "conceded"
-        and point.remedy
-        and point.gravity < min(point.asked_gravity, GRAVITY["condition"])
+        if point.status == "conceded" and point.remedy and point.gravity < GRAVITY["condition"] <= point.asked_gravity
     ]
     is_degraded = bool(set(debate.warnings) - {notice.text for notice in debate.notices})
     checks: list[tuple[ReasonCode, str, bool | list[Point]]] = [

@@ -161,6 +161,13 @@ def test_a_conceded_objection_that_becomes_a_note_needs_a_person():
     assert reasons(hold(settled(rulings={"O1": "note"}))) == ["conceded_dismissed"]
 
 
+def test_a_conceded_note_that_is_dismissed_needs_nobody():
+    turns = {"critic": [turn(point("An exception clears the rule.", "note"))]}
+    turns["advocate"] = [turn(), turn(move("concede", "O1"))]
+    record = hold(ScriptedModel(turns=turns, rulings={"O1": "dismissed"}), stop_early=False, max_rounds=2)
+    assert (record["points"][0]["status"], reasons(record)) == ("conceded", [])
+
+
 def test_different_grave_findings_each_stand_alone():
     finds = [{"findings": [point("Illegal.", "fatal", [number])]} for number in (2, 3)]
     assert reasons(hold(ScriptedModel(judgements=finds))) == ["lone_finding"]
