@@ -13,8 +13,14 @@ from .visibility import BLACK, MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in
 _css = cast(Any, tinycss2)
 _POINTS = {"": 0.75, "px": 0.75, "pt": 1, "in": 72, "cm": 28.35, "mm": 2.835, "em": 12, "rem": 12}
 _FAR_POINTS = 700  # an element moved this far to the left or up is off the screen
-_ATTRIBUTES = {"color": "color", "text": "color", "bgcolor": "background", "background": "picture"}
-_ATTRIBUTES |= {"width": "width", "height": "height"}
+_ATTRIBUTES = {
+    "color": "color",
+    "text": "color",
+    "bgcolor": "background",
+    "background": "picture",
+    "width": "width",
+    "height": "height",
+}
 _OTHER_MEDIA = re.compile("print|speech|max-|prefers|portrait")  # a page is read as a wide screen shows it
 _REMOVING = re.compile(
     r"display:none|content-visibility:hidden|transform:scale[xy]?\(0\)|clip-path:inset\((50|100)%\)"

@@ -7,7 +7,7 @@ import unicodedata
 import chardet
 
 from ..debate.errors import InputError
-from .files import AnyPath, read_bytes
+from .files import SAVE_AS, AnyPath, read_bytes
 from .omissions import Omissions, quoted
 
 _SURE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
@@ -42,8 +42,8 @@ def decode_rows(data: bytes, name: str, encoding: str | None = None, omissions: 
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(codec, "replace").count("\n") + 1
         raise InputError(
-            f"{name} is not valid {codec} in line {line}, or is binary data. "
-            "Save it as UTF-8, or name its encoding with --encoding."
+            f"{name} is not valid {codec} in line {line}. If it is text, name its encoding with --encoding, or save "
+            f"it as UTF-8. If it is binary data, such as a picture: {SAVE_AS}"
         ) from None
     text = text.replace("\ufeff", "").rstrip("\x1a").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = unicodedata.normalize("NFC", text)
