@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
 from .confidence import Odds, confidence_of, is_close, odds_of
 from .ledger import GRAVITY, Point
@@ -10,6 +11,8 @@ from .rulings import deciding_points
 from .state import Debate
 
 _GRAVE = GRAVITY["rework"]
+_ALIKE = 0.6
+"""The share of their characters that two wordings of one condition have in common."""
 
 
 def decide(debate: Debate, ruled: list[Point], criteria: list[Criterion], scorecard: Scorecard) -> Decision:
@@ -38,8 +41,23 @@ def _stands_as_strength(point: Point) -> bool:
 
 def _conditions(ruled: Sequence[Point]) -> list[str]:
     """One action for each `condition` ruling. A finding that two judges made is one condition."""
-    rulings = [point.ruling for point in ruled if point.ruling and not (point.kind == "finding" and point.repeats)]
-    return _each_once([ruling.action or ruling.reason for ruling in rulings if ruling.ruling == "condition"])
+    conditions = {point.id: point for point in ruled if point.ruling and point.ruling.ruling == "condition"}
+    return _each_once(
+        [_action(point) for point in conditions.values() if not _restates(point, conditions.get(point.repeats or ""))]
+    )
+
+
+def _action(point: Point) -> str:
+    assert point.ruling
+    return point.ruling.action or point.ruling.reason
+
+
+def _restates(finding: Point, first: Point | None) -> bool:
+    """Whether a finding is worded like the one that it repeats. Two judges may ask different things of one passage."""
+    if finding.kind != "finding" or not first:
+        return False
+    pairs = ((finding.claim, first.claim), (_action(finding), _action(first)))
+    return any(SequenceMatcher(None, *pair, autojunk=False).ratio() >= _ALIKE for pair in pairs)
 
 
 def _each_once(lines: Sequence[str]) -> list[str]:
@@ -56,6 +74,13 @@ def _supports(other: Point, finding: Point) -> bool:
     return other.author != finding.author and (theirs == own or bool(theirs & own))
 
 
+def _is_overruled(objection: Point) -> bool:
+    """Whether both sides held it grave, and the judges made it a note or less, or a condition though it was fatal."""
+    is_granted = objection.status == "conceded" or (objection.status == "agreed" and not objection.offer)
+    least = _GRAVE if objection.remedy == "fatal" else GRAVITY["condition"]
+    return is_granted and objection.remedy not in (None, "note") and objection.gravity < least
+
+
 def _reasons(
     debate: Debate, ruled: list[Point], criteria: list[Criterion], scorecard: Scorecard, odds: Odds | None
 ) -> list[Reason]:
@@ -70,11 +95,7 @@ def _reasons(
         for point in objections
         if max(point.gravity, point.asked_gravity) >= _GRAVE and not (point.answers or point.carried_from)
     ]
-    overruled = [
-        point
-        for point in objections
-        if point.status == "conceded" and point.remedy and point.gravity < GRAVITY["condition"] <= point.asked_gravity
-    ]
+    overruled = [point for point in objections if _is_overruled(point)]
     is_degraded = bool(set(debate.warnings) - {notice.text for notice in debate.notices})
     checks: list[tuple[ReasonCode, str, bool | list[Point]]] = [
         ("embedded_model", "The embedded model is too small to rely on.", any(s.is_small for s in debate.seats)),

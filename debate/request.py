@@ -24,7 +24,7 @@ class Request(Generic[T]):
     narrow: bool = False
     """The schema is a decoding grammar, and takes no room in the prompt."""
     stable: tuple[int, ...] = ()
-    """The offsets in `user` at which the text ends that the team's debates, and then this debate's calls, share."""
+    """Offsets in `user`, for a provider's cache: where the text common to all debates ends, then this debate's."""
     shared_schema: dict[str, Any] | None = None
     """A schema that holds both a turn and a judgement under `reply`, for a provider's cache."""
     topics: tuple[str, ...] | None = None

@@ -20,6 +20,15 @@ def _is_overruled(earlier: Record, point: Point) -> bool:
     return earlier.final_verdict in APPROVALS and point.gravity > GRAVITY[_persons_remedy(earlier)]
 
 
+def unexplained_refusal(earlier: Record) -> list[str]:
+    """A warning, if a person refused what the debate approved and gave no reason for the new version to resolve."""
+    if earlier.final_verdict in APPROVALS or earlier.decision.verdict not in APPROVALS:
+        return []
+    if earlier.human_decisions[-1].note:
+        return []
+    return ["A person did not approve the earlier version and gave no reason, so a person must judge this one too."]
+
+
 def revision_of(earlier: Record) -> Revision:
     overruled = [point.claim for point in standing(earlier.points) if _is_overruled(earlier, point)]
     return Revision(of=earlier.id, overruled=(earlier.revision.overruled if earlier.revision else []) + overruled)

@@ -42,7 +42,9 @@ def check_judgement(
 
 def _normalised(odds: Mapping[str, float], answers: Sequence[str]) -> dict[str, float]:
     total = sum(odds.values())
-    if not total or set(odds) - set(answers):
+    # Scaling a lone share of 40 up to 100 would turn doubt into certainty.
+    is_partial = len(odds) == 1 and total not in (1, 100)
+    if not total or is_partial or set(odds) - set(answers):
         raise InvalidReply(f"the odds share 100 among {', '.join(answers)}, and nothing else")
     return {answer: 100 * odds.get(answer, 0) / total for answer in answers}
 

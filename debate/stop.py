@@ -15,7 +15,7 @@ class Match:
     earlier: int
     """The index of the nearest earlier text."""
     score: float
-    """From 0 to 1; higher is more surely a repeat. It is one when this reaches the threshold."""
+    """From 0 to 1; the text counts as a repeat when this reaches the threshold."""
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def moves_to_offer(debate: Debate, speaker: Speaker) -> dict[str, list[MoveName]
 
 
 def queries_in(decoded: Any, may_search: bool) -> list[str]:
-    """The searches that a reply asks for. One that only asks, when it may not, has not said "nothing is wrong"."""
+    """The searches that a reply asks for. If it may not search, a reply with nothing else in it is invalid."""
     asked = list(dict.fromkeys(filter(None, map(str.strip, Searches.model_validate(decoded).searches or []))))
     if may_search:
         return asked[:MAX_QUERIES]

@@ -40,11 +40,11 @@ class DebateGraph(CompiledStateGraph[Any, Any, Any, Any]):
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
         options["context"] = self._begin(config, options.get("context"))
-        return super().stream(_whole(input, config), config, **options)
+        return super().stream(_checked_input(input, config), config, **options)
 
     def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         options["context"] = self._begin(config, options.get("context"))
-        return super().astream(_whole(input, config), config, **options)
+        return super().astream(_checked_input(input, config), config, **options)
 
     def _begin(self, config: RunnableConfig | None, context: Any) -> Run:
         inherited = ensure_config(config).get("configurable", {})
@@ -66,7 +66,7 @@ def _settings_in(parents_context: object) -> Settings:
     return parents_context if isinstance(parents_context, Settings) else Settings()
 
 
-def _whole(given: Any, config: RunnableConfig | None) -> Any:
+def _checked_input(given: Any, config: RunnableConfig | None) -> Any:
     """The checked input, with every key in it. As a node of a parent graph, it picks its keys from that state."""
     if given is None or isinstance(given, Command):
         return cast(Any, given)

@@ -51,11 +51,12 @@ def brief_of(record: Record) -> str:
         lines.append(f"Decided by a person. {record.human_decisions[-1].note or ''}")
     elif decision.needs_human:
         lines.append(f"A person must look first: {', '.join(reason.code for reason in decision.needs_human_reasons)}")
+    if record.warnings:
+        lines.append(f"Warning: {' '.join(record.warnings)}")
     lines += filter(None, [decision.headline, decision.summary])
     lines += [f"Condition: {condition}" for condition in decision.conditions]
     deciding = [point.ruling for point in record.points if point.id in decision.deciding_points]
     lines += [f"Reason: {ruling.reason}" for ruling in deciding if ruling and ruling.ruling != "condition"]
-    lines += [f"Warning: {warning}" for warning in record.warnings]
 
     shown = ""
     for count, line in enumerate(lines):

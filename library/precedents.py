@@ -82,7 +82,7 @@ class _Digests(NamedTuple):
     whole: set[bytes]
     """Of a text, with its title and without."""
     starts: set[bytes]
-    """Also of each start of it that a "Column: cell" line follows."""
+    """The same, and of the text up to each "Column: cell" line."""
 
 
 def _is_same(one: str, other: str) -> bool:

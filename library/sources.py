@@ -81,7 +81,7 @@ def _results(answer: Any, name: str) -> Iterator[Found]:
 
 
 def _record_results(record: dict[str, Any], name: str) -> Iterator[Found]:
-    if record.get("error"):
+    if record.get("error") or record.get("status") == "error" or (record.get("errors") and not record.get("results")):
         raise SourceError("it answered with an error")
     if isinstance(record.get("results"), list):
         yield from _results(record["results"], name)

@@ -64,7 +64,7 @@ def _stop_reason(debate: Debate) -> StopReason | None:
 
 
 def _may_stall(debate: Debate) -> bool:
-    """Whether only the critics' words can still tell if another round is held. The embedder loads no sooner."""
+    """Whether the debate goes on unless the critics repeated themselves. Only then is the embedder loaded."""
     return (
         debate.settings.stop_early and "critic" in debate.speaking and could_stall(debate) and not _stop_reason(debate)
     )

@@ -8,7 +8,7 @@ from ..debate.errors import InputError
 from ..debate.language import detect_language, language_name
 from ..debate.notices import Notice
 from ..debate.record import FORMAT_VERSION, Member
-from ..debate.revisions import carry_over, revision_of
+from ..debate.revisions import carry_over, revision_of, unexplained_refusal
 from ..debate.state import Debate, Json
 from ..debate.subject import DebateInput, passages_of
 from ..models.loop import in_thread
@@ -83,7 +83,7 @@ def prepare(given: DebateInput, run: Run, material: Material, notify: Callable[[
         critics = sorted(debate.in_role("critic"), key=lambda speaker: not speaker.model)
         debate.revision, debate.points = revision_of(earlier), carry_over(earlier, critics[0].name)
     debate.notices = list(dict.fromkeys([*_embedded_notices(debate), *given.notices, *material.notices]))
-    debate.warnings = [notice.text for notice in debate.notices]
+    debate.warnings = [notice.text for notice in debate.notices] + (unexplained_refusal(earlier) if earlier else [])
     debate = with_material(debate, material)
     _refuse_small_windows(debate)
     _refuse_unknown_prices(roster)

@@ -12,7 +12,7 @@ from ..debate.passages import Passage, headings
 from ..debate.request import Request
 from ..debate.state import Debate, Speaker
 from ..debate.tokens import estimate_tokens
-from .fit import HEADINGS_ROOM, MOSTLY, OUTLINE_SHARE, SMALLEST_PART, Room, line_size, pack, take
+from .fit import HEADINGS_ROOM, LARGER_SHARE, OUTLINE_SHARE, SMALLEST_PART, Room, line_size, pack, take
 from .grammar import schemas_for
 from .lines import passage_line, quoted, section
 from .schemas import Schema
@@ -140,7 +140,9 @@ def text_within(debate: Debate, points: Sequence[Point], room: Room, free: float
     wanted += [number for point in points for number in cited_by(point)]
     wanted += [numbers[rank] for rank in range(max(map(len, near), default=0)) for numbers in near if numbers[rank:]]
     size, free = partial(size_of, debate), free - HEADINGS_ROOM
-    chosen = take((debate.passage(n) for n in dict.fromkeys(wanted) if n <= len(debate.document)), size, MOSTLY * free)
+    chosen = take(
+        (debate.passage(n) for n in dict.fromkeys(wanted) if n <= len(debate.document)), size, LARGER_SHARE * free
+    )
     chosen += _outline(debate, free - sum(map(size, chosen)))
     passages = [debate.passage(number) for number in sorted({passage.number for passage in chosen})]
     excerpt = _show(debate, passages, " (excerpt: its outline and the passages that bear on the points)")

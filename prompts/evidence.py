@@ -1,12 +1,13 @@
 """What searches found, as prompt sections, and the part of a task that offers a search."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from ..debate.evidence import MAX_QUERIES, can_search, cited_evidence, found_by, searches_by
 from ..debate.ledger import Point
 from ..debate.record import Search
 from ..debate.state import Debate, Speaker
-from .fit import EVIDENCE_SHARE, MOSTLY, Room, line_size, take
+from .fit import EVIDENCE_SHARE, LARGER_SHARE, Room, line_size, take
 from .lines import cites, passage_line, quoted, section
 from .texts import text
 
@@ -29,18 +30,26 @@ def cited_section(debate: Debate, points: Sequence[Point], free: float) -> str:
 
 
 def speakers_evidence(debate: Debate, speaker: Speaker, points: Sequence[Point], room: Room) -> str:
-    """What was cited under `points`, and as much as fits of the speaker's own searches, the newest first."""
+    """What was cited under `points`, and as much as fits of the speaker's own searches."""
     if not debate.searches:
         return ""
     free = EVIDENCE_SHARE * room.prompt
     cited = cited_section(debate, points, free / 2)
     free -= line_size(cited)
     asked = [_search_line(debate, search) for search in searches_by(debate, speaker)]
-    asked = take(reversed(asked), line_size, (1 - MOSTLY) * free)[::-1]
+    asked = take(reversed(asked), line_size, (1 - LARGER_SHARE) * free)[::-1]
     shown = cited_evidence(debate, points)
-    found = [passage_line(debate, debate.passage(n)) for n in found_by(debate, speaker) if n not in shown]
-    found = take(reversed(found), line_size, MOSTLY * free)[::-1]
+    lines = {n: passage_line(debate, debate.passage(n)) for n in found_by(debate, speaker) if n not in shown}
+    ranked = (number for number in _best_first(searches_by(debate, speaker)) if number in lines)
+    kept = set(take(ranked, lambda number: line_size(lines[number]), LARGER_SHARE * free))
+    found = [line for number, line in lines.items() if number in kept]
     return cited + section("Your searches", asked) + section("What your searches found", found)
+
+
+def _best_first(searches: Sequence[Search]) -> list[int]:
+    """Each search's best passage, then each one's second best, and so on. Newer searches go first."""
+    by_rank = zip_longest(*(search.passages for search in reversed(searches)))
+    return list(dict.fromkeys(number for same_rank in by_rank for number in same_rank if number))
 
 
 def _search_line(debate: Debate, search: Search) -> str:

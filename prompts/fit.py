@@ -26,7 +26,7 @@ THREAD_SHARE = 0.25
 """The most that one point and its moves may take of a judge's prompt."""
 STRENGTHS_SHARE = 0.12
 """For the points that a judge sees and does not rule on."""
-MOSTLY = 0.8
+LARGER_SHARE = 0.8
 """For a section that must leave a little for the one after it."""
 
 

@@ -49,24 +49,26 @@ class Estimate(BaseModel):
     """How many stored debates with the same setup `likely_cost` rests on. With none, it is a rule of thumb."""
 
 
-def _expected(debate: Debate, speaker: Speaker, said: float, share: float, opening: bool = False) -> Spend:
-    """One speaker's next reply, after `said` more tokens have been added to its prompt."""
+def _expected(debate: Debate, speaker: Speaker, history: float, share: float, opening: bool = False) -> Spend:
+    """One speaker's next reply, after `history` more tokens have been added to its prompt."""
     if not speaker.model:
         return Spend()
     room = room_of(speaker, debate.calls)
     steps = debate.settings.search_steps if can_search(debate) else 0
     if opening:
         parts = text_parts(debate, partial(debaters.opening, debate, speaker, steps=steps), room, debate.document)
-        sizes = [min(debaters.opening(debate, speaker, room, part, steps).size + said, room.prompt) for part in parts]
+        sizes = [
+            min(debaters.opening(debate, speaker, room, part, steps).size + history, room.prompt) for part in parts
+        ]
         sizes += [working_request(debate).size] if needs_working(debate, speaker) else []
     elif speaker.role == "arbitrator":
         batches = len(judges.batches(debate, speaker, room, debate.to_rule_on()))
-        whole = judges.whole_judgement(debate, speaker, debate.to_rule_on()).size + said
-        batches += int(_ROOM_WITH_PASSAGES * said / room.prompt) if whole > room.prompt else 0
+        whole = judges.whole_judgement(debate, speaker, debate.to_rule_on()).size + history
+        batches += int(_ROOM_WITH_PASSAGES * history / room.prompt) if whole > room.prompt else 0
         sizes = [min(whole, room.prompt)] * batches
     else:
         reader = speaker if speaker.role in ("advocate", "critic") else debate.in_role("critic")[0]
-        sizes = [min(debaters.whole_turn(debate, reader, room, steps).size + said, room.prompt)]
+        sizes = [min(debaters.whole_turn(debate, reader, room, steps).size + history, room.prompt)]
     reply = int(share * room.reply + _thinking(debate, speaker, share))
     prompts = [size * correction(speaker, debate.calls) for size in sizes]
     if share >= PLANNED_REPLY:  # a cap must cover what each call reserves
@@ -86,27 +88,29 @@ def _thinking(debate: Debate, speaker: Speaker, share: float) -> float:
 
 
 def _turns(
-    debate: Debate, speakers: Sequence[Speaker], said: float, share: float, opening: bool = False, searches: int = 0
+    debate: Debate, speakers: Sequence[Speaker], history: float, share: float, opening: bool = False, searches: int = 0
 ) -> tuple[Spend, float]:
-    """What these speakers spend on a turn each, searching this many times, and how much has been said after it."""
-    total, before = Spend(), said
+    """What these speakers spend on a turn each, searching this many times, and the history's size after it."""
+    total, before = Spend(), history
     for speaker in speakers:
         room = room_of(speaker, debate.calls)
         found = [min(step * share * _FOUND_IN_A_STEP, EVIDENCE_SHARE * room.prompt) for step in range(2 * searches + 1)]
         # Openings do not see each other. A later turn still has before it what the speaker's earlier ones found.
         added = (
-            [before + tokens for tokens in found[: searches + 1]] if opening else [said + t for t in found[searches:]]
+            [before + tokens for tokens in found[: searches + 1]]
+            if opening
+            else [history + t for t in found[searches:]]
         )
         asks = [_expected(debate, speaker, tokens, share, opening) for tokens in added]
         total += sum(asks, Spend())
-        said += asks[-1].calls * share * min(room.reply, _MOST_TOKENS_PER_WORD * debate.settings.turn_words)
-    return total, said
+        history += asks[-1].calls * share * min(room.reply, _MOST_TOKENS_PER_WORD * debate.settings.turn_words)
+    return total, history
 
 
-def _arbitration(debate: Debate, said: float, share: float) -> Spend:
+def _arbitration(debate: Debate, history: float, share: float) -> Spend:
     """What a decision cannot do without. A second opinion is asked only if something is left."""
     writers = [speaker for speaker in debate.in_role("synthesizer") if speaker.own_model]
-    return sum((_expected(debate, speaker, said, share) for speaker in due_judges(debate) + writers), Spend())
+    return sum((_expected(debate, speaker, history, share) for speaker in due_judges(debate) + writers), Spend())
 
 
 def _remaining(debate: Debate) -> Spend:
@@ -135,8 +139,8 @@ def limit_reached(debate: Debate) -> StopReason | None:
         return "deadline"
     if _is_capped(debate):
         speakers = due_debaters(debate) + (debate.in_role("critic") if critic_follows else [])
-        turns, said = _turns(debate, speakers, 0, PLANNED_REPLY)
-        if not _remaining(debate).covers(turns + _arbitration(debate, said, PLANNED_REPLY)):
+        turns, history = _turns(debate, speakers, 0, PLANNED_REPLY)
+        if not _remaining(debate).covers(turns + _arbitration(debate, history, PLANNED_REPLY)):
             return "budget"
     return None
 
@@ -146,8 +150,8 @@ def limit_on_searching(debate: Debate) -> StopReason | None:
     if seconds_to_spare(debate) < 2 * _slowest(debate):
         return "deadline"
     if _is_capped(debate):
-        turns, said = _turns(debate, due_debaters(debate), 0, PLANNED_REPLY, debate.rounds == 1, searches=1)
-        if not _remaining(debate).covers(turns + _arbitration(debate, said, PLANNED_REPLY)):
+        turns, history = _turns(debate, due_debaters(debate), 0, PLANNED_REPLY, debate.rounds == 1, searches=1)
+        if not _remaining(debate).covers(turns + _arbitration(debate, history, PLANNED_REPLY)):
             return "budget"
     return None
 
@@ -173,8 +177,8 @@ def refuse_hopeless_limits(debate: Debate) -> None:
     if settings.deadline and settings.deadline < _SHORTEST_DEADLINE:
         raise InputError(f"A deadline of {settings.deadline:g} s is too short for any decision. Allow 30 s or more.")
     if _is_capped(debate):
-        openings, said = _turns(debate, due_debaters(debate), 0, PLANNED_REPLY, opening=True)
-        least = openings + _arbitration(debate, said, PLANNED_REPLY)
+        openings, history = _turns(debate, due_debaters(debate), 0, PLANNED_REPLY, opening=True)
+        least = openings + _arbitration(debate, history, PLANNED_REPLY)
         if least.tokens > _remaining(debate).tokens:
             raise InputError(f"`max_tokens` is too small for a decision. Allow at least {math.ceil(least.tokens)}.")
         if least.cost > _remaining(debate).cost:
@@ -186,27 +190,29 @@ def refuse_hopeless_limits(debate: Debate) -> None:
 def estimate(debate: Debate) -> Estimate:
     settings, everybody = debate.settings, debate.in_role("advocate", "critic")
     searches = settings.search_steps if can_search(debate) else 0
-    openings, said = _turns(debate, everybody, 0, SHORT_REPLY, opening=True)
-    least = openings + _arbitration(debate, said, SHORT_REPLY)
+    openings, history = _turns(debate, everybody, 0, SHORT_REPLY, opening=True)
+    least = openings + _arbitration(debate, history, SHORT_REPLY)
 
     # A usual debate: the openings after one search, the advocate's answer to the objections, and a ruling.
-    usual, said = _turns(debate, everybody, 0, USUAL_REPLY, opening=True, searches=min(searches, 1))
-    answers, said = _turns(debate, debate.in_role("advocate") if settings.max_rounds > 1 else [], said, USUAL_REPLY)
-    usual += answers + _arbitration(debate, said, USUAL_REPLY)
+    usual, history = _turns(debate, everybody, 0, USUAL_REPLY, opening=True, searches=min(searches, 1))
+    answers, history = _turns(
+        debate, debate.in_role("advocate") if settings.max_rounds > 1 else [], history, USUAL_REPLY
+    )
+    usual += answers + _arbitration(debate, history, USUAL_REPLY)
 
-    most, said = _turns(debate, everybody, 0, LONGEST_REPLY, opening=True, searches=searches)
+    most, history = _turns(debate, everybody, 0, LONGEST_REPLY, opening=True, searches=searches)
     for held in range(1, settings.max_rounds):
         if held > 1 and any(
-            _expected(debate, s, said, SHORT_REPLY).tokens >= room_of(s, []).prompt for s in everybody if s.model
+            _expected(debate, s, history, SHORT_REPLY).tokens >= room_of(s, []).prompt for s in everybody if s.model
         ):
-            most += _expected(debate, debate.named("summarizer"), said, LONGEST_REPLY)
-        turns, said = _turns(debate, everybody, said, LONGEST_REPLY, searches=searches)
+            most += _expected(debate, debate.named("summarizer"), history, LONGEST_REPLY)
+        turns, history = _turns(debate, everybody, history, LONGEST_REPLY, searches=searches)
         most += turns
-    said += _FOUND_IN_A_STEP if searches else 0
-    rulings = sum((_expected(debate, judge, said, LONGEST_REPLY) for judge in debate.in_role("arbitrator")), Spend())
+    history += _FOUND_IN_A_STEP if searches else 0
+    rulings = sum((_expected(debate, judge, history, LONGEST_REPLY) for judge in debate.in_role("arbitrator")), Spend())
     most += rulings
     if rulings.calls > 1 or debate.named("synthesizer").own_model:
-        most += _expected(debate, debate.named("synthesizer"), said, LONGEST_REPLY)
+        most += _expected(debate, debate.named("synthesizer"), history, LONGEST_REPLY)
 
     priced = all(speaker.price for speaker in debate.seats if speaker.model)
     costs = round(_LEAST_OF_ESTIMATE * least.cost, 5), round(min(most.cost, settings.max_cost or math.inf), 5)

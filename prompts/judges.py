@@ -13,7 +13,7 @@ from ..debate.state import Debate, Speaker
 from .debaters import persons_reason
 from .document import Preamble, no_text, request, size_of, text_within, whole_text
 from .evidence import cited_section
-from .fit import EVIDENCE_SHARE, HEADINGS_ROOM, MOSTLY, STRENGTHS_SHARE, THREAD_SHARE, Room, line_size, pack, take
+from .fit import EVIDENCE_SHARE, HEADINGS_ROOM, LARGER_SHARE, STRENGTHS_SHARE, THREAD_SHARE, Room, line_size, pack, take
 from .grammar import schemas_for
 from .lines import quoted, section, thread_lines
 from .texts import brief, text
@@ -68,7 +68,12 @@ def batches(debate: Debate, speaker: Speaker, room: Room, points: Sequence[Point
             return own + line_size(cited_section(debate, [point], 0))
         return own + sum(size_of(debate, debate.passage(n)) for n in set(cited_by(point))) + _ROOM_FOR_NEAREST
 
-    return pack(points, size, (MOSTLY - STRENGTHS_SHARE) * free if not text_fits else MOSTLY * free - text_size, most)
+    return pack(
+        points,
+        size,
+        (LARGER_SHARE - STRENGTHS_SHARE) * free if not text_fits else LARGER_SHARE * free - text_size,
+        most,
+    )
 
 
 def _not_ruled_on(debate: Debate) -> list[Point]:
@@ -130,7 +135,7 @@ def synthesis(debate: Debate, speaker: Speaker, room: Room, ruled: Sequence[Poin
 
     free = room.prompt - conclusion(no_text(debate), "").size - HEADINGS_ROOM
     gravest_first = sorted(ruled, key=lambda point: (not point.ruling, -point.gravity))
-    lines = take((_ruled_lines(debate, point) for point in gravest_first), line_size, MOSTLY * free)
+    lines = take((_ruled_lines(debate, point) for point in gravest_first), line_size, LARGER_SHARE * free)
     rulings = section("Rulings, gravest first", lines)
     return conclusion(text_within(debate, [], room, free - line_size(rulings)), rulings)
 

@@ -16,9 +16,10 @@ from .threads import answer_of, conditions_of, needs_person
 
 COLUMNS = (
     *("source_id", "title", "verdict", "confidence", "needs_human", "needs_human_reasons"),
-    *("human_verdict", "human_note", "human_by", "final_verdict", "headline", "conditions"),
-    *("decided", "decided_by", "decided_at", "decided_note", "summary", "error", "warnings", "rounds", "stop_reason"),
+    *("human_verdict", "human_note", "decided", "summary", "error", "warnings", "rounds", "stop_reason"),
     *("tokens", "seconds", "cost", "cached", "report", "debate_id"),
+    # New columns go last, since a sheet's formulas may refer to the others by position.
+    *("human_by", "final_verdict", "headline", "conditions", "decided_by", "decided_at", "decided_note"),
 )
 
 # Where the list separator is a semicolon, Excel starts a new cell after each one, whatever the quotes say.

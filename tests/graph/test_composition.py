@@ -10,10 +10,12 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 from pydantic import BaseModel
-from scripts import PROPOSAL, point, roles, settled, turn
+from scripts import PROPOSAL, hold, point, roles, settled, turn
 
 from counterpoint.debate.notices import DocumentText, Notice
+from counterpoint.debate.record import Record
 from counterpoint.graph import DebateInput, InputError, ModelError, ScriptedModel, Settings, build_graph, review_tool
+from counterpoint.graph.tool import brief_of
 
 GIVEN = {"proposal": PROPOSAL}
 THREAD = {"configurable": {"thread_id": "t"}}
@@ -116,6 +118,14 @@ def test_the_tool_answers_briefly_and_keeps_the_record_aside():
     assert all(part in message.content for part in ("REJECTED", message.artifact["id"], "It loses money", "more lines"))
     assert "A person must look first: unanswered" in asyncio.run(tool.ainvoke(GIVEN))
     assert set(tool.args) == {"proposal", "background"}
+
+
+def test_the_tool_gives_warnings_before_what_it_cuts():
+    record = hold(ScriptedModel())
+    record["decision"]["conditions"] = [f"Do thing {number} in full. " * 12 for number in range(9)]
+    answer = brief_of(Record.model_validate(record | {"warnings": ["contract.pdf is damaged."]}))
+    assert "contract.pdf is damaged." in answer
+    assert "more lines" in answer
 
 
 class Flaky(ScriptedModel):

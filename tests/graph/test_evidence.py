@@ -132,6 +132,14 @@ def test_finds_never_overflow_a_small_window(server, library):
     assert max(received.tokens for received in server.received) < 7000
 
 
+def test_a_small_window_keeps_the_best_find_of_every_query(server, library):
+    lines = [f"Fees rule {n}: " + "the monthly fees are reviewed by both parties, " * 9 for n in range(300)]
+    (library["library"] / "fees.md").write_text("\n".join(lines))
+    server.script = ScriptedModel(turns={"critic": [turn(searches=["appointed", "rule 7", "rule 70", "rule 200"])]})
+    build_graph().invoke(GIVEN, context=library | {"model": "m", "context_window": 8000})
+    assert any(BAN in one.prompt and "Fees rule 200" in one.prompt for one in server.received)
+
+
 def test_a_resumed_debate_repeats_no_call_and_no_search():
     asked, thread = [], {"configurable": {"thread_id": "t"}}
     source = RunnableLambda(lambda query: asked.append(query) or [Document(BAN, metadata={"source": "contracts"})])

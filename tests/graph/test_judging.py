@@ -168,6 +168,41 @@ def test_a_conceded_note_that_is_dismissed_needs_nobody():
     assert (record["points"][0]["status"], reasons(record)) == ("conceded", [])
 
 
+def test_an_objection_whose_gravity_both_sides_accept_is_not_waved_through():
+    turns = {"critic": [turn(point("It is illegal.", "fatal"))], "advocate": [turn(), turn(move("concede", "O1"))]}
+    assert reasons(hold(ScriptedModel(turns=turns, rulings={"O1": "condition"}))) == ["conceded_dismissed"]
+    turns = {
+        "critic": [turn(point("The lease forbids it.", "fatal")), turn(move("maintain", "O1", remedy="rework"))],
+        "advocate": [turn(), turn(move("rebut", "O1", remedy="rework"))],
+    }
+    record = hold(ScriptedModel(turns=turns, rulings={"O1": "dismissed"}))
+    assert (record["points"][0]["status"], reasons(record)) == ("agreed", ["conceded_dismissed"])
+
+
+@pytest.mark.parametrize(
+    ("claim", "action", "lines"),
+    [("The cost is open-ended.", "Cap the spend.", 2), ("No permit is named.", "Obtain the fire permit.", 1)],
+)
+def test_two_judges_conditions_on_one_passage_are_one_only_if_worded_alike(claim, action, lines):
+    first = point("There is no fire permit.", "condition") | {"action": "Get the fire permit."}
+    second = point(claim, "condition") | {"action": action}
+    record = hold(ScriptedModel(judgements=[{"findings": [first]}, {"findings": [second]}]), judges=2)
+    assert record["decision"]["conditions"] == ["Get the fire permit.", action][:lines]
+
+
+def test_a_lone_share_of_the_odds_is_not_scaled_up_to_certainty():
+    with pytest.raises(ModelError, match="the odds share 100"):
+        hold(ScriptedModel(judgements=[{"odds": {"APPROVED": 40}}]))
+
+
+def test_a_revision_needs_a_person_who_refused_it_without_a_reason():
+    refusal = {"verdict": "REJECTED", "note": None, "by": None, "at": "2026-12-01T09:00:00+00:00"}
+    earlier = hold(ScriptedModel()) | {"human_decisions": [refusal]}
+    record = hold(ScriptedModel(), {"proposal": "A new version.", "revises": earlier})
+    assert (record["decision"]["verdict"], reasons(record)) == ("APPROVED", ["degraded"])
+    assert "gave no reason" in record["warnings"][0]
+
+
 def test_different_grave_findings_each_stand_alone():
     finds = [{"findings": [point("Illegal.", "fatal", [number])]} for number in (2, 3)]
     assert reasons(hold(ScriptedModel(judgements=finds))) == ["lone_finding"]

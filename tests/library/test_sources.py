@@ -71,6 +71,8 @@ def test_a_long_result_is_cut_to_its_nearest_part():
         answering(ToolException("sk-secret"), handle_tool_error=True),
         answering(ToolException("sk-secret"), handle_tool_error="No results."),
         answering({"error": "sk-secret"}),
+        answering({"errors": ["sk-secret"], "results": []}),
+        answering({"status": "error", "message": "sk-secret"}),
         answering("Error: no such table"),
         answering(("HTTPError('401 sk-secret')", {}), response_format="content_and_artifact"),
     ],
