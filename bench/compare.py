@@ -15,6 +15,7 @@ from harness import (
     Contender,
     Json,
     children,
+    cpu_seconds,
     dollars,
     longest_chain,
     peak_megabytes,
@@ -85,7 +86,7 @@ def measure(bench: Bench, repeats: int, time_scale: float) -> tuple[Runs, list[l
             contenders[name] = Contender(bench, PEERS[name], HERE.parent / ".venv-peers/bin/python")
         else:
             contenders[name] = Contender(bench, "ours", like=MODEL)
-        cold[name] = hold(contenders[name], lane[0], 0, 0)
+        cold[name] = hold(contenders[name], lane[0], 0, 0) | {"cpu": cpu_seconds(contenders[name].pid)}
         for place, who in enumerate(lane):
             hold(contenders[name], who, 100 * place + 1, 0)
 
@@ -108,8 +109,7 @@ def _footprint(name: str, contender: Contender, cold: Json) -> list[str]:
     embedder = sum(map(peak_megabytes, children(contender.pid)))
     return [
         name,
-        f"{cold['calls'][0]['arrived'] - contender.started:.1f}",
-        f"{cold['finished'] - contender.started:.1f}",
+        f"{cold['cpu']:.1f}" + (f" + {cold['embedding']:.1f} for the embedder" if embedder else ""),
         f"{peak_megabytes(contender.pid):.0f}" + (f" + {embedder:,.0f} for the embedder" if embedder else ""),
     ]
 
@@ -153,9 +153,7 @@ def main() -> None:
     with Bench() as bench:
         runs, footprints = measure(bench, options.repeats, options.time_scale)
         report(runs)
-        print_table(
-            ["From cold", "First request, s", "First decision, instant server, s", "Peak memory, MB"], footprints
-        )
+        print_table(["A new process", "CPU to the first decision, s", "Peak memory, MB"], footprints)
         print(f"\n{bench.machine()}")
 
 

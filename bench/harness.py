@@ -6,7 +6,6 @@ import platform
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from http.client import HTTPConnection
@@ -89,7 +88,6 @@ class Contender:
 
     def __init__(self, bench: Bench, module: str, python: str | Path = sys.executable, like: str = "") -> None:
         """`like` is a real model's name to end its own with, so that it is asked as that model would be."""
-        self.started = time.time()
         self._bench, self._process = bench, bench.start([python, HERE / "contenders", module])
         self.pid, self._model = self._process.pid, f"bench-{self._process.pid}/{like}".rstrip("/")
 

@@ -78,7 +78,8 @@ def _made_readable(text: str) -> str:
         reply = json.loads(text)
         if not has_sound_counts(reply.get("usage")):
             reply["usage"] = {}
-        for choice in reply.get("choices") or []:
+        choices: list[dict[str, Any]] = reply.get("choices") or []
+        for choice in choices:
             choice["message"] = {**(choice.get("message") or {}), "role": "assistant"}
         return json.dumps(reply)
     return text

@@ -102,7 +102,8 @@ def structured(chat: BaseChatModel, request: Request[Any], options: Options) -> 
 def unparsed(result: Any) -> AIMessage:
     """The model's own message, with any tool call as its text. LangChain's parser would close cut-off JSON."""
     message: AIMessage = result if isinstance(result, AIMessage) else result["raw"]
-    written = [call["function"]["arguments"] for call in message.additional_kwargs.get("tool_calls") or []]
+    raw_calls: list[Json] = message.additional_kwargs.get("tool_calls") or []
+    written = [call["function"]["arguments"] for call in raw_calls]
     arguments = written or [json.dumps(call["args"], ensure_ascii=False) for call in message.tool_calls]
     return message.model_copy(update={"content": "\n".join(arguments)}) if arguments else message
 

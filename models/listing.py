@@ -42,7 +42,8 @@ def listing_of(provider: Provider, name: str, key: str) -> Listing:
 def _listed(client: openai.OpenAI, name: str) -> Listing:
     listed: Any = client.get("/models", cast_to=object)
     entry = next(entry for entry in listed["data"] if entry["id"] == name)
-    windows = [*map(entry.get, _WINDOW_FIELDS), entry.get("meta", {}).get("n_ctx")]  # the last is llama.cpp's
+    llama_cpps = entry.get("meta", {}).get("n_ctx")
+    windows: list[Any] = [*map(entry.get, _WINDOW_FIELDS), llama_cpps]
     date = entry.get("shutdown_date")
     return Listing(next(map(int, filter(None, windows)), None), date and str(date))
 

@@ -14,4 +14,4 @@ for line in sys.stdin:
     wall, cpu = time.perf_counter(), time.process_time()
     outcome = contender.debate(job)
     spent = {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
-    print(json.dumps(spent | {"outcome": outcome, "finished": time.time()}), file=results, flush=True)
+    print(json.dumps(spent | {"outcome": outcome}), file=results, flush=True)
