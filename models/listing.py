@@ -45,7 +45,7 @@ def _listed(client: openai.OpenAI, name: str) -> Listing:
     llama_cpps = entry.get("meta", {}).get("n_ctx")
     windows: list[Any] = [*map(entry.get, _WINDOW_FIELDS), llama_cpps]
     date = entry.get("shutdown_date")
-    return Listing(next(map(int, filter(None, windows)), None), date and str(date))
+    return Listing(next((int(window) for window in windows if window), None), date and str(date))
 
 
 def _loaded_in_ollama(client: openai.OpenAI, root: str, name: str) -> int:
