@@ -16,6 +16,10 @@ _MARKUP = re.compile(
 )
 _MAX_ELEMENT_CHARS = 50_000
 _TOOL_MARK = re.compile(r"\s*[^\s\d]{0,40}\s*")  # <!-- toc -->
+_TOOLS = re.compile(
+    r"(?i)\s*((start|end) |don't edit.*|omit (in|from) )?"
+    r"(markdownlint|markdown-(toc|link)|prettier|(doc)?toc|cspell|spell-?checker|vale|textlint|(es)?lint|mdformat|rumdl)\b"
+)
 
 
 def visible_markdown(text: str, omissions: Omissions) -> str:
@@ -26,7 +30,9 @@ def visible_markdown(text: str, omissions: Omissions) -> str:
         shown = text[match.start() : end]
         if (comment := match["comment"] or match["definition"]) is not None:
             shown = ""
-            if not _TOOL_MARK.fullmatch(comment):
+            if _TOOLS.match(comment):
+                omissions.add("has comments for an editing tool, which were left out")
+            elif not _TOOL_MARK.fullmatch(comment):
                 omissions.hide(comment)
         elif match["picture"] is not None:
             omissions.picture(match["picture"], None, match["address"][:80])

@@ -11,6 +11,10 @@ SMALL_PICTURE = 3 * 72 * 72
 """Three square inches, in square points: room for a logo or a signature, but not for a budget."""
 
 _DECORATION = re.compile(r"(?i)(?<![a-z])(logo|icon|badge|shields|signature|avatar|spacer|banner)s?(?![a-z])")
+_WATERMARK = re.compile(
+    r"(?i)(\W*(draft|confidential|sample|(do not )?copy|internal( use)?( only)?"
+    r"|(bản )?(nháp|sao)|dự thảo|(bảo )?mật|(ฉบับ)?ร่าง|ลับ|สำเนา))+\W*"
+)
 _MAX_LISTED = 10
 _MAX_QUOTED_CHARS = 300
 
@@ -31,7 +35,9 @@ class Omissions:
         self._found.setdefault((what, needs_human), {})[item] = None
 
     def hide(self, text: str) -> None:
-        if any(map(str.isalnum, text)):
+        if _WATERMARK.fullmatch(one_line(text)):
+            self.add("has a faint watermark, which was left out", quoted(text))
+        elif any(map(str.isalnum, text)):
             self.add("has text that a reader cannot see, which was left out", quoted(text), needs_human=True)
 
     def hide_parts(self, parts: Iterable[str], *, needs_human: bool) -> None:

@@ -11,6 +11,7 @@ from ..debate.errors import InputError
 from .files import MAX_MARKUP_BYTES
 from .lines import one_line
 from .omissions import SMALL_PICTURE, Omissions, quoted
+from .pdf_characters import Characters
 from .pdf_drawing import Box, Drawing, pdfium, raw, shared
 from .pdf_layout import page_lines
 from .pdf_text import UNREADABLE, PageText, Piece
@@ -66,7 +67,9 @@ def _check_streams(data: bytes, name: str, omissions: Omissions) -> None:
 
 
 def _page_text(page: Any, place: str, omissions: Omissions) -> str:
-    drawing, content = Drawing(page), PageText(page)
+    drawing = Drawing(page)
+    drawing.drop_shadows()
+    content = Characters(drawing)
     added = [*_annotations(page, drawing, omissions), *drawing.tick_boxes()]
     answers = [(text, content.upright(box)) for text, box in added if text]
     hidden = drawing.hidden_characters(content.text_page, content.text)
@@ -77,10 +80,10 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
         omissions.add("has scans, whose text was read as OCR left it, unchecked", place, needs_human=True)
     elif hidden:
         drawing.set_apart(content.text_page, hidden)
-        content = PageText(page)
+        content = Characters(drawing)
         hidden = drawing.hidden_characters(content.text_page, content.text)
     rules = list(map(content.upright, drawing.rules))
-    pieces = content.pieces(set() if is_recognised else hidden, rules)
+    pieces = PageText(content).pieces(set() if is_recognised else hidden, rules)
     late = [Piece(text, box[0], box[2], _baseline(box), _ANSWER_SIZE, follows_space=True) for text, box in answers]
     text = "\n".join(page_lines(pieces, late, rules, list(map(content.upright, drawing.dots)), place, omissions))
     if text.count(UNREADABLE) > 2 + len(text) * 0.05:
@@ -104,11 +107,12 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
 
 
 def _picture_area(drawing: Drawing, has_text: bool) -> float:
-    """The room that a page's pictures take, without its letterhead and the paper behind its text."""
+    """The room that a page's pictures take, without its letterhead, shadows and the paper behind its text."""
     left, bottom, right, top = drawing.box
     body = (left, bottom + (top - bottom) * _MARGIN, right, top - (top - bottom) * _MARGIN)
-    areas = [_area(shared(box, drawing.box)) for box in drawing.pictures if _area(shared(box, body))]
-    areas = [area for area in areas if not has_text or area < _area(drawing.box) * 0.95]
+    areas = [(box, _area(shared(box, drawing.box))) for box in drawing.pictures if _area(shared(box, body))]
+    areas = [(box, area) for box, area in areas if not has_text or area < _area(drawing.box) * 0.95]
+    areas = [area for box, area in areas if area < SMALL_PICTURE / 10 or not drawing.is_shading(box)]
     return max([*areas, sum(areas) / 2])  # a picture may be cut into strips
 
 

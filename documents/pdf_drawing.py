@@ -2,8 +2,8 @@
 
 from ctypes import addressof, c_float, c_int, c_uint, c_ulong
 from functools import cached_property
-from itertools import pairwise
-from math import ceil
+from itertools import groupby, pairwise
+from math import ceil, dist, isclose
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -22,8 +22,11 @@ _DOT, _TICK_BOX = 8, 18  # points: the largest of each
 _MAX_SEGMENTS = 400  # a longer path is artwork
 _PIXELS_A_POINT, _MAX_PIXELS = 2, 3000
 _MAX_LAYERS = 3
+_MAX_GLYPHS = 4  # of one letter
 _MIN_INK = MIN_CONTRAST * 2 // 3  # a thin stroke is rendered paler than its colour
-_LIFT = 2  # points
+_LIFT, _SHADOW_OFFSET = 2, 12  # points
+_MIN_LIKENESS = 0.85  # the correlation of a text's letters with a drawing of them
+_MAX_CORNER_PIXELS = 60  # a shadow has a few at its corners, and a word has more
 
 
 class _Painted(NamedTuple):
@@ -42,12 +45,15 @@ class _Ink(NamedTuple):
     scale: float
 
     def is_in(self, box: Box) -> bool:
+        return self.within(box).any()
+
+    def within(self, box: Box) -> Any:
         left, top = self.corner
         rows, columns = (
             slice(max(int(start * self.scale), 0), max(ceil(end * self.scale), 0))
             for start, end in ((top - box[3], top - box[1]), (box[0] - left, box[2] - left))
         )
-        return self.pixels[rows, columns].any()
+        return self.pixels[rows, columns]
 
 
 class Drawing:
@@ -58,9 +64,12 @@ class Drawing:
         """Small round shapes, which is how browsers draw bullets."""
         self.pictures: list[Box] = []
         self.count = 0
-        self._squares: list[Box] = []
+        self._squares: list[tuple[Box, bool]] = []
+        """Small boxes and rings, and whether each is an outline."""
         self._ticks: list[Box] = []
         self._texts: list[_Painted] = []
+        self._transparent: list[_Painted] = []
+        self._images: dict[Box, _Painted] = {}
         self._fills: list[_Painted] = []
         self._clips: dict[int, Box] = {}
         self._sides, self._channels = [c_float() for _ in range(4)], [c_uint() for _ in range(4)]
@@ -72,12 +81,48 @@ class Drawing:
         self._fills.append(_Painted(None, self.count + 1, box, None))
 
     def tick_boxes(self) -> list[tuple[str, Box]]:
-        """Those of a printed form. Where none has a tick, they are more likely a chart's legend."""
+        """Those of a printed form, and its radio buttons. Where none is marked, they may be a chart's legend."""
         boxes: list[tuple[str, Box]] = []
-        for square in self._squares if self._ticks else ():
-            if not boxes or not _holds(boxes[-1][1], square):  # its fill and its outline are drawn apart
-                boxes.append(("☒" if any(_holds(square, tick) for tick in self._ticks) else "☐", square))
+        has_rings = sum(is_outline for _, is_outline in self._squares) > 1
+        for square, is_outline in self._squares:
+            is_chosen = has_rings and any(_holds(square, dot) and _is_centred(square, dot) for dot in self.dots)
+            is_marked = is_chosen or any(_holds(square, tick) for tick in self._ticks)
+            if (is_marked or is_outline) and not (boxes and _holds(boxes[-1][1], square)):  # it may be drawn twice
+                boxes.append(("☒" if is_marked else "☐", square))
+        self.dots = [dot for dot in self.dots if not any(_holds(square, dot) for _, square in boxes)]
         return boxes if any(mark == "☒" for mark, _ in boxes) else []
+
+    def drop_shadows(self) -> None:
+        """A browser gives a text's shadow a transparent copy of the text, for which PDFium would drop the text."""
+        painted = np.array([each.box for each in self._texts if each.colour] if self._transparent else [])
+        for copy in list(self._transparent) if painted.size else ():
+            shifts = painted - copy.box
+            is_alike = abs(shifts[:, :2] - shifts[:, 2:]).max(axis=1) < 0.01
+            if (is_alike & (abs(shifts).max(axis=1) < _SHADOW_OFFSET)).any():
+                raw.FPDFPageObj_Transform(copy.handle, 1, 0, 0, 1, 0, self.box[3])  # it compares inactive text too
+                raw.FPDFPageObj_SetIsActive(copy.handle, False)
+                self._transparent = [each for each in self._transparent if each is not copy]
+                self._texts = [each for each in self._texts if each is not copy]
+
+    def is_shading(self, picture: Box) -> bool:
+        """Whether a picture lies behind something and has no detail, as a shadow or a gradient has none."""
+        image = self._images.get(picture)
+        later = [each.box for each in self._texts + self._fills if image and each.order > image.order]
+        if not image or not later or not _overlaps(later, [picture]).any():
+            return False
+        if not (handle := raw.FPDFImageObj_GetRenderedBitmap(self.page.pdf.raw, self.page.raw, image.handle)):
+            return False
+        pixels = (bitmap := pdfium.PdfBitmap.from_raw(handle)).to_numpy().astype(np.float32)
+        bitmap.close()
+        pixels[..., :3] *= pixels[..., 3:] / 255
+        corners = abs(np.diff(np.diff(pixels, axis=0), axis=1)).max(axis=2) > MIN_CONTRAST  # straight edges cancel
+        return corners.sum() < _MAX_CORNER_PIXELS and pixels.shape[1] > (picture[2] - picture[0]) / 2
+
+    @cached_property
+    def last_glyphs(self) -> dict[int, Box]:
+        """Where each letter of several glyphs ends, by the address of its first."""
+        runs = [list(run) for mark, run in groupby(self._texts, lambda each: _innermost_mark(each.handle)) if mark]
+        return {addressof(run[0].handle.contents): run[-1].box for run in runs if len(run) <= _MAX_GLYPHS}
 
     def _add(self, handle: Any, outer: Any) -> None:
         """`outer` is the matrix of the group that holds the object, if one does."""
@@ -91,6 +136,7 @@ class Drawing:
             is_plain = not outer and raw.FPDFTextObj_GetTextRenderMode(handle) == raw.FPDF_TEXTRENDERMODE_FILL
             is_plain = is_plain and _holds(self._clip(handle), box) and not _is_in_layer(handle)
             self._texts.append(_Painted(handle, self.count, box, self._colour(handle) if is_plain else None))
+            self._transparent += self._texts[-1:] if is_plain and not self._channels[3].value else []
         elif kind == raw.FPDF_PAGEOBJ_FORM:
             for index in range(raw.FPDFFormObj_CountObjects(handle)):
                 self._add(raw.FPDFFormObj_GetObject(handle, index), _matrix(handle, outer))
@@ -98,7 +144,9 @@ class Drawing:
             self._add_path(handle, outer, box)
         else:
             self._fills.append(_Painted(handle, self.count, box, None))
-            self.pictures += [box] if kind == raw.FPDF_PAGEOBJ_IMAGE else []
+            if kind == raw.FPDF_PAGEOBJ_IMAGE:
+                self.pictures.append(box)
+                self._images[box] = self._fills[-1]
 
     def _add_path(self, handle: Any, outer: Any, box: Box) -> None:
         width, height = box[2] - box[0], box[3] - box[1]
@@ -107,15 +155,16 @@ class Drawing:
             return
         is_filled, is_stroked, count = c_int(), c_int(), raw.FPDFPath_CountSegments(handle)
         raw.FPDFPath_GetDrawMode(handle, is_filled, is_stroked)
+        is_small = max(width, height) < _TICK_BOX
         if is_filled and count > 5 and max(width, height) < _DOT:
             self.dots.append(box)
-        elif max(width, height) < _TICK_BOX and count < 5 and not is_filled:
-            self._ticks.append(box)
-        elif _DOT <= width < _TICK_BOX and abs(width - height) < 1:
-            self._squares.append(box)
+        elif is_small and count < 5 and not is_filled:
+            self._ticks += [] if count == 3 and _is_arrowhead(handle) else [box]
+        elif is_small and width >= _DOT and abs(width - height) < 1:
+            self._squares.append((box, bool(is_stroked)))
         if is_filled or count == 2:  # a thick line covers as a box does
             self._fills.append(_Painted(handle, self.count, box, self._colour(handle) if is_filled else None))
-        if is_stroked and count < _MAX_SEGMENTS:
+        if is_stroked and count < _MAX_SEGMENTS and not is_small:
             matrix = _matrix(handle, outer)
             segments = [raw.FPDFPath_GetPathSegment(handle, index) for index in range(count)]
             for start, end in pairwise(segments):
@@ -161,7 +210,8 @@ class Drawing:
     @cached_property
     def _inks(self) -> dict[int, _Ink]:
         """By text object. Rendering is slow, so only text that something might hide is tried."""
-        if not (doubtful := self._doubtful()):
+        drawn = self._drawn_as_pictures()
+        if not (doubtful := [each for each in self._doubtful() if each.order not in drawn]):
             return {}
         # Texts that lie on each other are tried apart, so that a correction does not vouch for what it covers.
         boxes = [each.box for each in doubtful]
@@ -179,6 +229,29 @@ class Drawing:
         for each in doubtful:
             raw.FPDFPageObj_SetIsActive(each.handle, True)
         return {addressof(each.handle.contents): inks[depth] for each, depth in zip(doubtful, depths, strict=True)}
+
+    def _drawn_as_pictures(self) -> set[int]:
+        """A browser draws a gradient's letters as a picture, and lays transparent text on it for searching."""
+        if not self._transparent:
+            return set()
+        scale = min(_PIXELS_A_POINT, _MAX_PIXELS / max(self.box[2] - self.box[0], self.box[3] - self.box[1], 1))
+        for each in self._texts:
+            raw.FPDFPageObj_SetIsActive(each.handle, False)
+        bare = self._pixels(self.box, scale)
+        for each in self._transparent:
+            raw.FPDFPageObj_SetIsActive(each.handle, True)
+            raw.FPDFPageObj_SetFillColor(each.handle, 0, 255, 0, 255)
+        letters = abs(self._pixels(self.box, scale) - bare).max(axis=2)
+        for each in self._texts:
+            raw.FPDFPageObj_SetIsActive(each.handle, True)
+        inks = [_Ink(pixels, (self.box[0], self.box[3]), scale) for pixels in (letters, bare.sum(axis=2))]
+        drawn: set[int] = set()
+        for each in self._transparent:
+            raw.FPDFPageObj_SetFillColor(each.handle, 0, 0, 0, 0)
+            a, b = (ink.within(each.box).ravel() for ink in inks)
+            if a.size and a.std() and b.std() and abs(np.corrcoef(a, b)[0, 1]) > _MIN_LIKENESS:
+                drawn.add(each.order)
+        return drawn
 
     def _doubtful(self) -> list[_Painted]:
         if not self._texts:
@@ -220,6 +293,17 @@ def _holds(outer: Box, inner: Box) -> bool:
     return outer[0] - 2 < inner[0] and outer[1] - 2 < inner[1] and inner[2] < outer[2] + 2 and inner[3] < outer[3] + 2
 
 
+def _is_centred(outer: Box, inner: Box) -> bool:
+    margins = [abs(a - b) for a, b in zip(outer, inner, strict=True)]
+    return max(margins) - min(margins) < 0.5
+
+
+def _is_arrowhead(path: Any) -> bool:
+    """Its two strokes are equally long, and a tick's are not."""
+    start, tip, end = (_point(raw.FPDFPath_GetPathSegment(path, index)) for index in range(3))
+    return isclose(dist(start, tip), dist(tip, end), rel_tol=0.1)
+
+
 def _middle(box: Box) -> Box:
     """A box drawn by hand over text often leaves its tips showing."""
     across, up = (box[2] - box[0]) * 0.15, (box[3] - box[1]) * 0.25
@@ -241,6 +325,11 @@ def _is_in_layer(handle: Any) -> bool:
         if name[:2] == [ord("O"), ord("C")]:
             return True
     return False
+
+
+def _innermost_mark(handle: Any) -> int:
+    mark = raw.FPDFPageObj_GetMark(handle, max(raw.FPDFPageObj_CountMarks(handle) - 1, 0))
+    return addressof(mark.contents) if mark else 0
 
 
 def _matrix(handle: Any, outer: Any) -> Any:

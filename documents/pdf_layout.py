@@ -9,9 +9,10 @@ from statistics import median
 
 from .lines import is_amount, one_line, raised, table_lines
 from .omissions import Omissions
+from .pdf_characters import SPACE
 from .pdf_drawing import Box
 from .pdf_tables import Line, aligned_grid, columns_of, joined, lines_up, overlap, ruled_tables
-from .pdf_text import CELL_GAP, SPACE, Piece
+from .pdf_text import CELL_GAP, Piece
 
 _BULLET = re.compile(r"[•◦▪■●○‣·\ue000-\uf6ff\ufffd]\s*|[-–*]\s+")
 _NUMBERED = re.compile(r"(\(?(\d{1,2}(\.\d{1,2})*|[a-zA-Zก-ฮ]|[ivx]{2,4}|[IVX]{2,4})[.)]|[☐☒☑])(\s|$)")
@@ -28,9 +29,10 @@ def page_lines(
     for is_hidden, run in groupby(pieces, lambda piece: piece.is_hidden):
         if is_hidden:
             omissions.hide(_text_of(list(run)))
-    pieces = _with_fractions(_in_reading_order(pieces, answers), rules)
+    slanted = [one_line(piece.text) for piece in pieces if piece.is_slanted and not piece.is_hidden]
+    pieces = _with_fractions(_in_reading_order([piece for piece in pieces if not piece.is_slanted], answers), rules)
     if not pieces:
-        return []
+        return slanted
     for piece in pieces:
         if any(0 < piece.left - x < 2 * piece.size and abs(y - piece.baseline) < piece.size / 2 for _, y, x, _ in dots):
             piece.text = f"• {piece.text}"
@@ -43,7 +45,7 @@ def page_lines(
         for is_table, block in _blocks(_with_whole_cells(_lines(inside))):
             cells = [line[0] for line in block]
             lines += _table(block, body_size, place, omissions) if is_table else _paragraphs(cells, body_size)
-    return [_whole_sara_am(one_line(line.replace("~~~~", "").replace("~~ ~~", " "))) for line in lines]
+    return [_whole_sara_am(one_line(line.replace("~~~~", "").replace("~~ ~~", " "))) for line in lines + slanted]
 
 
 def _in_reading_order(pieces: list[Piece], answers: list[Piece]) -> list[Piece]:

@@ -45,7 +45,10 @@ def ruled_tables(pieces: list[Piece], rules: list[Box]) -> Iterator[tuple[list[P
         else:
             spans.append([bottom, top])
     tables: dict[int, dict[Box, list[Piece]]] = {}
-    numbers = [bisect(spans, [(box[1] + box[3]) / 2]) if box else 0 for box in boxes]
+    numbers = [
+        bisect(spans, [piece.baseline + piece.size * 0.3]) if box else 0
+        for piece, box in zip(pieces, boxes, strict=True)
+    ]
     for piece, box, number in zip(pieces, boxes, numbers, strict=True):
         if box:
             tables.setdefault(number, {}).setdefault(box, []).append(piece)

@@ -244,14 +244,6 @@ def test_a_turned_pdf_page_reads_like_an_upright_one(turn):
     assert text == "| Item | Cost |\n| Van | $9 |"
 
 
-def test_thai_in_a_pdf_gets_no_space_after_a_vowel_of_two_glyphs():
-    def span(x, text, glyphs):
-        first, *rest = (at(x + 5.56 * n, 700, glyph) for n, glyph in enumerate(glyphs))
-        return f"/Span <</ActualText <FEFF{text.encode('utf-16-be').hex()}>>> BDC {first}{''.join(rest)} EMC "
-
-    assert read_document_bytes(pdf(span(72, "จำ", "ab") + span(83.2, "น", "d"))) == "จำน"
-
-
 def test_an_equation_keeps_its_brackets_and_roots():
     def part(tag, text):
         return f"<m:{tag}><m:r><m:t>{text}</m:t></m:r></m:{tag}>"

@@ -223,3 +223,9 @@ def test_a_scan_with_recognised_text_is_read_and_asks_for_a_person():
     text = read_document_bytes(pdf(f"{image(0, 0, 612, 792)} 3 Tr {at(72, 700, SEEN)}"))
     assert text == SEEN
     assert [("OCR" in notice.text, notice.needs_human) for notice in text.notices] == [(True, True)]
+
+
+@pytest.mark.parametrize("comment", ["markdownlint-disable MD013", "prettier-ignore-start", "TOC depthFrom:2", "toc"])
+def test_a_comment_for_an_editing_tool_asks_for_nobody(comment):
+    text = read_document_bytes(f"{SEEN}\n<!-- {comment} -->".encode(), "a.md")
+    assert (text, [notice.needs_human for notice in text.notices]) == (SEEN, [False])

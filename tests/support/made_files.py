@@ -90,11 +90,11 @@ def image(x, y, width, height):
     return f"q {width} 0 0 {height} {x} {y} cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q "
 
 
-def pdf(*pages, notes="", password=None):
+def pdf(*pages, notes="", password=None, font="/Encoding/WinAnsiEncoding"):
     """`pages` are content streams, and `notes` the annotations of each. /Clear paints nothing, and /Off is a layer."""
     layer = f"{3 + 2 * len(pages)} 0 R"
     resources = (
-        "/Resources<</Font<</F<</Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>>>"
+        f"/Resources<</Font<</F<</Subtype/Type1/BaseFont/Helvetica{font}>>>>"
         f"/ExtGState<</Clear<</ca 0>>>>/Properties<</Off {layer}>>>>/Annots[{notes}]"
     )
     kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))

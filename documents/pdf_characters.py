@@ -1,0 +1,142 @@
+"""A PDF page's characters and where they stand, with PDFium's faults in Thai and Vietnamese put right."""
+
+import re
+from collections.abc import Iterator
+from ctypes import addressof, c_double
+from math import atan2, hypot, pi
+from statistics import mode
+from typing import NamedTuple
+
+from .pdf_drawing import Box, Drawing, around, raw
+
+HYPHENS = "\x02\ufffe"  # PDFium's marks for a hyphen at the end of a line
+SPACE = 0.15
+"""The narrowest gap between words, as a share of the font's size."""
+
+_MARKS = "\u0300-\u036f\u0e31\u0e33-\u0e3a\u0e47-\u0e4e\uf701-\uf70e\uf710-\uf71a"
+_LETTER = re.compile(f".[{_MARKS}]*")
+_THAI = re.compile("[ก-๛]")
+_THAI_OR_VIETNAMESE = re.compile("[ก-๛ăĂđĐĩũơƠưƯẠ-ỹ\u0300-\u0323]")
+_LINE = re.compile(f"[^\r\n{HYPHENS}]+|.", re.DOTALL)
+_SLANT = 0.15  # of a quarter turn: a crooked scan is less
+ADDED = -1
+"""The index of a space that is not in the file."""
+
+
+class _Fragment(NamedTuple):
+    left: float
+    right: float
+    baseline: float
+    start: int
+    end: int
+
+
+class Characters:
+    """Every index is PDFium's, which is that of `text`."""
+
+    def __init__(self, drawing: Drawing) -> None:
+        self._drawing, page = drawing, drawing.page
+        self._x, self._y, self._box, self._matrix = c_double(), c_double(), raw.FS_RECTF(), raw.FS_MATRIX()
+        self._load()
+        sample = [n for n in range(0, len(self.text), len(self.text) // 15 + 1) if not self.text[n].isspace()]
+        self.turns = mode([round(self.turns_at(index)) % 4 for index in sample] or [0])
+        if page.get_rotation() != (degrees := -90 * self.turns % 360):  # PDFium orders words as the page is shown
+            page.set_rotation(degrees)
+            self._load()
+
+    def _load(self) -> None:
+        self.text_page = self._drawing.page.get_textpage()
+        self._handle, count = self.text_page.raw, self.text_page.count_chars()
+        self.text: str = self.text_page.get_text_range(errors="surrogatepass")
+        if len(self.text) != count:  # it leaves out control codes, which would shift every position after them
+            self.text = "".join(chr(min(raw.FPDFText_GetUnicode(self._handle, n), 0x10FFFF)) for n in range(count))
+
+    def in_order(self) -> tuple[str, list[int]]:
+        """The text as it is seen, and the index of each of its characters.
+
+        Letters that a font lacks are drawn apart from their line, and accents step back. PDFium then gives letters
+        out of order, and spaces inside words.
+        """
+        if not _THAI_OR_VIETNAMESE.search(self.text):
+            return self.text, list(range(len(self.text)))
+        indexes: list[int] = []
+        for line in _LINE.finditer(self.text):
+            start, end = line.span()
+            is_mixed = _THAI_OR_VIETNAMESE.search(line[0]) and self.object_at(start) != self.object_at(end - 1)
+            indexes += self._line_in_order(start, end) if is_mixed or _THAI.search(line[0]) else range(start, end)
+        return "".join(map(f"{self.text} ".__getitem__, indexes)), indexes
+
+    def _line_in_order(self, start: int, end: int) -> list[int]:
+        fragments = sorted(self._fragments(start, end))
+        size, baselines = self.size(fragments[0].start if fragments else start), [each.baseline for each in fragments]
+        if not fragments or max(baselines) - min(baselines) > size:
+            return list(range(start, end))
+        before, *rest = fragments
+        indexes, edge = list(range(before.start, before.end)), before.right
+        for each in rest:
+            is_copy = self.text[each.start : each.end] == self.text[before.start : before.end]
+            if is_copy and each.left - before.left < size / 10 and each.start != before.end:  # overprinted, for bold
+                continue
+            if each.start != before.end or each.left - edge > 2 * size * SPACE:
+                space = each.start - 1
+                is_spaced = self.text[space] == " " and not self.is_added(space)
+                if is_spaced and before.left < self.extent(space, space)[0] < each.left - size / 10:
+                    indexes.append(space)
+                elif each.left - edge > size * SPACE:
+                    indexes.append(ADDED)
+            indexes += range(each.start, each.end)
+            before, edge = each, max(edge, each.right)
+        return indexes
+
+    def _fragments(self, start: int, end: int) -> Iterator[_Fragment]:
+        """A line's words. One that was drawn in parts is given letter by letter, each with its accents."""
+        for word in re.compile(r"\S+").finditer(self.text, start, end):
+            is_whole = self.object_at(word.start()) == self.object_at(word.end() - 1)
+            for part in [word] if is_whole else _LETTER.finditer(self.text, *word.span()):
+                first, last = part.start(), part.end() - 1
+                letter = first + max(len(re.sub(f"[{_MARKS}]+$", "", part[0])) - 1, 0)
+                left, right, baseline = self.extent(first, letter)
+                if letter < last:
+                    if right < left:  # PDFium says a letter again for an accent that is drawn past the next one
+                        continue
+                    right = max(right, self.extent(last, last)[1])
+                if part[0].endswith("ำ") and (box := self._drawing.last_glyphs.get(self.object_at(last))):
+                    right = max(right, self.upright(box)[2])  # PDFium measures only the first of its glyphs
+                is_accent = re.match(f"(?!ำ)[{_MARKS}]", part[0])  # it starts where the next letter does
+                yield _Fragment(left - self.size(first) / 20 if is_accent else left, right, baseline, first, last + 1)
+
+    def upright(self, box: Box) -> Box:
+        """A box as it lies once the page is turned to be read."""
+        for _ in range(self.turns):
+            box = around([(-box[1], box[0]), (-box[3], box[2])])
+        return box
+
+    def extent(self, first: int, last: int) -> tuple[float, float, float]:
+        """The left and baseline of one character, and the right of another, as left, right and baseline."""
+        box = self._box
+        raw.FPDFText_GetCharOrigin(self._handle, first, self._x, self._y)
+        raw.FPDFText_GetLooseCharBox(self._handle, last, box)
+        x, y = self._x.value, self._y.value
+        if not self.turns:
+            return x, box.right, y
+        left, baseline, _, _ = self.upright((x, y, x, y))
+        return left, self.upright((box.left, box.bottom, box.right, box.top))[2], baseline
+
+    def size(self, index: int) -> float:
+        raw.FPDFText_GetMatrix(self._handle, index, self._matrix)
+        return abs(raw.FPDFText_GetFontSize(self._handle, index)) * hypot(self._matrix.c, self._matrix.d)
+
+    def turns_at(self, index: int) -> float:
+        """A character's angle, in quarter turns."""
+        raw.FPDFText_GetMatrix(self._handle, index, self._matrix)
+        return -atan2(self._matrix.b, self._matrix.a) / (pi / 2)
+
+    def is_slanted(self, index: int) -> bool:
+        return _SLANT < self.turns_at(index) % 1 < 1 - _SLANT
+
+    def is_added(self, index: int) -> bool:
+        return index == ADDED or bool(raw.FPDFText_IsGenerated(self._handle, index))
+
+    def object_at(self, index: int) -> int:
+        handle = raw.FPDFText_GetTextObject(self._handle, index)
+        return addressof(handle.contents) if handle else 0
