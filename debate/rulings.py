@@ -51,8 +51,9 @@ def _normalised(odds: Mapping[str, float], answers: Sequence[str]) -> dict[str, 
 
 def gravest_written(judgement: Judgement) -> int:
     """The gravity that the judge believed it was deciding, before code adds unmet criteria."""
-    given = [ruling.ruling for ruling in judgement.rulings] + [finding.remedy for finding in judgement.findings]
-    return max((GRAVITY[one] for one in given if one), default=0)
+    ruled = [GRAVITY[ruling.ruling] for ruling in judgement.rulings]
+    found = [GRAVITY[finding.remedy] for finding in judgement.findings if finding.remedy]
+    return max(ruled + found, default=0)
 
 
 def join_batches(batches: Sequence[Judgement]) -> Judgement:

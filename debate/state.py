@@ -69,6 +69,14 @@ def _add_new(old: list[str], new: list[str]) -> list[str]:
     return list(dict.fromkeys(old + new))
 
 
+def _merged(old: Json, new: Json) -> Json:
+    return old | new
+
+
+def _either(old: bool, new: bool) -> bool:
+    return old or new
+
+
 def _latest(old: float, new: float) -> float:
     return max(old, new)
 
@@ -95,17 +103,17 @@ class Debate(BaseModel):
     """The speaking step under way. The turns of one step run in parallel."""
     speaking: list[Side] = ["advocate", "critic"]
     """The sides whose turn it is in this step."""
-    queries: Annotated[dict[str, list[str]], operator.or_] = {}
+    queries: Annotated[dict[str, list[str]], _merged] = {}
     """The searches that each speaker is waiting for."""
     searches: list[Search] = []
-    workings: Annotated[dict[str, str], operator.or_] = {}
+    workings: Annotated[dict[str, str], _merged] = {}
     """The proposal's sums, as each small model that checked them worked them out."""
     memory: Memory = Memory()
     novelty: list[Novelty] = []
-    embedder_failed: Annotated[bool, operator.or_] = False
+    embedder_failed: Annotated[bool, _either] = False
     stop_reason: StopReason | None = None
     limits_hit: Annotated[list[StopReason], _add_new] = []
-    judgements: Annotated[dict[str, Judgement], operator.or_] = {}
+    judgements: Annotated[dict[str, Judgement], _merged] = {}
     conclusion: Conclusion | None = None
     decision: Decision | None = None
     waiting: bool = False

@@ -56,7 +56,8 @@ def moves_to_offer(debate: Debate, speaker: Speaker) -> dict[str, list[MoveName]
 
 def queries_in(decoded: Any, may_search: bool) -> list[str]:
     """The searches that a reply asks for. If it may not search, a reply with nothing else in it is invalid."""
-    asked = list(dict.fromkeys(filter(None, map(str.strip, Searches.model_validate(decoded).searches or []))))
+    queries = Searches.model_validate(decoded).searches or []
+    asked = list(dict.fromkeys(query.strip() for query in queries if query.strip()))
     if may_search:
         return asked[:MAX_QUERIES]
     if asked and not any(decoded.get(key) for key in ("moves", "points", "findings")):
@@ -110,7 +111,7 @@ def make_turn(debate: Debate, speaker: Speaker, replies: Sequence[TurnReply]) ->
 
 def _with_its_remedy(debate: Debate, speaker: Speaker, move: NewMove) -> NewMove:
     """A move keeps its remedy only if that disputes or changes the objection's."""
-    asked = next(point.remedy for point in debate.points if point.id == move.point)
+    asked = next(point for point in debate.points if point.id == move.point).remedy
     if not (asked and move.remedy) or move.remedy == asked:
         return move.model_copy(update={"remedy": None})
     if move.move == "maintain":

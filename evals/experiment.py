@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import closing, nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from langsmith import Client
 from langsmith.evaluation import aevaluate  # pyright: ignore[reportUnknownVariableType]
@@ -80,7 +80,7 @@ async def run_experiment(
                 answer,
                 data=dataset.examples,
                 evaluators=EVALUATORS,
-                summary_evaluators=[totals] if dataset.client else None,
+                summary_evaluators=[cast(Any, totals)] if dataset.client else None,
                 experiment_prefix=f"counterpoint-{target.system}",
                 metadata=metadata | {"system": target.system},
                 max_concurrency=concurrency,
