@@ -1,7 +1,7 @@
 """What models are asked to return. Anything else is an `InvalidReply`, and is asked again."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo, model_validator
 
@@ -102,6 +102,13 @@ class SideScores(BaseModel):
     evidence: Score
     rebuttal: Score
     persuasiveness: Score
+
+
+class Working(BaseModel):
+    """What a small model found when it worked the proposal's figures out."""
+
+    finding: str
+    claim: Literal["correct", "incorrect"]
 
 
 class Conclusion(BaseModel):

@@ -23,7 +23,7 @@ from .record import (
     StopReason,
     Subject,
 )
-from .replies import Conclusion, Judgement
+from .replies import Conclusion, Judgement, Working
 from .settings import Settings
 from .usage import Call, Price, Role, Usage
 
@@ -106,8 +106,8 @@ class Debate(BaseModel):
     queries: Annotated[dict[str, list[str]], _merged] = {}
     """The searches that each speaker is waiting for."""
     searches: list[Search] = []
-    workings: Annotated[dict[str, str], _merged] = {}
-    """The proposal's sums, as each small model that checked them worked them out."""
+    workings: Annotated[dict[str, Working | None], _merged] = {}
+    """What each small model that checked the proposal's sums found. None if it failed."""
     memory: Memory = Memory()
     novelty: list[Novelty] = []
     embedder_failed: Annotated[bool, _either] = False
@@ -164,7 +164,7 @@ class Update(TypedDict, total=False):
     speaking: list[Side]
     queries: dict[str, list[str]]
     searches: list[Search]
-    workings: dict[str, str]
+    workings: dict[str, Working | None]
     memory: Memory
     novelty: list[Novelty]
     stop_reason: StopReason | None

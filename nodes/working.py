@@ -2,7 +2,7 @@
 
 from ..debate.errors import ModelError
 from ..debate.state import Debate, Speaker
-from ..prompts.working import needs_working, working_request
+from ..prompts.working import finding_request, needs_working, working_request
 from .services import Services
 
 
@@ -11,7 +11,8 @@ async def with_working(debate: Debate, speaker: Speaker, services: Services) -> 
     if not needs_working(debate, speaker):
         return debate, []
     try:
-        working, warnings = await services.ask(debate, speaker, lambda _: working_request(debate)), []
+        steps = await services.ask(debate, speaker, lambda _: working_request(debate))
+        working, warnings = await services.ask(debate, speaker, lambda _: finding_request(debate, speaker, steps)), []
     except ModelError as error:
-        working, warnings = "", [f"The figures were not worked out first. {error}"]
+        working, warnings = None, [f"The figures were not worked out first. {error}"]
     return debate.model_copy(update={"workings": debate.workings | {speaker.name: working}}), warnings

@@ -17,7 +17,6 @@ from .grammar import schemas_for
 from .lines import passage_line, quoted, section
 from .schemas import Schema
 from .texts import rules, text
-from .working import working_section
 
 T = TypeVar("T")
 
@@ -45,7 +44,7 @@ def request(
     return Request(
         name=name,
         system=rules(debate),
-        user="".join(start.stable) + start.varying + working_section(debate, speaker) + rest,
+        user="".join(start.stable) + start.varying + rest,
         schema=schema,
         read=read,
         narrow=speaker.narrow,

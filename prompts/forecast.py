@@ -16,7 +16,7 @@ from ..debate.tokens import correction
 from . import debaters, judges
 from .document import text_parts
 from .fit import EVIDENCE_SHARE, room_of
-from .working import needs_working, working_request
+from .working import finding_request, needs_working, working_request
 
 SHORT_REPLY, USUAL_REPLY, PLANNED_REPLY, LONGEST_REPLY = 0.05, 0.35, 0.5, 1.0
 """As shares of the reply limit. Caps are planned with `PLANNED_REPLY`, which leaves some margin over the usual."""
@@ -60,7 +60,9 @@ def _expected(debate: Debate, speaker: Speaker, history: float, share: float, op
         sizes = [
             min(debaters.opening(debate, speaker, room, part, steps).size + history, room.prompt) for part in parts
         ]
-        sizes += [working_request(debate).size] if needs_working(debate, speaker) else []
+        if needs_working(debate, speaker):
+            finding = finding_request(debate, speaker, "").size + int(share * room.reply)
+            sizes += [working_request(debate).size, finding]
     elif speaker.role == "arbitrator":
         batches = len(judges.batches(debate, speaker, room, debate.to_rule_on()))
         whole = judges.whole_judgement(debate, speaker, debate.to_rule_on()).size + history

@@ -9,7 +9,8 @@ from ..debate.passages import Passage
 from ..debate.state import Debate, Speaker
 from .schemas import NULL, STRING, ReplySchemas, Schema, array_of, object_of, one_of, optional
 
-_SENTENCE = r'[\p{L}\p{N}$]([^."{}\\\x00-\x1f]|\.[0-9])*'
+_DECIMAL = r"[0-9]\.[0-9]"
+_SENTENCE = rf'([\p{{L}}\p{{N}}$]|{_DECIMAL})([^."{{}}\\\x00-\x1f]|{_DECIMAL})*'
 _NUMBER = r"[0-9]{1,12}(\.[0-9]{1,4})?"
 _WORDS_PER_SENTENCE, _WORDS_PER_ITEM = 28, 40
 _CLAIM_SHARE = 0.4
@@ -38,6 +39,7 @@ class Grammar(ReplySchemas):
         self.needs_remedy = speaker.role == "critic" and bool(job.remedies)
         # Ollama's grammar engine crashes on our patterns, and refuses `"items": false`.
         self.has_patterns = speaker.embedded
+        self.is_small = speaker.is_small
 
     def _exactly(self, items: Sequence[Schema]) -> Schema:
         closed: Schema = {"items": False} if self.has_patterns else {}
@@ -78,6 +80,8 @@ class Grammar(ReplySchemas):
         return object_of(expression=expression, claimed=optional(self._matching(_NUMBER)))
 
     def points(self, moves: Mapping[str, Sequence[MoveName]]) -> Schema:
+        if moves and self.is_small:
+            return self._exactly([])  # after its opening, a small model's new points are copies of old ones
         remedy = one_of(REMEDIES) if self.needs_remedy else NULL
         return self._at_most(self.items // 2 if moves else self.items, self.point(remedy))
 

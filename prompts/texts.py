@@ -27,7 +27,7 @@ def _texts_of(job: JobName) -> dict[str, str]:
 TEXTS: dict[JobName, dict[str, str]] = {job: _texts_of(job) for job in JOBS}
 LIBRARY_TEXTS: dict[str, str] = _table("evidence.toml")["library"]
 PRECEDENT_TEXTS: dict[str, str] = _table("evidence.toml")["precedents"]
-WORKING_TEXTS: dict[str, str] = _table("working.toml")
+WORKING_TEXTS: dict[str, Any] = _table("working.toml")
 _ALL = {job: texts | LIBRARY_TEXTS | PRECEDENT_TEXTS for job, texts in TEXTS.items()}
 
 
