@@ -65,7 +65,9 @@ def nearest_precedents(
     end = min([*own, (moment(as_of) if as_of else datetime.max.replace(tzinfo=UTC), len(candidates))])
     earlier = [candidate for time, candidate in zip(times, candidates, strict=True) if time < end]
     ranking = nearest([candidate.proposal for candidate in earlier], proposal, embedder, PRECEDENTS_SHOWN)
-    return [earlier[index] for index in ranking]
+    # By wording alone, few may match. A person's reason can apply all the same, so the latest fill the places left.
+    chosen = list(dict.fromkeys([*ranking, *reversed(range(len(earlier)))]))[:PRECEDENTS_SHOWN]
+    return [earlier[index] for index in chosen]
 
 
 def _times(candidates: Sequence[Precedent]) -> list[tuple[datetime, int]]:

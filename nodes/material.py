@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from ..debate.errors import InputError
 from ..debate.notices import Notice
 from ..debate.passages import Passage, Precedent
 from ..debate.state import Debate
@@ -21,6 +20,10 @@ _LONGEST_PRECEDENT, _LONGEST_NOTE, _LONGEST_TITLE = 700, 1000, 200
 """In characters."""
 _MOST_TITLE_TOKENS = 3000
 _MOST_LIBRARY_NOTICES = 5
+_NO_STORE = (
+    'No past decisions were shown: `precedents = "store"` needs a store, and a graph alone has none. Use '
+    "`counterpoint.runs.run`, name a table of past decisions, or pass them as `precedents` in the input."
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Material:
     precedents: list[Precedent]
     """The nearest first."""
     notices: list[Notice]
+    warnings: list[str]
 
 
 def with_background(given: DebateInput, run: Run) -> DebateInput:
@@ -54,7 +58,12 @@ def gather_material(given: DebateInput, run: Run, embedder: Embedder | None, not
         if isinstance(embedder, ProcessEmbedder):
             embedder.warm()  # it loads while the speakers write their first queries
     titles += [f"{s.get_name()}: {getattr(s, 'description', 'a searchable source')}" for s in run.bindings.sources]
-    return Material(titles, _precedents(given, run, text, embedder), notices)
+    if given.precedents is not None or not run.settings.precedents or given.job != "review":
+        return Material(titles, given.precedents or [], notices, [])
+    if run.settings.precedents == FROM_THE_STORE:
+        return Material(titles, [], notices, [_NO_STORE])
+    precedents = nearest_precedents(read_precedents(run.settings.precedents), text, given.as_of, embedder)
+    return Material(titles, precedents, notices, [])
 
 
 def _library_notices(notices: list[Notice]) -> list[Notice]:
@@ -63,17 +72,6 @@ def _library_notices(notices: list[Notice]) -> list[Notice]:
     if more := len(notices) - len(texts):
         texts.append(f"there are {more} more such notices, which `counterpoint search` lists.")
     return [Notice(text=f"Library: {text}") for text in texts]
-
-
-def _precedents(given: DebateInput, run: Run, text: str, embedder: Embedder | None) -> list[Precedent]:
-    if given.precedents is not None or not run.settings.precedents or given.job != "review":
-        return given.precedents or []
-    if run.settings.precedents == FROM_THE_STORE:
-        raise InputError(
-            '`precedents = "store"` needs a store. Use the command line or `counterpoint.runs.run`, name a table of '
-            "past decisions, or pass them as `precedents` in the input."
-        )
-    return nearest_precedents(read_precedents(run.settings.precedents), text, given.as_of, embedder)
 
 
 def with_material(debate: Debate, material: Material) -> Debate:
@@ -86,7 +84,7 @@ def with_material(debate: Debate, material: Material) -> Debate:
     first = len(debate.passages) + 1
     precedents = [_as_passage(precedent, number) for number, precedent in enumerate(material.precedents, first)]
     fitting = take(precedents, partial(size_of, debate), PRECEDENTS_SHARE * room)
-    warnings = list(debate.warnings)
+    warnings = debate.warnings + material.warnings
     if len(fitting) < len(precedents):
         warnings.append(f"The model's window had room for {len(fitting)} of {len(precedents)} past decisions.")
     return debate.model_copy(
@@ -108,5 +106,5 @@ def _as_passage(precedent: Precedent, number: int) -> Passage:
 
 
 def _shortened(text: str, longest: int) -> str:
-    text = " ".join(text.split())
+    text = "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
     return text if len(text) <= longest else f"{text[:longest].rsplit(' ', 1)[0]} …"

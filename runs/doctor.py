@@ -121,7 +121,7 @@ def _caller_for(roster: Roster, model: str, user: str) -> Caller:
     settings = Settings(model=model, retries=1, judges=1, roles={"critic": own, role: own}, **shared)
     bare = replace(roster.config, from_file=Settings(), from_environment=Settings())
     run = Run(Bindings(settings=settings, config=bare))
-    debate = prepare(_PROPOSAL, run, Material([], [], []), lambda _: None)
+    debate = prepare(_PROPOSAL, run, Material([], [], [], []), lambda _: None)
     speaker = debate.named("critic").model_copy(update={"name": user, "role": role})
     models = [(run.roster.endpoint(model), speaker.price)]
     return Caller(debate, speaker, models, Allowance(), None, lambda *_, **__: None)

@@ -9,7 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from scripts import hold, move, point, reasons, roles, turn
 
 from counterpoint.evals import Target
-from counterpoint.graph import InputError, ModelError, ScriptedModel, build_graph
+from counterpoint.graph import ModelError, ScriptedModel, build_graph
 from counterpoint.runs import estimate
 
 GIVEN = {"proposal": "Hire a second courier."}
@@ -189,9 +189,10 @@ def test_every_role_sees_earlier_decisions_and_can_cite_them(past):
     assert record["passages"][1]["precedent"]["note"] == "One courier only."
 
 
-def test_the_store_is_no_source_of_precedents_for_a_graph_that_has_none():
-    with pytest.raises(InputError, match="needs a store"):
-        hold(ScriptedModel(), precedents="store")
+def test_a_graph_with_no_store_says_that_it_saw_no_past_decisions():
+    record = hold(ScriptedModel(), precedents="store")
+    assert "needs a store" in record["warnings"][0]
+    assert reasons(record) == ["degraded"]
 
 
 def test_paths_in_the_settings_file_are_relative_to_it(configure, own_environment):

@@ -67,6 +67,10 @@ def test_the_nearest_six_are_shown_best_first():
     assert (len(found), found[0].id) == (6, "near")
 
 
+def test_the_latest_fill_the_places_that_wording_leaves():
+    assert [one.id for one in nearest_precedents(past(*[None] * 8), "เช่าโกดัง", None, None)] == list("765432")
+
+
 @pytest.mark.parametrize(
     "other",
     [
