@@ -4,8 +4,12 @@ import re
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
+from .visibility import BLACK, WHITE, Colour
+
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|General|.', re.IGNORECASE)
 _DIGITS = ("0", "#", "?")
+_CONDITION = re.compile(r"\[[<>=]")
+_COLOURS = {"[white]": WHITE, "[color2]": WHITE, "[black]": BLACK, "[color1]": BLACK, "[red]": (255, 0, 0)}
 
 
 def shown(value: object, number_format: str) -> str:
@@ -30,19 +34,48 @@ def shown(value: object, number_format: str) -> str:
             return str(value)
 
 
-def _number(value: Decimal, number_format: str) -> str:
+def format_colour(value: object, number_format: str) -> Colour | None:
+    """The colour that a format gives a value, over its font's."""
+    tokens = [] if _CONDITION.search(number_format) else _section(value, _sections(number_format))
+    return next(filter(None, (_COLOURS.get(token.lower().replace(" ", "")) for token in tokens)), None)
+
+
+def is_blanked(value: object, number_format: str) -> bool:
+    """Whether a format shows nothing for a value. To blank only zeros hides nothing."""
+    tokens = _section(1 if value == 0 else value, _sections(number_format))
+    return not any(token.strip('" ') for token in tokens)
+
+
+def _sections(number_format: str) -> list[list[str]]:
     sections: list[list[str]] = [[]]
     for token in _TOKEN.findall(number_format):
         if token == ";":
             sections.append([])
         else:
             sections[-1].append(token)
-    has_own_sign = value < 0 and len(sections) > 1 and any(token in ("-", "\\-", "(", "\\(") for token in sections[1])
-    tokens = sections[1 if has_own_sign else 0]
+    return sections
+
+
+def _section(value: object, sections: list[list[str]]) -> list[str]:
+    """A format has parts for positive numbers, negative ones, zero and text."""
+    if isinstance(value, str):
+        return sections[-1] if len(sections) > 3 or "@" in sections[-1] else ["@"]
+    index = (1 if value < 0 else 2 if value == 0 else 0) if isinstance(value, int | float | Decimal) else 0
+    return sections[index if index < len(sections) else 0]
+
+
+def _number(value: Decimal, number_format: str) -> str:
+    sections = _sections(number_format)
+    tokens = _section(value, sections)
+    if value == 0 and "0" not in tokens:  # a dash or a blank would read as a missing figure
+        tokens = sections[0]
+    # Where only a colour tells a negative number from a positive one, it keeps its minus.
+    has_own_sign = _signs(tokens) not in (_signs(sections[0]), "")
     places = [index for index, token in enumerate(tokens) if token in _DIGITS or token.lower() == "general"]
     pattern = "".join(tokens[places[0] : places[-1] + 1]) if places else ""
     # Fractions, exponents and conditions are rare here, and the exact value is never wrong.
-    if not re.fullmatch(r"(?i)general|[0#?,]+(\.[0#?]*)?", pattern) or re.search(r"\[[<>=]|\.$", number_format):
+    is_plain = re.fullmatch(r"(?i)general|[0#?,]+(\.[0#?]*)?", pattern) and not number_format.endswith(".")
+    if not is_plain or _CONDITION.search(number_format):
         return f"{value:f}"
     before, after = tokens[: places[0]], tokens[places[-1] + 1 :]
     if before[-1:] == ["."]:
@@ -52,6 +85,11 @@ def _number(value: Decimal, number_format: str) -> str:
         after, amount = after[1:], amount / 1000
     sign = "-" if value < 0 and not has_own_sign else ""
     return sign + f"{_literal(before)}{_digits(amount, pattern)}{_literal(after)}".strip()
+
+
+def _signs(tokens: list[str]) -> str:
+    """What a format's part shows besides the number."""
+    return re.sub(r"(?i)general|[0#?,.\s]", "", _literal(tokens))
 
 
 def _digits(amount: Decimal, pattern: str) -> str:

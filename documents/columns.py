@@ -37,6 +37,7 @@ FORM_LABELS = set(
     )[0]
 )
 """With the headers above, these show which way a table runs."""
+ANSWERS = set(_names("yes, no, n/a, true, false, có, không, ใช่, ไม่, ไม่ใช่, มี, ไม่มี")[0])
 _HEADER_LIKE = re.compile(r"\D.{0,39}(?<![.!])")
 _PROSE_CHARS = 80
 

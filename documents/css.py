@@ -8,11 +8,13 @@ import cssselect2
 import tinycss2
 from tinycss2.color3 import parse_color
 
+from .lines import MIN_LIFT
 from .visibility import BLACK, MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in
 
 _css = cast(Any, tinycss2)
 _POINTS = {"": 0.75, "px": 0.75, "pt": 1, "in": 72, "cm": 28.35, "mm": 2.835, "em": 12, "rem": 12}
 _FAR_POINTS = 700  # an element moved this far to the left or up is off the screen
+_WORD_GAP = 2  # points
 _ATTRIBUTES = {
     "color": "color",
     "text": "color",
@@ -20,6 +22,12 @@ _ATTRIBUTES = {
     "background": "picture",
     "width": "width",
     "height": "height",
+    "face": "font-family",
+}
+_SHORTHANDS = {
+    "background-color": "background",
+    "text-decoration-line": "text-decoration",
+    "list-style-type": "list-style",
 }
 _OTHER_MEDIA = re.compile("print|speech|max-|prefers|portrait")  # a page is read as a wide screen shows it
 _REMOVING = re.compile(
@@ -79,13 +87,31 @@ class Styles:
                 self._add(_css.parse_rule_list(rule.content or []))
 
     def of(self, node: Any) -> dict[str, str]:
-        """The properties that are set on a cssselect2 element itself."""
+        """The properties that are set on a cssselect2 element itself, and the text "before" and "after" it."""
         attributes = node.etree_element.attrib
         found = [(name, attributes[old].lower(), False) for old, name in _ATTRIBUTES.items() if old in attributes]
         found += [("display", "none", False)] if "hidden" in attributes else []
-        found += [each for _, _, pseudo, rule in self._matcher.match(node) if not pseudo for each in rule]
+        matches = self._matcher.match(node)
+        found += [each for _, _, pseudo, rule in matches if not pseudo for each in rule]
         found += _declarations(attributes.get("style", ""))
-        return {name: value for name, value, _ in sorted(found, key=lambda each: each[2])}
+        style = _winners(found)
+        for side in ("before", "after"):
+            added = _winners([each for _, _, pseudo, rule in matches if pseudo == side for each in rule])
+            if "content" in added and not Look(background=None).inside(added).hides_text:
+                style[side] = "".join(_content(added["content"], attributes))
+        return style
+
+
+def _winners(declarations: list[tuple[str, str, bool]]) -> dict[str, str]:
+    return {name: value for name, value, _ in sorted(declarations, key=lambda each: each[2])}
+
+
+def _content(value: str, attributes: dict[str, str]) -> Iterator[str]:
+    for token in _css.parse_component_value_list(value):
+        if token.type == "string":
+            yield re.sub("[\ue000-\uf8ff]", "", token.value)  # an icon font's codes
+        elif token.type == "function" and token.lower_name == "attr":
+            yield attributes.get(_css.serialize(token.arguments).strip(), "")
 
 
 def points(length: str) -> float | None:
@@ -93,11 +119,26 @@ def points(length: str) -> float | None:
     return float(match[1]) * _POINTS[match[2]] if match and match[2] in _POINTS else None
 
 
+def is_raised(style: dict[str, str]) -> bool:
+    lift = points(style.get("vertical-align", "")) or 0
+    lift -= (points(style.get("top", "")) or 0) if style.get("position") == "relative" else 0
+    return style.get("vertical-align") == "super" or lift >= MIN_LIFT
+
+
+def stands_apart(style: dict[str, str], outer: dict[str, str]) -> bool:
+    """Whether an element is a box of its own in its line, so that its text does not run on from its neighbour's."""
+    gaps = (points(style.get(f"{gap}-{side}", "")) or 0 for gap in ("margin", "padding") for side in ("left", "right"))
+    is_floating = style.get("float", "none") != "none"
+    is_box = is_floating or style.get("display", "inline") not in ("inline", "contents", "none")
+    return is_box or outer.get("display", "").endswith(("flex", "grid")) or max(gaps) > _WORD_GAP
+
+
 def _declarations(source: Any) -> Iterator[tuple[str, str, bool]]:
     for each in _css.parse_blocks_contents(source, skip_comments=True):
         if each.type == "declaration":
-            name = re.sub(r"(?<=^background)-color|(?<=^text-decoration)-line", "", each.lower_name)
-            value = _css.serialize(each.value).strip().lower()
+            name = _SHORTHANDS.get(each.lower_name) or each.lower_name
+            value = _css.serialize(each.value).strip()
+            value = value if name == "content" else value.lower()
             if name == "font" and (size := re.search(r"[\d.]+p[xt]|^0\b", value)):
                 name, value = "font-size", size[0]
             is_picture = name.startswith("background") and ("url(" in value or "gradient(" in value)

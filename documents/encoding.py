@@ -47,8 +47,8 @@ def decode_rows(data: bytes, name: str, encoding: str | None = None, omissions: 
         ) from None
     text = text.replace("\ufeff", "").rstrip("\x1a").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = unicodedata.normalize("NFC", text)
-    if omissions and not named and codec.startswith("cp") and (sample := re.search(r".{0,15}[^\0-\x7f].{0,25}", text)):
-        omissions.add(f"was read as code page {codec}, a guess. If {quoted(sample[0])} looks wrong, use --encoding")
+    if omissions and not named and codec not in _SURE and (sample := re.search(r".{0,15}[^\0-\x7f].{0,25}", text)):
+        omissions.add(f"was read as {codec}, a guess. If {quoted(sample[0])} looks wrong, use --encoding")
     return text
 
 

@@ -15,9 +15,9 @@ from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
 
 from ..debate.errors import InputError
-from .cell_formats import shown
+from .cell_formats import format_colour, is_blanked, shown
 from .headers import as_table
-from .lines import raised, struck, tidy
+from .lines import raised, struck, symbols, tidy
 from .office import UNITS_PER_POINT, Package, Xml, paragraphs, value
 from .omissions import Omissions, quoted
 from .rows import RawRow, Table, normalise_header
@@ -142,12 +142,14 @@ class _Sheet:
 
     def _text(self, cell: Any) -> str:
         runs: Any = cell.value if isinstance(cell.value, CellRichText) else [cell.value]
-        text = ""
+        text, number_format = "", cell.number_format or "General"
         for run in runs:
-            font = getattr(run, "font", cell.font)
-            part = unescape(shown(getattr(run, "text", run), cell.number_format or "General"))
-            is_blank = re.fullmatch(r'[;"]*;[;"]*', cell.number_format or "") or (font.sz or MIN_POINTS) < MIN_POINTS
-            if is_blank or blends_in(self._colour(font.color) if font.color else BLACK, self._backgrounds(cell)):
+            font, content = getattr(run, "font", cell.font), getattr(run, "text", run)
+            font_name = font.rFont if hasattr(run, "font") else font.name
+            part = symbols(unescape(shown(content, number_format)), font_name)
+            colour = format_colour(content, number_format) or (self._colour(font.color) if font.color else BLACK)
+            is_blank = is_blanked(content, number_format) or (font.sz or MIN_POINTS) < MIN_POINTS
+            if is_blank or blends_in(colour, self._backgrounds(cell)):
                 text += hidden(part)
             else:
                 text += struck(part) if font.strike else raised(part) if font.vertAlign == "superscript" else part

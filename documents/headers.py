@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, pairwise
 from typing import NamedTuple
 
-from .columns import FORM_LABELS, ID_HEADERS, KNOWN_HEADERS, PROPOSAL_HEADERS, TITLE_HEADERS
+from .columns import ANSWERS, FORM_LABELS, ID_HEADERS, KNOWN_HEADERS, PROPOSAL_HEADERS, TITLE_HEADERS
 from .lines import is_amount, one_line
 from .rows import RawRow, Row, Table, free_key, normalise_header
 
@@ -15,6 +15,9 @@ HEADER_SEARCH_ROWS = 50
 _MAX_HEADER_CHARS = 200
 _MAX_LABEL_CHARS = 60
 _MAX_HEADER_ROWS = 3
+_LABELS = (KNOWN_HEADERS | FORM_LABELS) - ANSWERS
+_GROUP_NUMBER = re.compile(r"([IVX]+|[A-Z])\.?")
+_COLUMN_NUMBER = re.compile(r"\(?([A-Z]|-?\d{1,2})\)?( ?=.*)?")
 _UNIT = re.compile(
     r"(?i)\b(thousands?|millions?|billions?|mn|bn|units?|dollars|euros?|pounds|baht|[km]?(usd|eur|gbp|vn[dđ]|thb)"
     r"|đơn vị|đvt|nghìn|ngàn|triệu|tỷ|đồng)\b|(?<![\d,.])000s?\b|[$€£฿₫](?!\s?[1-9])|\b[km](?=\))|หน่วย(?!งาน)|บาท|ล้าน"
@@ -43,7 +46,7 @@ def find_header(rows: Sequence[RawRow], wanted: Collection[str]) -> Header | Non
                 break  # this is data, and no header comes after data
             after_prose = True
         elif not row.problem:
-            known = len({normalise_header(cell) for cell in row.cells if cell}.intersection(wanted))
+            known = len(_as_headers(row.values).intersection(wanted))
             has_corner = not row.cells[0] and width > 1  # the first column's header is often left empty
             if known or not after_prose:
                 candidates.append(Header(known, width + has_corner >= (usual[0][0] if usual else 1), width, position))
@@ -54,8 +57,8 @@ def as_table(rows: Sequence[RawRow], wanted: Collection[str]) -> Table:
     """The rows under their header. Without one, all of the text is in `outside`."""
     header = find_header(rows, wanted)
     if is_form(rows, wanted):
-        return _form(rows)
-    if not header or (not header.known and (len(rows) == header.position + 1 or _has_figures(rows[header.position]))):
+        return _form(_one_pair_a_row(rows))
+    if not header or (not header.known and (len(rows) == header.position + 1 or _has_values(rows[header.position]))):
         return Table({}, [], outside=list(rows))
     top = bottom = header.position
     keys = [index for index, cell in enumerate(rows[top].cells) if normalise_header(cell) in wanted] or [0]
@@ -66,6 +69,7 @@ def as_table(rows: Sequence[RawRow], wanted: Collection[str]) -> Table:
     header_rows = rows[top : bottom + 1]
     repeats = [row.cells for row in header_rows]  # joined exports repeat their header
     body = [row for row in rows[bottom + 1 :] if row.cells not in repeats and (row.problem or row.text.strip("-–— :"))]
+    body = body[1:] if len(body) > 1 and _numbers_the_columns(body[0]) else body
     table = Table({}, [], outside=list(rows[:top]))
     names = _labels(header_rows, keys)
     while len(body) > 1 and len(names) > 1 and _is_footnote(body[-1], body[-2], names):
@@ -76,8 +80,23 @@ def as_table(rows: Sequence[RawRow], wanted: Collection[str]) -> Table:
     return table
 
 
-def _has_figures(row: RawRow) -> bool:
-    return len(row.filled) == 2 and is_amount(row.cells[row.filled[1]])
+def _as_headers(cells: list[str]) -> set[str]:
+    """A row's cells as normalised headers. "No" heads a column of numbers only at the start of a row."""
+    names = list(map(normalise_header, cells))
+    return {name for index, name in enumerate(names) if name != "no" or (index == 0 and len(names) > 1)}
+
+
+def _has_values(row: RawRow) -> bool:
+    """Whether a row has a figure or an answer, and so is no header."""
+    cells = row.values
+    is_pair = len(cells) == 2 and (is_amount(cells[1]) or cells[0].endswith("?"))
+    return is_pair or not ANSWERS.isdisjoint(map(normalise_header, cells))
+
+
+def _numbers_the_columns(row: RawRow) -> bool:
+    """Whether a row is "(1) (2) (3)" or "A B 1 2", as official forms have under their header."""
+    marks = [match[1].lstrip("-") for match in map(_COLUMN_NUMBER.fullmatch, row.values) if match]
+    return len(marks) == len(row.values) > 1 and marks[:2] in (["1", "2"], ["A", "B"], ["A", "1"])
 
 
 def _is_subheader(rows: Sequence[RawRow], top: int, position: int, keys: list[int]) -> bool:
@@ -96,7 +115,7 @@ def _is_subheader(rows: Sequence[RawRow], top: int, position: int, keys: list[in
 
 def _is_group_header(row: RawRow, header: RawRow, keys: list[int]) -> bool:
     """Whether a row has labels for some of the columns under it, and is not a title."""
-    labels = [header.cells[index] for index in header.filled]
+    labels = header.values
     is_over_columns = any(index not in keys and index and header.at(index) for index in row.filled)
     is_merged = len(row.filled) > 1 and max(row.spans.values(), default=1) > 1
     is_short = all(len(cell) < _MAX_LABEL_CHARS and not cell.endswith(":") for cell in row.cells)
@@ -155,16 +174,13 @@ def _add_rows(table: Table, names: list[str], body: list[RawRow]) -> None:
         table.labels[keys[index]] = label
     has_ids = keys.get(0) in ID_HEADERS and any(re.search(r"\d", row.cells[0]) for row in body)
     group, group_key = "", free_key("group", table.labels)
+    is_counted = has_ids and any(row.cells[0].rstrip(".") == "1" for row in body)
     for row in body:
         is_label = row.spans.get(0, 1) * 2 > len(keys) > 1 or (has_ids and not re.fullmatch(r"\S*\d\S*", row.text))
-        if (
-            row.filled == [0]
-            and is_label
-            and len(row.text) < _MAX_LABEL_CHARS
-            and row is not body[-1]
-            and not row.problem
-        ):
-            group, table.labels[group_key] = row.text, "Group"
+        label = row.text if row.filled == [0] and is_label else _numbered_group(row) if is_counted else ""
+        if label and len(label) < _MAX_LABEL_CHARS and row is not body[-1] and not row.problem:
+            group, table.labels[group_key] = label, "Group"
+            table.outside += [row] if len(row.filled) > 2 else []  # its sums
             continue
         cells = {key: row.at(index) for index, key in keys.items()} | ({group_key: group} if group else {})
         faults = {keys[index]: fault for index, fault in row.faults.items() if index in keys}
@@ -173,26 +189,56 @@ def _add_rows(table: Table, names: list[str], body: list[RawRow]) -> None:
         each.cells.setdefault(group_key, "")
 
 
+def _numbered_group(row: RawRow) -> str:
+    """Official forms count their groups I, II or A, B, and the rows in them 1, 2."""
+    is_group = _GROUP_NUMBER.fullmatch(row.cells[0]) and len(row.values) > 1 and not _is_prose(row.values[1])
+    return row.values[1] if is_group else ""
+
+
 def is_form(rows: Sequence[RawRow], wanted: Collection[str]) -> bool:
     """Whether the labels run down the first column, each with its value beside it."""
-    pairs = [[row.cells[index] for index in row.filled] for row in rows[:HEADER_SEARCH_ROWS] if len(row.filled) > 1]
+    pairs = [row.values for row in _one_pair_a_row(rows[:HEADER_SEARCH_ROWS]) if len(row.filled) > 1]
     labels, beside = [normalise_header(pair[0]) for pair in pairs], [pair[1] for pair in pairs]
     for label, pair in zip(labels, pairs, strict=True):
-        others = set(map(normalise_header, pair[1:]))
+        others = _as_headers(pair) - {label}
         if others & {*KNOWN_HEADERS, *wanted} or (label in KNOWN_HEADERS and others & FORM_LABELS):
             return False  # a header row
-    if len((KNOWN_HEADERS | FORM_LABELS).intersection(labels)) > 1 and KNOWN_HEADERS.intersection(labels):
+    if len(_LABELS.intersection(labels)) > 1 and KNOWN_HEADERS.intersection(labels):
         return True
-    is_prose = [text.endswith(".") or len(text) > _MAX_LABEL_CHARS for text in beside]
+    is_prose = list(map(_is_prose, beside))
     is_list = all(is_prose[1:]) and not any(is_prose[:1])  # a header over proposals, of which one is about "Content"
     return not is_list and any(label in PROPOSAL_HEADERS for label in compress(labels, is_prose))
+
+
+def _is_prose(text: str) -> bool:
+    return text.endswith(".") or len(text) > _MAX_LABEL_CHARS
+
+
+def _one_pair_a_row(rows: Sequence[RawRow]) -> Sequence[RawRow]:
+    """A form's rows, cut before each further label. Only a sheet with one proposal beside its label is cut."""
+    cells = [pair for row in rows[:HEADER_SEARCH_ROWS] for pair in pairwise([*row.values, ""])]
+    proposals = [text for label, text in cells if normalise_header(label) in PROPOSAL_HEADERS]
+    if len(proposals) != 1 or not _is_prose(proposals[0]):
+        return rows
+    return [part for row in rows for part in _pairs(row) or [row]]
+
+
+def _pairs(row: RawRow) -> list[RawRow]:
+    """Nothing unless each further label is a usual one, ends in a colon, or follows an empty cell."""
+    values = row.values
+    if len(values) < 4 or len(values) % 2 or _LABELS.intersection(map(normalise_header, values[1::2])):
+        return []
+    unclear = [row.cells[index] for index in row.filled[2::2] if row.cells[index - 1]]
+    if not all(label.endswith(":") or normalise_header(label) in _LABELS for label in unclear):
+        return []
+    return [replace(row, cells=values[start : start + 2]) for start in range(0, len(values), 2)]
 
 
 def _form(rows: Sequence[RawRow]) -> Table:
     """One row of labels and values. A line with no label, such as a title, has an empty one."""
     table = Table({}, [row := Row(rows[0].place, {}, next((each.problem for each in rows if each.problem), None))])
     for each in (each for each in rows if each.filled):
-        first, *rest = (each.cells[index] for index in each.filled)
+        first, *rest = each.values
         label = one_line(first).rstrip(":") if rest else ""
         key = free_key(normalise_header(label) or "note", table.labels)
         table.labels[key], row.cells[key] = label, " | ".join(each.cells[each.filled[0] + 1 :]).strip("| ") or first

@@ -8,9 +8,9 @@ from xml.etree.ElementTree import Element, TreeBuilder
 import cssselect2
 from lxml import etree  # pyright: ignore[reportAttributeAccessIssue, reportUnknownVariableType]
 
-from .css import Look, Styles, points
+from .css import Look, Styles, is_raised, points, stands_apart
 from .encoding import decode
-from .lines import Merged, lines_of, numeral, one_line, struck, table_lines
+from .lines import Merged, is_amount, lines_of, numeral, one_line, raised, struck, symbols, table_lines
 from .omissions import Omissions
 from .visibility import hidden, without_hidden
 
@@ -23,7 +23,10 @@ _BLOCKS = _HEADINGS | {
     *("pre", "section", "summary", "table", "td", "th", "tr", "ul"),
 }
 _FORMULAS = {"mfrac": "({})/({})", "msup": "{}^({})", "msub": "{}_({})", "mroot": "({})^(1/{})"}
-_LIST_STYLES = {"lower-alpha": "a", "upper-alpha": "A", "lower-roman": "i", "upper-roman": "I", "thai": "๑"}
+_LIST_STYLES = {
+    **{"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A", "lower-roman": "i"},
+    **{"upper-roman": "I", "thai": "๑", "decimal": "1", "decimal-leading-zero": "01"},
+}
 _MAX_SPAN = 100
 
 
@@ -99,15 +102,21 @@ class _Page:
         parts = [self._own(_answer(element) if tag == "input" else element.text, element)]
         for child in element:
             keep = child.tag in ("td", "th", "caption", "option")  # their table or list is read later
-            parts += [self.texts[child] if keep else self.texts.pop(child), self._own(child.tail, element)]
-        text = "".join(parts)
+            inner = self.texts[child] if keep else self.texts.pop(child)
+            gap = " " if stands_apart(self.styles[child], style) else ""
+            parts += [gap, inner, gap, self._own(child.tail, element)]
+        if style.get("display", "").endswith("grid") and any(is_amount(part.strip()) for part in parts):
+            self.omissions.add("has figures in a grid that is no table, which were read as plain lines")
+        text = "".join([self._own(style.get("before"), element), *parts, self._own(style.get("after"), element)])
         if tag in _BLOCKS and not look.is_removed and tag not in ("div", "center"):
             text = without_hidden(text, self.omissions)
         if text.strip() and not look.hides_text:
             if tag in ("s", "del", "strike") or "line-through" in style.get("text-decoration", ""):
                 text = struck(text)
-            elif tag == "sup" or style.get("vertical-align") == "super":
+            elif tag == "sup":
                 text = f"^{text}"
+            elif is_raised(style) and tag not in _BLOCKS:
+                text = raised(text)
             elif tag == "msqrt":
                 text = f"√({text})"
         if text.strip() and tag in _HEADINGS and not look.is_removed:
@@ -115,7 +124,7 @@ class _Page:
         return f"\n{text}\n" if tag in _BLOCKS else text
 
     def _own(self, text: str | None, element: Element) -> str:
-        text = text or ""
+        text = symbols(text or "", self.styles[element].get("font-family"))
         text = text if element in self.preformatted else text.replace("\n", " ")
         return hidden(text) if self.looks[element].hides_text else text
 
@@ -132,11 +141,13 @@ class _Page:
         shown = [item for item in items.findall("li") if not self.looks[item].is_removed]
         step = -1 if "reversed" in items.attrib else 1
         number = _number(items, "start", 1 if step > 0 else len(shown))
-        first = _LIST_STYLES.get(self.styles[items].get("list-style-type", ""), items.get("type", "1"))
         for item in shown:
+            names = [name for each in (item, items) for name in self.styles[each].get("list-style", "").split()]
+            usual = (item.get("type") or items.get("type") or "1") if items.tag == "ol" else None
+            first = next((_LIST_STYLES[name] for name in names if name in _LIST_STYLES), usual)
             number = _number(item, "value", number)
             if text := self.texts[item].strip():
-                self.texts[item] = f"\n{numeral(number, first)}. {text}\n" if items.tag == "ol" else f"\n- {text}\n"
+                self.texts[item] = f"\n{numeral(number, first)}. {text}\n" if first else f"\n- {text}\n"
             number += step
 
     def _grid(self, table: Element) -> Iterator[list[str | Merged]]:

@@ -17,11 +17,19 @@ _AMOUNT = re.compile(r"(?:[A-Z]{3} )?[^\w]{0,3}\d[\d.,' ]*\D{0,5}")
 _ALPHABETS = {"a": ascii_lowercase, "A": ascii_uppercase, "ก": "กขคงจฉชซฌญฎฏฐฑฒณดตถทธนบปผฝพฟภมยรลวศษสหฬอฮ"}
 _THAI_DIGITS = str.maketrans(digits, "๐๑๒๓๔๕๖๗๘๙")
 
-SYMBOLS = {
-    0xF000 + code: symbol
-    for code, symbol in zip(b"\xa3\xb3\xb1\xb4\xb8\xbb\xae-+=<>%m\xb0", "≤≥±×÷≈→-+=<>%µ°", strict=True)
-} | dict(zip((0xF0FC, 0xF0FB, 0xF0FE, 0xF0FD, 0xF078, 0xF0A8, 0xF06F), "✓✗☑☒☒☐☐", strict=True))
-"""The private codes that Word writes for characters of the Symbol and Wingdings fonts."""
+MIN_LIFT = 2
+"""The points by which text is raised to be a power or a footnote's number."""
+
+# By font, the letters that are typed and what they show.
+_SYMBOL_FONTS = {
+    "webdings": str.maketrans("acr", "✓☐✗"),
+    "wingdings2": str.maketrans("OPQRST£*", "✗✓☒☑☒☒☐☐"),
+    "wingdings": str.maketrans("üûþýx¨opr", "✓✗☑☒☒☐☐☐☐"),
+    "symbol": str.maketrans("£³±´¸»®-+=<>%m°", "≤≥±×÷≈→-+=<>%µ°"),
+}
+PRIVATE_SYMBOL = re.compile("[\uf020-\uf0ff]")
+_PRIVATE = 0xF000  # Word adds this to the code of a letter in those fonts
+_USUAL_SYMBOLS = str.maketrans("üûþýx¨oR", "✓✗☑☒☒☐☐☑") | _SYMBOL_FONTS["symbol"]  # where the font is not known
 
 
 class Merged(Enum):
@@ -84,6 +92,14 @@ def struck(text: str) -> str:
 def raised(text: str) -> str:
     """Unmarked, a power or a footnote's number would become a digit of the figure before it."""
     return f"^{text}" if re.match(r"[-−+]?\d", text) else text
+
+
+def symbols(text: str, font: str | None = None) -> str:
+    """Text with the ticks, boxes and signs that a font such as Wingdings shows for its letters."""
+    name = re.sub(r"^\w+\+|[-,].*|[ '\"]|mt$", "", (font or "").lower())  # a PDF says "ABCDEF+Wingdings-Regular"
+    if not (signs := _SYMBOL_FONTS.get(name, {})) and text.isascii():
+        return text
+    return text.translate(signs | {_PRIVATE + code: sign for code, sign in (signs or _USUAL_SYMBOLS).items()})
 
 
 def numeral(number: int, first: str) -> str:

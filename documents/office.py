@@ -4,10 +4,13 @@ import io
 import posixpath
 import zipfile
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any, cast
 from urllib.parse import unquote
 
 from lxml import etree  # pyright: ignore[reportAttributeAccessIssue, reportUnknownVariableType]
+from openpyxl.styles.numbers import is_date_format
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from .cell_formats import shown
 from .lines import one_line, table_row
@@ -43,10 +46,13 @@ class Package:
         self._paths = {path.lower(): path for path in self.archive.namelist()}
         self.main = self.linked("", "officeDocument")[0]
 
+    def read(self, path: str) -> bytes:
+        return self.archive.read(self._paths[path.lower()])
+
     def xml(self, path: str) -> Xml:
         if path not in self._parts:
             parser = cast(Any, etree).XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-            self._parts[path] = root = cast(Any, etree).fromstring(self.archive.read(self._paths[path.lower()]), parser)
+            self._parts[path] = root = cast(Any, etree).fromstring(self.read(path), parser)
             for element in root.iter("{*}*"):
                 element.tag = element.tag.rpartition("}")[2]
                 element.attrib.update({name.rpartition("}")[2]: text for name, text in element.items() if "}" in name})
@@ -142,6 +148,8 @@ def _points(series: Xml, path: str) -> dict[int, str]:
     for point in series.xpath(f"({path})//pt[v/text()]"):
         text, index = point.findtext("v"), int(point.get("idx", 0))
         if point.getparent().tag.startswith("num") and not text.startswith("#"):
-            text = shown(float(text), point.getparent().findtext("formatCode") or "General")
+            style = point.get("formatCode") or point.getparent().findtext("formatCode") or "General"
+            epoch = MAC_EPOCH if point.xpath("/*/date1904[not(@val='0' or @val='false')]") else WINDOWS_EPOCH
+            text = shown(epoch + timedelta(float(text)) if is_date_format(style) else float(text), style)
         points[index] = f"{text} {points.get(index, '')}".strip()  # a category may have several levels
     return points

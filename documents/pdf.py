@@ -14,6 +14,7 @@ from .omissions import SMALL_PICTURE, Omissions, quoted
 from .pdf_characters import Characters
 from .pdf_drawing import Box, Drawing, pdfium, raw, shared
 from .pdf_layout import page_lines
+from .pdf_rendering import Rendering
 from .pdf_text import UNREADABLE, PageText, Piece
 
 _ANSWER_SIZE = 10
@@ -68,20 +69,21 @@ def _check_streams(data: bytes, name: str, omissions: Omissions) -> None:
 
 def _page_text(page: Any, place: str, omissions: Omissions) -> str:
     drawing = Drawing(page)
-    drawing.drop_shadows()
+    rendering = Rendering(drawing)
+    rendering.drop_shadows()
     content = Characters(drawing)
     added = [*_annotations(page, drawing, omissions), *drawing.tick_boxes()]
     answers = [(text, content.upright(box)) for text, box in added if text]
-    hidden = drawing.hidden_characters(content.text_page, content.text)
+    hidden = rendering.hidden_characters(content.text_page, content.text)
     characters = len(content.text) - sum(map(content.text.count, " \r\n"))
     largest = max((_area(shared(box, drawing.box)) for box in drawing.pictures), default=0) / _area(drawing.box)
     is_recognised = largest > 0.5 and len(hidden) > max(characters / 2, characters - _PAGE_CHARS / 3)
     if is_recognised:
         omissions.add("has scans, whose text was read as OCR left it, unchecked", place, needs_human=True)
     elif hidden:
-        drawing.set_apart(content.text_page, hidden)
+        rendering.set_apart(content.text_page, hidden)
         content = Characters(drawing)
-        hidden = drawing.hidden_characters(content.text_page, content.text)
+        hidden = rendering.hidden_characters(content.text_page, content.text)
     rules = list(map(content.upright, drawing.rules))
     pieces = PageText(content).pieces(set() if is_recognised else hidden, rules)
     late = [Piece(text, box[0], box[2], _baseline(box), _ANSWER_SIZE, follows_space=True) for text, box in answers]
@@ -100,19 +102,19 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
     if not drawing.count:  # PDFium shows a page whose content is lost as an empty one
         omissions.add("has pages that are blank, or whose content is lost", place)
     if drawing.pictures:
-        area = _picture_area(drawing, has_text=len(text) > _PAGE_CHARS)
+        area = _picture_area(drawing, rendering, has_text=len(text) > _PAGE_CHARS)
         mark = omissions.picture("", area, place)
         return f"{text}\n{mark}".strip() if area >= SMALL_PICTURE else text
     return text
 
 
-def _picture_area(drawing: Drawing, has_text: bool) -> float:
+def _picture_area(drawing: Drawing, rendering: Rendering, has_text: bool) -> float:
     """The room that a page's pictures take, without its letterhead, shadows and the paper behind its text."""
     left, bottom, right, top = drawing.box
     body = (left, bottom + (top - bottom) * _MARGIN, right, top - (top - bottom) * _MARGIN)
     areas = [(box, _area(shared(box, drawing.box))) for box in drawing.pictures if _area(shared(box, body))]
     areas = [(box, area) for box, area in areas if not has_text or area < _area(drawing.box) * 0.95]
-    areas = [area for box, area in areas if area < SMALL_PICTURE / 10 or not drawing.is_shading(box)]
+    areas = [area for box, area in areas if area < SMALL_PICTURE / 10 or not rendering.is_shading(box)]
     return max([*areas, sum(areas) / 2])  # a picture may be cut into strips
 
 

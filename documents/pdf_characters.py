@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from ctypes import addressof, c_double
+from ctypes import addressof, c_double, create_string_buffer
 from math import atan2, hypot, pi
 from statistics import mode
 from typing import NamedTuple
@@ -125,6 +125,10 @@ class Characters:
     def size(self, index: int) -> float:
         raw.FPDFText_GetMatrix(self._handle, index, self._matrix)
         return abs(raw.FPDFText_GetFontSize(self._handle, index)) * hypot(self._matrix.c, self._matrix.d)
+
+    def font(self, index: int) -> str:
+        raw.FPDFText_GetFontInfo(self._handle, index, name := create_string_buffer(128), len(name), None)
+        return name.value.decode("latin-1")
 
     def turns_at(self, index: int) -> float:
         """A character's angle, in quarter turns."""

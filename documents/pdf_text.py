@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .lines import SYMBOLS
+from .lines import symbols
 from .pdf_characters import HYPHENS, Characters
 from .pdf_drawing import Box
 from .visibility import MIN_POINTS
@@ -13,6 +13,7 @@ from .visibility import MIN_POINTS
 UNREADABLE = "\ufffd"
 
 _WORD = re.compile(rf"[^\s{HYPHENS}]*[\d{HYPHENS}]|[^\s{HYPHENS}]+")  # ends at its last digit, which may be raised
+_SYMBOL = re.compile("[\uf020-\uf0ff¨üûþý£]")  # what may be a sign in a font such as Wingdings
 _TONES = "\u0e48\u0e49\u0e4a\u0e4b\u0e4c"
 # Ligatures, and the private codes that Thai fonts give to shifted vowels and tone marks.
 _PLAIN = {
@@ -20,7 +21,6 @@ _PLAIN = {
     **dict.fromkeys(map(ord, HYPHENS), "-"),
     **{code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)},
     **dict(enumerate(f"ฐ\u0e34\u0e35\u0e36\u0e37{_TONES * 2}ญ\u0e31\u0e4d\u0e47{_TONES}\u0e38\u0e39\u0e3a", 0xF700)),
-    **SYMBOLS,
 }
 _UNUSUAL = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
 
@@ -47,7 +47,8 @@ class Piece:
 class PageText:
     def __init__(self, characters: Characters) -> None:
         self._characters = characters
-        self.text, self._indexes = characters.in_order()
+        text, self._indexes = characters.in_order()
+        self.text = _SYMBOL.sub(lambda at: symbols(at[0], characters.font(self._indexes[at.start()])), text)
 
     def pieces(self, hidden: set[int], rules: list[Box]) -> list[Piece]:
         """`rules` are upright. Where one passes through the text, it is struck out."""

@@ -1,5 +1,6 @@
 """Proposals from a document, a table or a folder."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,7 +21,8 @@ from .rows import Row, Table, normalise_header
 from .tables import choose_sheet, load_tables
 from .visibility import without_hidden
 
-_TOTALS = {"total", "totals", "grand_total", "tổng", "tổng_cộng", "รวม", "รวมทั้งหมด", "รวมทั้งสิ้น"}
+_TOTAL = r"(sub[ -]?|grand )?totals?|tổng( cộng| số)?|cộng|(ยอด)?รวม(ทั้งหมด|ทั้งสิ้น|ย่อย)?"
+_NAMED_TOTAL = re.compile(rf"({_TOTAL})( [^ .]+){{1,3}}|([^ .]+ ){{1,3}}({_TOTAL})")
 _MAX_TITLE_CHARS = 100
 
 
@@ -162,6 +164,10 @@ def _from_table(data: bytes, name: str, options: _Options) -> Proposals:
     for row in table.outside:
         if row.text not in table.units:
             omissions.add("has lines outside its table, which were passed over", quoted(row.text))
+    kept = {row.place for row in rows}
+    for row in table.rows:
+        if row.place not in kept:
+            omissions.add("has rows of totals, which were passed over", row.place)
     omissions.hide_parts(table.hidden, needs_human=len(rows) == 1)
     if len(rows) == 1 and not options.sheet and options.other_columns:  # the whole workbook is this proposal's
         more = tables_text(tables, name, omissions)
@@ -181,7 +187,7 @@ def _rows_and_columns(table: Table, name: str, options: _Options) -> tuple[list[
     if not table.labels:
         raise InputError(f"{name}, {table.rows[0].place}: {table.rows[0].problem or 'it is empty. Add a proposal.'}")
     columns = find_columns(table, name, options.column, options.id_column, options.exclude)
-    rows = table.rows[:-1] if len(table.rows) > 1 and _is_total(table.rows[-1], columns) else table.rows
+    rows = [row for row in table.rows if not _is_total(row, columns)] or table.rows
     return rows, columns if options.other_columns else replace(columns, others=[])
 
 
@@ -204,8 +210,12 @@ def _unread(table: Table, others: dict[str, Table], name: str, is_chosen: bool) 
 
 
 def _is_total(row: Row, columns: Columns) -> bool:
+    """A row such as "Marketing total" must also have figures, and no id, since a proposal could be called that."""
     first = next(filter(None, row.cells.values()), "")
-    return normalise_header(first) in _TOTALS and row.cells[columns.proposal] in ("", first) and not row.problem
+    label = normalise_header(first).replace("_", " ")
+    is_sum = columns.id and row.cells[columns.id] in ("", first) and any(map(is_amount, row.cells.values()))
+    is_total = re.fullmatch(_TOTAL, label) or (is_sum and _NAMED_TOTAL.fullmatch(label))
+    return bool(is_total) and row.cells[columns.proposal] in ("", first) and not row.problem
 
 
 def _from_row(row: Row, number: int, table: Table, columns: Columns, name: str, shared: DocumentText) -> Proposal:

@@ -48,6 +48,10 @@ class RawRow:
         return [index for index, cell in enumerate(self.cells) if cell]
 
     @property
+    def values(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
     def text(self) -> str:
         return one_line(" ".join(self.cells))
 

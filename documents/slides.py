@@ -3,32 +3,21 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .lines import SYMBOLS, Merged, lines_of, numeral, raised, struck, table_lines
+from .lines import PRIVATE_SYMBOL, Merged, lines_of, numeral, raised, struck, symbols, table_lines
 from .office import UNITS_PER_POINT, Package, Xml, colour_in, equation, fills, share, value
 from .omissions import Omissions
+from .slide_layout import Box, Placed, arranged
 from .visibility import MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in, hidden, without_hidden
 
 _TRUE, _FALSE = ("1", "true"), ("0", "false")
 _FIRST_NUMERALS = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I", "thaiAlp": "ก", "thaiNum": "๑"}
 
 
-class _Box(NamedTuple):
-    left: float
-    top: float
-    width: float
-    height: float
-
-    def share_under(self, other: "_Box") -> float:
-        width = min(self.left + self.width, other.left + other.width) - max(self.left, other.left)
-        height = min(self.top + self.height, other.top + other.height) - max(self.top, other.top)
-        return max(width, 0) * max(height, 0) / (self.width * self.height)
-
-
 class _Shape(NamedTuple):
     element: Xml
     sources: list[Xml]
     """The shape, then the placeholders of the layout and the master that it takes after."""
-    box: _Box
+    box: Box
     fills: list[Colour | None]
 
 
@@ -52,7 +41,7 @@ class _Slide:
         renamed = [each.attrib for part in self.parts for each in part.iter("clrMap", "overrideClrMapping")]
         self.theme = theme | {alias: theme.get(name) for names in renamed[:1] for alias, name in names.items()}
         size = package.xml(package.main).find("sldSz")
-        self.box = _Box(0, 0, int(size.get("cx")), int(size.get("cy")))
+        self.box = Box(0, 0, int(size.get("cx")), int(size.get("cy")))
         papers = [
             colour for part in self.parts for each in part.iterfind("cSld/bg") for colour in fills(each, self.theme)
         ]
@@ -61,7 +50,8 @@ class _Slide:
     def lines(self) -> Iterator[str]:
         template = [shape for part in self.parts[1:] for shape in self._shapes(part) if _role(shape.element) is None]
         shapes = self._shapes(self.parts[0])
-        for index, shape in sorted(enumerate(shapes), key=lambda each: not _is_title(each[1].element)):
+        placed: list[Placed] = []
+        for index, shape in enumerate(shapes):
             under = [other for other in template + shapes[:index] if other.fills and shape.box.share_under(other.box)]
             bases = [at for at, other in enumerate(under) if shape.box.share_under(other.box) > 0.99]
             behind = [other.fills[0] for other in under[bases[-1] :]] if bases else [self.paper]
@@ -69,7 +59,12 @@ class _Slide:
             text = "\n".join(self._content(shape, shape.fills or behind))
             if text and self._is_out_of_sight(shape, shapes[index + 1 :]):
                 text = hidden(text)
-            yield from lines_of(without_hidden(text, self.omissions))
+            lines = lines_of(without_hidden(text, self.omissions))
+            if _is_title(shape.element):
+                yield from lines
+            elif lines:
+                placed.append(Placed(shape.box, lines))
+        yield from arranged(placed)
         for path in self.package.linked(self.path, "notesSlide"):
             for body in self.package.xml(path).xpath("//sp[.//ph/@type='body']/txBody"):
                 yield from (f"Speaker's notes: {line}" for line in self._paragraphs(body, [None], []))
@@ -95,7 +90,7 @@ class _Slide:
         is_hidden = any(mark in _TRUE for mark in shape.element.xpath("ancestor-or-self::*/*/cNvPr/@hidden"))
         if is_hidden or not shape.box.share_under(self.box):
             return True
-        # An animation shows in turn what lies in a pile, and a picture or an odd shape may let it show through.
+        # An animation shows in turn what lies in a pile, and an odd shape may let it show through.
         if shape.element.tag == "pic" or self.parts[0].find("timing//spTgt") is not None:
             return False
         for cover in later:
@@ -105,10 +100,23 @@ class _Slide:
                 and value(cover.element, "spPr/prstGeom", "prst") in ("rect", "roundRect")
             )
             covered = shape.box.share_under(cover.box)
+            if cover.element.tag == "pic" and covered > 0.9:
+                if self._is_opaque(cover.element):
+                    return True
+                self.omissions.add("has a picture that may cover text, which was read all the same", needs_human=True)
             if is_solid and covered > 0.9:
                 return True
             if is_solid and covered and blends_in(cover.fills[0], shape.fills or [self.paper]):
                 self.omissions.add("has a blank box that may cover text, which was read all the same", needs_human=True)
+        return False
+
+    def _is_opaque(self, picture: Xml) -> bool:
+        """Only a JPEG, or a PNG with no transparency, surely is."""
+        links = picture.xpath("blipFill/blip[not(alphaModFix or clrChange)]/@embed")
+        for path in self.package.linked(self.path, *links):
+            data = self.package.read(path)
+            is_plain_png = data.startswith(b"\x89PNG") and data[25:26] in b"\0\2\3" and b"tRNS" not in data
+            return is_plain_png or data.startswith(b"\xff\xd8")
         return False
 
     def _content(self, shape: _Shape, behind: list[Colour | None]) -> list[str]:
@@ -158,7 +166,9 @@ class _Slide:
     def _run(self, run: Xml, styles: list[Xml], behind: list[Colour | None]) -> str:
         if run.tag not in ("r", "fld"):
             return "\n" if run.tag == "br" else " ".join(map(equation, run.iter("oMath")))
-        text = run.findtext("t", "").translate(SYMBOLS)
+        text = run.findtext("t", "")
+        text = PRIVATE_SYMBOL.sub(lambda sign: symbols(sign[0], value(run, "rPr/sym", "typeface")), text)
+        text = symbols(text, value(run, "rPr/latin", "typeface"))
         looks = [*run.iterfind("rPr"), *(each for style in styles for each in style.iterfind("defRPr"))]
         look = {name: setting for each in reversed(looks) for name, setting in each.items()}
         behind = [colour_in(each, self.theme) for each in run.iterfind("rPr/highlight")] or behind
@@ -187,7 +197,7 @@ def _is_title(element: Xml) -> bool:
     return _role(element) in ("title", "ctrTitle")
 
 
-def _box(sources: list[Xml]) -> _Box | None:
+def _box(sources: list[Xml]) -> Box | None:
     """Where a shape lies on its slide. Inside a group it is given in the group's own measure."""
     for place in (each for source in sources for each in source.xpath("(spPr/xfrm | xfrm)[off and ext]")):
         box = _measured(place, "off", "ext")
@@ -195,11 +205,11 @@ def _box(sources: list[Xml]) -> _Box | None:
             outer, inner = _measured(group, "off", "ext"), _measured(group, "chOff", "chExt")
             across, down = outer.width / inner.width, outer.height / inner.height
             left, top = outer.left + (box.left - inner.left) * across, outer.top + (box.top - inner.top) * down
-            box = _Box(left, top, box.width * across, box.height * down)
+            box = Box(left, top, box.width * across, box.height * down)
         return box
     return None
 
 
-def _measured(place: Xml, corner: str, size: str) -> _Box:
+def _measured(place: Xml, corner: str, size: str) -> Box:
     start, extent = place.find(corner), place.find(size)
-    return _Box(int(start.get("x")), int(start.get("y")), int(extent.get("cx")) or 1, int(extent.get("cy")) or 1)
+    return Box(int(start.get("x")), int(start.get("y")), int(extent.get("cx")) or 1, int(extent.get("cy")) or 1)

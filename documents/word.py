@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from .lines import SYMBOLS, Merged, lines_of, raised, struck, table_lines
+from .lines import MIN_LIFT, PRIVATE_SYMBOL, Merged, lines_of, raised, struck, symbols, table_lines
 from .office import UNITS_PER_POINT, Package, Xml, colour_in, equation, fills, share, value
 from .omissions import SMALL_PICTURE, Omissions
 from .visibility import BLACK, MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in, from_hex, hidden, without_hidden
@@ -87,9 +87,9 @@ class _Part:
     def _text(self, element: Xml, paragraph: Xml) -> str:
         match element.tag:
             case "t":
-                return (element.text or "").translate(SYMBOLS)
+                return element.text or ""
             case "sym":
-                return SYMBOLS.get(0xF000 | int(element.get("char", "0"), 16), "[symbol]")
+                return symbols(chr(0xF000 | int(element.get("char", "0"), 16)), element.get("font"))
             case "oMath":
                 return f" {equation(element)} "
             case "checkBox":
@@ -115,13 +115,20 @@ class _Part:
     def _formatted(self, text: str, run: Xml, paragraph: Xml) -> str:
         style = self.styles.of_run(run, paragraph)
         on = {tag: each.get("val", "") for tag, each in style.items() if each.get("val") not in _OFF}
+        text = symbols(text, style["rFonts"].get("ascii") if "rFonts" in style else None)
+        text = PRIVATE_SYMBOL.sub("[symbol]", text)
         if "vanish" in on or (run.find("t") is not None and self._is_invisible(style, paragraph)):
             return hidden(text)
         if "strike" in on or "dstrike" in on:
             return struck(text)
-        if "rFonts" in style and style["rFonts"].get("ascii") in ("Symbol", "Wingdings"):
-            text = "".join(SYMBOLS.get(0xF000 + ord(character), character) for character in text)
-        return raised(text) if on.get("vertAlign") == "superscript" else text
+        before: list[Xml] = run.xpath("preceding-sibling::r[t][1]") if "position" in on else []
+        is_lifted = before and self._lift(run, paragraph) - self._lift(before[0], paragraph) >= MIN_LIFT
+        return raised(text) if is_lifted or on.get("vertAlign") == "superscript" else text
+
+    def _lift(self, run: Xml, paragraph: Xml) -> float:
+        """How many points a run is raised by hand. A whole line may be, so only a step up counts."""
+        position = self.styles.of_run(run, paragraph).get("position", {}).get("val", "0")
+        return float(position[:-2]) if position.endswith("pt") else int(position) / 2 if position.isdecimal() else 0
 
     def _is_invisible(self, style: dict[str, Xml], paragraph: Xml) -> bool:
         if "sz" in style and (size := style["sz"].get("val", "")).isdecimal() and int(size) / 2 < MIN_POINTS:

@@ -118,3 +118,11 @@ def test_missing_file_and_folder(tmp_path):
         read_text(tmp_path / "none.md")
     with pytest.raises(InputError, match="is a folder"):
         read_text(tmp_path)
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+def test_a_guessed_byte_order_is_never_silent_and_the_flag_mends_it(codec):
+    data = unicodedata.normalize("NFD", VIETNAMESE).encode(codec)
+    (notice,) = read_document_bytes(data).notices
+    assert "--encoding" in notice.text
+    assert read_document_bytes(data, encoding=codec) == VIETNAMESE

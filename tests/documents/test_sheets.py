@@ -137,3 +137,67 @@ def test_a_tables_code_page_gets_one_notice_for_the_batch(tmp_path):
     proposals = read_proposals(path)
     assert [proposal.text.notices for proposal in proposals] == [(), ()]
     assert [("cp874" in notice.text, notice.needs_human) for notice in proposals.notices] == [(True, False)]
+
+
+@pytest.mark.parametrize("numbers", [["(1)", "(2)", "(3)"], [1, 2, 3], ["A", "B", "1"]])
+def test_an_official_forms_column_numbers_and_groups_are_no_proposals(read, numbers):
+    rows = [
+        ["STT", "Nội dung", "Kinh phí"],
+        numbers,
+        ["I", "Kinh doanh"],
+        [1, MAIL, 18],
+        ["II", "Vận tải", 30],
+        [1, VAN, 30],
+    ]
+    assert read(rows) == [f"{MAIL}\nKinh phí: 18\nGroup: Kinh doanh", f"{VAN}\nKinh phí: 30\nGroup: Vận tải"]
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "Sub-total", "Marketing total", "Total for May", "Cộng", "รวม"])
+def test_a_subtotal_is_no_proposal(read, label):
+    for total in (["", label, 18], [label, "", 18]):
+        assert read([HEADER, ROWS[0], total, ROWS[1]]) == [f"{MAIL}\nBudget: 18", f"{VAN}\nBudget: 30"]
+
+
+def test_a_proposal_may_start_with_total(read):
+    assert read([HEADER, ROWS[0], ["P2", "Total rebrand", 30]])[1] == "Total rebrand\nBudget: 30"
+
+
+@pytest.mark.parametrize("gap", [[], [""]])
+def test_a_form_may_have_two_answers_in_a_row(read, gap):
+    rows = [["Title", "Van", *gap, "Owner", "Ann"], ["Budget", 48000, *gap, "Insured:", "No"], ["Proposal", VAN]]
+    assert read(rows) == [f"# Van\n{VAN}\nOwner: Ann\nBudget: 48000\nInsured: No"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "lines"),
+    [
+        (
+            [["Legal", "Yes"], ["Insured", "No"], ["Audited", "No"]],
+            "| Legal | Yes |\n| Insured | No |\n| Audited | No |",
+        ),
+        ([["Bảo hiểm", "Không"], ["Kiểm toán", "Có"]], "| Bảo hiểm | Không |\n| Kiểm toán | Có |"),
+        ([["Has the board agreed?"], ["No"]], "Has the board agreed?: No"),
+        ([["Yes"], ["No"]], "Yes\nNo"),
+        ([["No", "Item"], [1, "Van"]], "No: 1; Item: Van"),
+    ],
+)
+def test_an_answer_is_not_a_header(tmp_path, rows, lines):
+    workbook(Plans=[HEADER, ROWS[0]], Checks=rows).save(path := tmp_path / "a.xlsx")
+    assert read_proposals(path)[0].text.endswith(f"# Checks\n{lines}")
+
+
+@pytest.mark.parametrize(
+    ("number", "number_format", "text"),
+    [
+        (-0.03, "[Color10]0.0%▲;[Red]0.0%▼", "3.0%▼"),
+        (-500, '"up "0;"down "0', "down 500"),
+        (-500, "$0;[Red]$0", "-$500"),
+        (0, "▲0%;▼0%;0%", "0%"),
+        (0, "0;-0;;@", "0"),
+    ],
+)
+def test_a_number_takes_its_own_part_of_a_format(tmp_path, number, number_format, text):
+    book = workbook(Plans=[HEADER, ["P1", MAIL, number]])
+    book["Plans"]["C2"].number_format = number_format
+    book.save(path := tmp_path / "a.xlsx")
+    assert read_proposals(path)[0].text == f"{MAIL}\nBudget: {text}"

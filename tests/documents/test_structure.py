@@ -1,9 +1,12 @@
 """Tables, list numbers, equations, charts, forms and pictures, in every format that has them."""
 
+from datetime import date
+
 import docx
 import pytest
 from made_files import at, image, page, paragraph, pdf, png, rewritten, run, saved, slide_with, text_box, word, workbook
 from openpyxl.drawing.image import Image
+from openpyxl.styles import Font
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.util import Inches
@@ -270,3 +273,81 @@ def test_a_shape_is_placed_by_its_group():
     assert read_document_bytes(saved(deck)) == "Seen\nGrouped"
     group.left = Inches(30)
     assert read_document_bytes(saved(deck)) == "Seen"
+
+
+@pytest.mark.parametrize(
+    ("boxes", "text"),
+    [
+        ({(5, 3): "$40,000", (1, 2): "Lease", (1, 3): "$900", (5, 2): "Buy"}, "| Lease | Buy |\n| $900 | $40,000 |"),
+        ({(1, 4): "Last", (5, 2): "Right", (1, 2): "Left", (1, 1): "First"}, "First\nLeft\nRight\nLast"),
+    ],
+)
+def test_shapes_are_read_where_they_stand(boxes, text):
+    deck, slide = slide_with("")
+    for (left, top), words in boxes.items():
+        slide.shapes.add_textbox(Inches(left), Inches(top), Inches(3), Inches(1)).text_frame.text = words
+    assert read_document_bytes(saved(deck)) == text
+
+
+def test_a_charts_dates_are_dates():
+    deck, slide = slide_with("")
+    data = CategoryChartData()
+    data.categories = [date(2026, 1, 1), date(2026, 2, 1)]
+    data.add_series("Sales", (410, 170))
+    slide.shapes.add_chart(XL_CHART_TYPE.LINE, 0, Inches(2), Inches(5), Inches(4), data)
+    assert read_document_bytes(saved(deck)).endswith("| 2026-01-01 | 410 |\n| 2026-02-01 | 170 |")
+
+
+def test_a_digit_raised_by_hand_is_not_part_of_the_figure():
+    lift = '<w:position w:val="8"/>'
+    assert read_document_bytes(word(paragraph(run("$500"), run("2", lift)))) == "$500^2"
+    assert read_document_bytes(word(paragraph(run("$500", lift), run("2", lift)))) == "$5002"
+    assert read_document_bytes(page("$500<span style='position: relative; top: -.5em'>2</span>")) == "$500^2"
+
+
+def typed_in(kind, font, letter):
+    if kind == "docx":
+        return word(paragraph(run(letter, f'<w:rFonts w:ascii="{font}"/>')))
+    if kind == "docx symbol":
+        return word(paragraph(f'<w:r><w:sym w:font="{font}" w:char="F0{ord(letter):X}"/></w:r>'))
+    if kind == "pdf":
+        sign = f"/Span <</ActualText <FEFFF0{ord(letter):X}>>> BDC {at(72, 700, 'a')} EMC"
+        return pdf(sign, font=f"/BaseFont/ABCDEF+{font.replace(' ', '')}")
+    if kind == "pptx":
+        document, slide = slide_with(letter)
+        slide.shapes[0].text_frame.paragraphs[0].runs[0].font.name = font
+    elif kind == "xlsx":
+        document = workbook(Plan=[["Proposal"], [letter]])
+        document["Plan"]["A2"].font = Font(name=font)
+    else:
+        return page(f"<font face='{font}'>{letter}</font>")
+    return saved(document)
+
+
+@pytest.mark.parametrize("kind", ["docx", "docx symbol", "pdf", "pptx", "xlsx", "html"])
+@pytest.mark.parametrize(
+    ("font", "letter", "sign"), [("Wingdings 2", "R", "☑"), ("Wingdings 2", "£", "☐"), ("Wingdings", "þ", "☑")]
+)
+def test_a_box_in_a_symbol_font_is_a_box(kind, font, letter, sign):
+    assert read_document_bytes(typed_in(kind, font, letter)) == sign
+
+
+@pytest.mark.parametrize(
+    ("style", "text"),
+    [
+        ("p {display: flex}", "12 500"),
+        ("p {display: inline-grid}", "12 500"),
+        ("i {display: block}", "12 500"),
+        ("i {margin-left: 2em}", "12 500"),
+        ("* {margin-left: 0}", "12500"),
+        ("i:after {content: ' Baht'} b::before {content: attr(title) ': '}", "Fee: 12500 Baht"),
+        ("i:after {content: '0'; display: none}", "12500"),
+    ],
+)
+def test_a_pages_styles_part_its_figures_and_add_to_them(style, text):
+    assert read_document_bytes(page(f"<style>{style}</style><p><b title=Fee>12</b><i>500</i>")) == text
+
+
+@pytest.mark.parametrize("style", ["ul {list-style: upper-alpha inside}", "li {list-style-type: upper-latin}"])
+def test_a_list_is_lettered_by_its_style(style):
+    assert read_document_bytes(page(f"<style>{style}</style><ul><li>Mail<li>Wait</ul>")) == "A. Mail\nB. Wait"

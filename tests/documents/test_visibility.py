@@ -1,10 +1,13 @@
 """Text that is hidden or struck out, in every format that can hide or strike it."""
 
+import io
+
 import pytest
-from made_files import at, image, page, paragraph, pdf, run, saved, slide_with, text_box, word, workbook
+from made_files import at, image, page, paragraph, pdf, png, run, saved, slide_with, text_box, word, workbook
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Color, Font, PatternFill
+from PIL import Image
 from pptx.dml.color import RGBColor
 from pptx.enum.dml import MSO_THEME_COLOR
 from pptx.util import Inches, Pt
@@ -127,9 +130,14 @@ HIDDEN = {
     "pptx off the slide": lambda: in_deck(lambda _slide, box, _font: setattr(box, "left", Inches(20))),
     "pptx shape": lambda: in_deck(lambda _slide, box, _font: box.element[0][0].set("hidden", "1")),
     "pptx under a box": lambda: in_deck(lambda slide, _box, _font: rectangle(slide, "FFFFFF")),
+    "pptx under a picture": lambda: in_deck(
+        lambda slide, _box, _font: slide.shapes.add_picture(png(), 0, Inches(1.5), Inches(8), Inches(2))
+    ),
     "pptx slide": with_hidden_slide,
     "xlsx white": lambda: in_sheet(font=Font(color="FFFFFF")),
     "xlsx white by theme": lambda: in_sheet(font=Font(color=Color(theme=0))),
+    "xlsx white by format": lambda: in_sheet(number_format="[White]@"),
+    "xlsx blank for text": lambda: in_sheet(number_format="0;-0;0;"),
     "xlsx blank format": lambda: in_sheet(number_format=";;;"),
     "xlsx column": lambda: in_sheet(lambda sheet: setattr(sheet.column_dimensions["B"], "hidden", True)),
     "xlsx column of no width": lambda: in_sheet(lambda sheet: setattr(sheet.column_dimensions["B"], "width", 0.1)),
@@ -160,6 +168,7 @@ VISIBLE = {
         notes="<</Subtype/Highlight/Rect[60 640 260 670]/QuadPoints[60 670 260 670 60 640 260 640]/C[1 1 0]>>"
     ),
     "pptx white on navy": lambda: in_deck(white_on_navy),
+    "xlsx white for other values": lambda: in_sheet(number_format="[White]0;[White]-0"),
     "xlsx white on navy": lambda: in_sheet(font=Font(color="FFFFFF"), fill=PatternFill("solid", fgColor="000080")),
 }
 STRUCK = {
@@ -229,3 +238,12 @@ def test_a_scan_with_recognised_text_is_read_and_asks_for_a_person():
 def test_a_comment_for_an_editing_tool_asks_for_nobody(comment):
     text = read_document_bytes(f"{SEEN}\n<!-- {comment} -->".encode(), "a.md")
     assert (text, [notice.needs_human for notice in text.notices]) == (SEEN, [False])
+
+
+def test_text_under_a_picture_that_may_be_see_through_is_read_and_asks_for_a_person():
+    Image.new("RGBA", (8, 8)).save(picture := io.BytesIO(), "PNG")
+    deck, slide = slide_with(SEEN)
+    slide.shapes.add_picture(picture, Inches(1), 0, Inches(5), Inches(1))
+    text = read_document_bytes(saved(deck))
+    assert SEEN in text
+    assert any("may cover text" in notice.text and notice.needs_human for notice in text.notices)
