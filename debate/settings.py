@@ -13,7 +13,7 @@ from .ledger import Side
 from .usage import Role
 
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
-DEFAULT_THRESHOLD = 0.25
+DEFAULT_THRESHOLD = 0.26
 
 Preset = Literal["fast", "balanced", "thorough"]
 ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
