@@ -1,6 +1,7 @@
 """A PDF page's characters and where they stand, with PDFium's faults in Thai and Vietnamese put right."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from ctypes import addressof, c_double, create_string_buffer
 from math import atan2, hypot, pi
@@ -13,8 +14,8 @@ HYPHENS = "\x02\ufffe"  # PDFium's marks for a hyphen at the end of a line
 SPACE = 0.15
 """The narrowest gap between words, as a share of the font's size."""
 
-_MARKS = "\u0300-\u036f\u0e31\u0e33-\u0e3a\u0e47-\u0e4e\uf701-\uf70e\uf710-\uf71a"
-_LETTER = re.compile(f".[{_MARKS}]*")
+_MARK = re.compile("[\u0300-\u036f\u0e31\u0e33-\u0e3a\u0e47-\u0e4e\uf701-\uf70e\uf710-\uf71a]")
+_WORD = re.compile(r"\S+")
 _THAI = re.compile("[ก-๛]")
 _THAI_OR_VIETNAMESE = re.compile("[ก-๛ăĂđĐĩũơƠưƯẠ-ỹ\u0300-\u0323]")
 _LINE = re.compile(f"[^\r\n{HYPHENS}]+|.", re.DOTALL)
@@ -89,21 +90,37 @@ class Characters:
         return indexes
 
     def _fragments(self, start: int, end: int) -> Iterator[_Fragment]:
-        """A line's words. One that was drawn in parts is given letter by letter, each with its accents."""
-        for word in re.compile(r"\S+").finditer(self.text, start, end):
-            is_whole = self.object_at(word.start()) == self.object_at(word.end() - 1)
-            for part in [word] if is_whole else _LETTER.finditer(self.text, *word.span()):
-                first, last = part.start(), part.end() - 1
-                letter = first + max(len(re.sub(f"[{_MARKS}]+$", "", part[0])) - 1, 0)
+        """A line's words, cut where they were drawn in parts. A letter keeps its accents."""
+        for word in _WORD.finditer(self.text, start, end):
+            for first, stop in self._parts(*word.span()):
+                letter = last = stop - 1
+                while letter > first and _MARK.match(self.text, letter):
+                    letter -= 1
                 left, right, baseline = self.extent(first, letter)
                 if letter < last:
                     if right < left:  # PDFium says a letter again for an accent that is drawn past the next one
                         continue
                     right = max(right, self.extent(last, last)[1])
-                if part[0].endswith("ำ") and (box := self._drawing.last_glyphs.get(self.object_at(last))):
-                    right = max(right, self.upright(box)[2])  # PDFium measures only the first of its glyphs
-                is_accent = re.match(f"(?!ำ)[{_MARKS}]", part[0])  # it starts where the next letter does
-                yield _Fragment(left - self.size(first) / 20 if is_accent else left, right, baseline, first, last + 1)
+                if self.text[last] == "ำ" and self.object_at(letter) == (text := self.object_at(last)):
+                    box = self._drawing.last_glyphs.get(text)  # PDFium measures only the first of its glyphs
+                    right = max(right, self.upright(box)[2]) if box else right
+                if _MARK.match(self.text, first) and self.text[first] != "ำ":
+                    left -= self.size(first) / 20  # a lone accent starts where the next letter does
+                yield _Fragment(left, right, baseline, first, stop)
+
+    def _parts(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """Ranges that each lie in one text object, or are one letter. Halving finds them with few calls."""
+        while start < end:
+            text = self.object_at(start)
+            stop = end
+            if self.object_at(end - 1) != text:
+                stop = start + 1
+                if self.object_at(stop) == text:
+                    stop = bisect(range(end), False, stop, key=lambda index: self.object_at(index) != text)
+                while stop < end and _MARK.match(self.text, stop):
+                    stop += 1
+            yield start, stop
+            start = stop
 
     def upright(self, box: Box) -> Box:
         """A box as it lies once the page is turned to be read."""
