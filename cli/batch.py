@@ -111,6 +111,8 @@ def batch(
         try:
             totals = asyncio.run(work.run(proposals, concurrency, notes))
         finally:
+            if folder.moved_to:
+                say(f"The last batch had other proposals. Its sheet and reports are in {folder.moved_to}.", "yellow")
             for path in folder.set_aside:
                 say(f"An earlier sheet had been edited, so it was kept as {path}.", "yellow")
             if earlier := folder.earlier():

@@ -129,7 +129,7 @@ def print_estimate(inputs: list[dict[str, Any]], settings: opt.Given, as_json: b
         basis = (
             f"from {total.past_debates} stored debates"
             if total.past_debates
-            else "a rule of thumb until some are stored"
+            else "a rule of thumb until debates with these models and settings are stored"
         )
         print_line(f"Likely cost: {money(total.likely_cost)} ({basis})")
     return None

@@ -35,7 +35,7 @@ def list_debates(
         say("Nothing waits for a person." if pending else first_step)
     for entry in entries:
         verdict = (entry.verdict and entry.human_verdict) or entry.verdict or "-"
-        columns = f"{entry.id}  {_time(entry.created_at)}  {entry.status:<11}  {verdict:<24}"
+        columns = f"{entry.id}  {_time(entry.created_at)}  {_status(entry):<11}  {verdict:<24}"
         earlier = f"  (revises {entry.revises})" if entry.revises else ""
         print_line(f"{columns}  {entry.title[:60]}{earlier}{_person(entry)}")
     return None
@@ -45,9 +45,16 @@ def _time(moment: str) -> str:
     return f"{moment[:16].replace('T', ' ')}Z"
 
 
+def _status(entry: "Entry") -> str:
+    """The stored `decided` would read as if a person had decided."""
+    return "finished" if entry.status == "decided" else entry.status
+
+
 def _person(entry: "Entry") -> str:
+    if entry.pending:
+        return "  (needs a person)"
     if not entry.human_verdict:
-        return "  (needs a person)" if entry.pending else ""
+        return f"  (replaced by {entry.replaced_by})" if entry.replaced_by else ""
     who, when = entry.decided_by and f" by {entry.decided_by}", entry.decided_at and f", {_time(entry.decided_at)}"
     why = entry.decided_note and f": {' '.join(entry.decided_note.split())}"
     own = f"  (the debate: {entry.verdict})" if entry.verdict not in (None, entry.human_verdict) else ""
@@ -94,7 +101,7 @@ def show(
             if as_json:
                 print_json({**entry.model_dump(include={"id", "status", "error"}), **dict(timeline)})
             else:
-                print_line(f"{entry.id}: {entry.status}. {entry.error or ''}".strip())
+                print_line(f"{entry.id}: {_status(entry)}. {entry.error or ''}".strip())
                 out.print(trace_view(timeline))
         else:
             record = store.get(entry.id)

@@ -14,6 +14,6 @@ class Found:
     page: int | None = None
     row: int | None = None
     before: str | None = None
-    """The passage before it in the same file."""
+    """The passage before it in the same file. One from another section starts with that section's name in brackets."""
     after: str | None = None
-    """The passage after it in the same file."""
+    """The passage after it, likewise."""

@@ -132,9 +132,11 @@ class Index:
         return terms
 
     def found(self, ids: Sequence[int]) -> Iterator[Found]:
-        sql = """SELECT file, text, heading, page, row,
-            (SELECT text FROM passages WHERE id = p.id - 1 AND file = p.file),
-            (SELECT text FROM passages WHERE id = p.id + 1 AND file = p.file) FROM passages p WHERE id = ?"""
+        # A neighbour from another section names it, or it would be read as a part of this one.
+        neighbour = """SELECT CASE WHEN heading IS p.heading THEN text
+            ELSE '(' || coalesce(heading, file) || ') ' || text END FROM passages WHERE file = p.file AND id = p.id"""
+        sql = f"""SELECT file, text, heading, page, row, ({neighbour} - 1), ({neighbour} + 1)
+            FROM passages p WHERE id = ?"""
         return (Found(*row) for passage in ids for row in self._db.execute(sql, [passage]))
 
 

@@ -98,6 +98,8 @@ def _fitting_part(line: Line, reason: str, most_words: int) -> str | None:
         return line.text
     if most_words < _SHORTEST_QUOTE or line.shape == "code":
         return None
+    if line.decided:  # A past decision gives up its title first.
+        return first_words(line.decided, most_words)
     sentences = _SENTENCE_GAP.split(line.text)
     wanted = set(re.findall(r"\w{3,}", reason.lower()))
     best = max(sentences, key=lambda sentence: len(wanted.intersection(re.findall(r"\w{3,}", sentence.lower()))))

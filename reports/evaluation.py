@@ -36,26 +36,38 @@ def _names(evaluation: Data) -> dict[str, str]:
 
 def _conclusion(evaluation: Data) -> str:
     """One sentence: how the debate did beside each baseline, by the measure that the labels allow, and at what cost."""
-    figure, names = f"{evaluation['match']}_agreement", _names(evaluation)
+    figure, systems = f"{evaluation['match']}_agreement", evaluation["systems"]
     measure = "the four verdicts" if evaluation["match"] == "verdict" else "approving or not"
-    debate, by_standing = evaluation["systems"]["debate"], defaultdict[str, list[str]](list)
-    for system, differences in evaluation["differences"].items():
-        baseline, gap = evaluation["systems"][system], differences[figure]
-        if not gap:
-            continue
+    opening = f"On {measure}, the debate agreed with {_share(systems['debate'][figure])[0]} of the labels"
+    gaps = {system: own[figure] for system, own in evaluation["differences"].items() if own[figure]}
+    if not gaps:
+        return f"{opening}, and no baseline was run."
+    names = {system: name.lower() for system, name in _names(evaluation).items()}
+    names |= {"vote": f"a vote of {evaluation['votes']}", "full": "a full-length debate", "title": "the title alone"}
+    by_standing = defaultdict[str, list[str]](list)
+    for system, gap in gaps.items():
         standing = (
             "better than" if gap["low"] > 0 else "worse than" if gap["high"] < 0 else "not clearly different from"
         )
-        price = _times_the_cost(debate["means"], baseline["means"])
-        by_standing[standing].append(f"{names[system].lower()} ({_share(baseline[figure])[0]}{price})")
-    comparisons = [f"{standing} {' and '.join(baselines)}" for standing, baselines in by_standing.items()]
-    opening = f"On {measure}, the debate agreed with {_share(debate[figure])[0]} of the labels"
-    return f"{opening}: {'; '.join(comparisons)}." if comparisons else f"{opening}, and no baseline was run."
+        # Several baselines' figures are easier to read in the table below.
+        agreement = f" ({_share(systems[system][figure])[0]})" if len(gaps) == 1 else ""
+        by_standing[standing].append(names[system] + agreement)
+    clauses = [f"{standing} {_listed(baselines)}" for standing, baselines in by_standing.items()]
+    clauses += _price(systems["debate"]["means"], {names[system]: systems[system]["means"] for system in gaps})
+    return f"{opening}, which is {'; '.join(clauses)}."
 
 
-def _times_the_cost(debate: Data, baseline: Data) -> str:
-    unit = "cost" if debate["cost"] and baseline["cost"] else "tokens"
-    return f", at {debate[unit] / baseline[unit]:.1f} times its {unit}" if baseline[unit] else ""
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _price(debate: Data, baselines: Mapping[str, Data]) -> list[str]:
+    """A clause on the debate's cost beside the dearest and the cheapest baseline. Without prices, it counts tokens."""
+    unit = "cost" if all(means["cost"] for means in (debate, *baselines.values())) else "tokens"
+    verb, amount = ("cost", "as much as") if unit == "cost" else ("used", "as many tokens as")
+    ratios = sorted((debate[unit] / means[unit], name) for name, means in baselines.items() if means[unit])
+    ends = [f"{ratio:.1f} times {amount} {name}" for ratio, name in ratios[:1] + ratios[1:][-1:]]
+    return [f"the debate {verb} {'from ' if ends[1:] else ''}{' to '.join(ends)}"] if ends else []
 
 
 def _share(share: Data | None) -> tuple[str, str]:

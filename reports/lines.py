@@ -32,6 +32,8 @@ class Line:
     """Where it comes from, unless that is simply the proposal: the file, heading, page or row."""
     header: list[str] = field(default_factory=list[str])
     """For a table's row below the first, the names of the columns."""
+    decided: str = ""
+    """For a past decision, its verdict and reason without its title."""
 
     @property
     def is_evidence(self) -> bool:
@@ -54,9 +56,11 @@ def lines_of(passages: list[Passage], words: Words) -> dict[int, Line]:
     lines: dict[int, Line] = {}
     first_row = None
     for passage in passages:
-        shape, cells = _split(_precedent_text(passage.precedent, words) if passage.precedent else passage.text)
+        past = passage.precedent
+        decided = _verdict_and_reason(past, words) if past else ""
+        shape, cells = _split(f"“{precedent_title(past)}”: {decided}" if past else passage.text)
         pieces = [[cell] if shape == "code" else _BOLD.split(cell) for cell in cells]
-        line = lines[passage.number] = Line(passage, shape, pieces, _place(passage, words))
+        line = lines[passage.number] = Line(passage, shape, pieces, _place(passage, words), decided=decided)
         if shape == "row" and (header := passage.header or first_row):
             line.header = [_BOLD.sub(r"\1", name) for name in _split(header)[1]]
         in_table = shape in ("row", "rule") and passage.text.startswith("|") and not line.is_evidence
@@ -82,9 +86,9 @@ def precedent_title(precedent: Precedent) -> str:
     return one_line(precedent.proposal.strip().partition("\n")[0].lstrip("# "), _PRECEDENT_TITLE_CHARS)
 
 
-def _precedent_text(precedent: Precedent, words: Words) -> str:
+def _verdict_and_reason(precedent: Precedent, words: Words) -> str:
     verdict = words["answer"].get(precedent.verdict, precedent.verdict)
-    return one_line(f"“{precedent_title(precedent)}”: {verdict}. {precedent.note or ''}")
+    return one_line(f"{verdict}. {precedent.note or ''}")
 
 
 def _place(passage: Passage, words: Words) -> str:

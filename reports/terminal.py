@@ -18,7 +18,7 @@ __all__ = ["decision_view", "plain", "transcript_view", "turn_view"]
 _COLOURS = {
     code: colour
     for colour, codes in {
-        "green": "APPROVED PROPONENT_WINS advocate met",
+        "green": "APPROVED PROPONENT_WINS advocate met resolved",
         "cyan": "APPROVED_WITH_CONDITIONS CONSENSUS condition upheld",
         "yellow": "NEEDS_REVISION rework not_stated",
         "red": "REJECTED OPPONENT_WINS fatal not_met",
@@ -183,7 +183,7 @@ def _grounds_and_advice(out: Outline, report: Report) -> list[str]:
     for ground in brief.grounds:
         point = ground.point
         out.gap()
-        ruled = _coded(point.ruling.ruling) if point.ruling else ""
+        ruled = _coded(report.ruled(point)) if point.ruling else ""
         cites = "" if ground.excerpts else _cites([line.passage.number for line in quotes_of(point, report.lines)])
         out.add((f"{point.id} ", "bold"), ruled, f": {ground.reason}" if ground.reason else "", cites)
         for excerpt in ground.excerpts:
@@ -198,9 +198,10 @@ def _grounds_and_advice(out: Outline, report: Report) -> list[str]:
 
 def _ruling(out: Outline, report: Report, thread: Thread, indent: int) -> None:
     point, inner = thread.point, indent + 2
-    history = [point.author, "a judge's finding" if point.kind == "finding" else point.status]
+    author = "a person's reason" if point.carried_from == FROM_PERSON else point.author
+    history = list(filter(None, [author, "a judge's finding" if point.kind == "finding" else report.status(point)]))
     history += [f"repeats {point.repeats}"] if point.repeats else []
-    ruled = point.ruling.ruling if point.ruling else "not ruled on"
+    ruled = report.ruled(point) or "not ruled on"
     out.add((f"{point.id} ", "bold"), _coded(ruled), (f" ({', '.join(history)})", "dim"), indent=indent)
     out.add(point.claim, indent=inner)
     in_moves = report.evidence_in([number for move in point.moves for number in move.passages], thread)
@@ -213,7 +214,7 @@ def _ruling(out: Outline, report: Report, thread: Thread, indent: int) -> None:
     if point.ruling and point.ruling.reason != point.claim:
         out.add(("Ruling: ", "bold"), point.ruling.reason, indent=inner)
     for opinion in point.ruling.dissent if point.ruling else []:
-        said = f"Dissent ({opinion.judge}: {opinion.ruling}): "
+        said = f"Dissent ({opinion.judge}: {report.dissented(point, opinion.ruling)}): "
         action = f" {opinion.action}" if opinion.action else ""
         out.add((said, "bold"), opinion.reason, action, _cites(opinion.passages), indent=inner)
     for repeat in thread.repeats:

@@ -7,9 +7,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..debate.errors import InputError
-from ..debate.ledger import GRAVITY, Point
+from ..debate.ledger import GRAVITY, Point, Ruled
 from ..debate.passages import Source
 from ..debate.record import Record
+from ..debate.revisions import FROM_PERSON
 from .brief import brief_of
 from .lines import Line, lines_of
 from .marked import Stretch, marked_text
@@ -77,6 +78,26 @@ class Report:
             for number in passages_used(point):
                 cited.setdefault(number, []).append(point)
         return cited
+
+    def ruled(self, point: Point) -> str:
+        """The code of a point's ruling, if any. An earlier objection that this version answers reads `resolved`."""
+        resolutions = self.record.revision.resolutions if self.record.revision else []
+        if any(one.resolved and one.point == point.id for one in resolutions):
+            return "resolved"
+        return point.ruling.ruling if point.ruling else ""
+
+    def dissented(self, point: Point, ruled: Ruled) -> str:
+        """The code of a dissenting ruling, in the same terms."""
+        return "resolved" if point.carried_from and GRAVITY[ruled] <= GRAVITY["note"] else ruled
+
+    def status(self, point: Point) -> str:
+        """Where the debaters left a point. Empty where that would seem to contradict its ruling."""
+        return "" if self.ruled(point) == "resolved" or (point.ruling and point.status == "open") else point.status
+
+    def author(self, point: Point) -> str:
+        """Who raised a point. A critic defends a person's reason, but is not its author."""
+        is_persons = point.carried_from == FROM_PERSON
+        return self.words["say"]["persons_reason"] if is_persons else self.words.name(point.author)
 
     def disputes(self, line: Line) -> list[Point]:
         """The objections that rest on a passage, gravest first."""

@@ -21,7 +21,7 @@ from ..reports.html import to_html
 from ..reports.index import index_pieces
 from ..reports.results import Row, results_csv
 from .locks import Lock
-from .protocols import Origin
+from .origins import Origin, unreadable_rows_columns
 
 _OVERVIEW_SHARE = 0.02
 """The most of the time that goes to rewriting the index and the CSV, which grow with the batch."""
@@ -31,12 +31,13 @@ _EARLIER = {
     "index.html": "index.earlier.html",
 }
 """Where an earlier run's results wait until a run has reached every proposal."""
+_REPORTS = "reports/*-" + "[0-9a-f]" * 10 + ".html"
 
 
 def outputs_in(folder: Path) -> list[Path]:
     """What earlier runs wrote there, which must not be read as proposals."""
     ours = [folder / name for name in (*_EARLIER, *_EARLIER.values())]
-    return [*ours, *folder.glob("results.edited-*.csv"), *folder.glob("reports/*-" + "[0-9a-f]" * 10 + ".html")]
+    return [*ours, *folder.glob("results.edited-*.csv"), *folder.glob("results.earlier-*"), *folder.glob(_REPORTS)]
 
 
 def report_name(source_id: str) -> str:
@@ -46,8 +47,8 @@ def report_name(source_id: str) -> str:
     return f"reports/{slug}-{hashlib.sha256(source_id.encode(errors='replace')).hexdigest()[:10]}.html"
 
 
-def _digest(sheet: bytes) -> bytes:
-    return hashlib.sha256(sheet).hexdigest().encode()
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
 
 
 def _digest_name(sheet: str) -> str:
@@ -62,13 +63,17 @@ class BatchFolder:
         self.fresh_debates = self.path / ".fresh-debates"
         self.set_aside: list[Path] = []
         """Sheets that somebody had edited, under their new names."""
+        self.moved_to: Path | None = None
+        """The folder that now has an earlier batch of other proposals."""
         self._rows: dict[str, Row | None] = dict.fromkeys(proposal.source_id for proposal in proposals)
+        self._unreadable_columns = unreadable_rows_columns(proposals)
         self._notices = [notice.text for notice in proposals.notices]
         self._next_overview, self._lock = 0.0, Lock(self.path / ".lock")
         try:
             (self.path / "reports").mkdir(parents=True, exist_ok=True)
             if not self._lock.take():
                 raise InputError(f"Another batch is writing to {self.path}. Wait for it, or choose another --out.")
+            self._move_other_batch(proposals)
             self._keep_earlier()
             (self.path / "results.jsonl").write_bytes(b"")
         except OSError as error:
@@ -84,7 +89,8 @@ class BatchFolder:
         self._lock.release()
 
     def add(self, proposal: Proposal, record: Json | None, error: str, not_started: bool = False) -> None:
-        source_id, columns = proposal.source_id, Origin.of(proposal).columns
+        source_id = proposal.source_id
+        columns = self._unreadable_columns.get(source_id) or Origin.of(proposal).columns
         with self._writing():
             if record:
                 parsed, report = Record.model_validate(record), report_name(source_id)
@@ -118,6 +124,19 @@ class BatchFolder:
             self._keep_if_edited(_EARLIER["results.csv"])
             for path in [*self.earlier(), self.path / _digest_name(_EARLIER["results.csv"])]:
                 path.unlink(missing_ok=True)
+
+    def _move_other_batch(self, proposals: Proposals) -> None:
+        """Move the last batch to a folder of its own, if it had a proposal that this one lacks, by id and title."""
+        listed, reports = self.path / ".proposals", list(self.path.glob(_REPORTS))
+        ours = {_digest(json.dumps([one.source_id, one.title]).encode()) for one in proposals if not one.error}
+        if reports and not (listed.exists() and ours.issuperset(listed.read_bytes().split())):
+            names = (self.path / f"results.earlier-{number}" for number in itertools.count(1))
+            self.moved_to = next(name for name in names if not name.exists())
+            (self.moved_to / "reports").mkdir(parents=True)
+            for path in [*(self.path / name for name in _EARLIER), *self.earlier(), *reports]:
+                if path.exists():
+                    path.rename(self.moved_to / path.relative_to(self.path))
+        self._replace(listed.name, b"\n".join(sorted(ours)))
 
     def _keep_earlier(self) -> None:
         for name, earlier in _EARLIER.items():

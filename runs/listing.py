@@ -23,6 +23,8 @@ _ENTRY = {
     "decided_at": "h.at",
     "decided_note": "h.note",
     "revises": "(SELECT debate FROM proposals WHERE id = p.revises)",
+    "replaced_by": """CASE WHEN d.verdict NOT NULL
+        THEN coalesce((SELECT debate FROM proposals WHERE revises = p.id), nullif(p.debate, d.id)) END""",
 }
 _FINAL_VERDICT = "coalesce(h.verdict, d.verdict)"
 _PENDING = "(h.id IS NULL AND (d.status = 'waiting' OR d.needs_human))"

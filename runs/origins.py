@@ -46,6 +46,22 @@ def _columns(proposal: Proposal, text: str) -> dict[str, str]:
     return {header: cell for header in headers if (cell := proposal.fields.get(normalise_header(header)))}
 
 
+def unreadable_rows_columns(proposals: Sequence[Proposal]) -> dict[str, dict[str, str]]:
+    """The own columns of each row that has an error, by its id. It has no text, so the others give the headers."""
+    typed: dict[str, str] = {}
+    filled: set[str] = set()
+    for proposal in proposals:
+        if not proposal.error:
+            typed |= {normalise_header(header): header for header in Origin.of(proposal).columns}
+            filled.update(key for key, cell in proposal.fields.items() if cell)
+    not_own = filled - typed.keys()  # the id, the title and the proposal
+    return {
+        one.source_id: {typed.get(key, key): cell for key, cell in one.fields.items() if cell and key not in not_own}
+        for one in proposals
+        if one.error
+    }
+
+
 def read_keeping_back(path: AnyPath, exclude: Sequence[str], **options: Any) -> Proposals:
     """`read_proposals`, where each row's `Origin` still has the excluded columns."""
     proposals = read_proposals(path, exclude=exclude, **options)

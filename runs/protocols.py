@@ -31,7 +31,7 @@ class Entry(BaseModel):
     id: str
     """The debate's id."""
     status: Status
-    """`waiting` is paused for a person. `interrupted` and `failed` resume when they are run again."""
+    """`decided` is finished, and `waiting` paused for a person. `interrupted` and `failed` resume if run again."""
     title: str
     """The first line of the proposal or the motion."""
     created_at: str
@@ -52,11 +52,13 @@ class Entry(BaseModel):
     """Why."""
     revises: str | None = None
     """The id of the latest debate on the version before this one."""
+    replaced_by: str | None = None
+    """The id of the debate that now stands for its proposal, or for the next version, if that is another one."""
 
     @property
     def pending(self) -> bool:
-        """Paused for a person, or decided with a request for one that nobody has answered."""
-        return self.status == "waiting" or bool(self.needs_human and not self.human_verdict)
+        """Paused for a person, or finished with a request for one that no person or later debate has answered."""
+        return self.status == "waiting" or bool(self.needs_human and not (self.human_verdict or self.replaced_by))
 
 
 class DebateStore(Protocol):

@@ -308,3 +308,11 @@ def test_a_half_saved_settings_file_fails_nothing_and_a_retry_reads_the_mended_o
     configure(PRICES)
     client.post(upload.location, data={"action": "retry"}, headers=OWN)
     assert text_of(outcome(client, upload), ".answer") == "Needs revision"
+
+
+@pytest.mark.parametrize(
+    ("language", "label"), [("en", "Need a person"), ("vi", "Cần người xem xét"), ("th", "ต้องให้คนตรวจสอบ")]
+)
+def test_the_first_filter_is_for_those_that_need_a_person_not_for_all_undecided(client, debated, language, label):
+    debated("Buy a van.\nIt costs $30,000.\nIt pays back in a year.\nWe start in May.")
+    assert label in text_of(client.get("/", headers={"Accept-Language": language}), ".tile.waiting")

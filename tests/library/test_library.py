@@ -185,3 +185,9 @@ def test_processes_share_one_index(folder, spawn):
     outputs = [run.communicate(timeout=120) for run in runs]
     assert [[found["text"] for found in json.loads(out)] for out, _ in outputs] == [["Shop posters are exempt."]] * 2
     assert sum("Reading the library" in errors for _, errors in outputs) == 1
+
+
+def test_a_neighbour_from_another_section_names_it(tmp_path):
+    (tmp_path / "lease.md").write_text("Signed in May.\n\n## Rent\nIt is 80 a month.\n\n## Ending\nA penalty is due.\n")
+    [found] = open_library([tmp_path / "lease.md"]).search("80")
+    assert (found.before, found.after) == ("(lease.md) Signed in May.", "(Ending) A penalty is due.")

@@ -21,8 +21,11 @@ def test_one_sentence_compares_the_debate_with_each_baseline():
         "differences": {name: {"approval_agreement": {"low": low, "high": high}} for name, (low, high) in gaps.items()},
     }
     assert _conclusion(evaluation) == (
-        "On approving or not, the debate agreed with 80% of the labels: better than one call (50%, at 6.0 times its "
-        "cost) and title only (40%, at 10.0 times its tokens); not clearly different from vote of 3 (75%, at 1.0 times "
-        "its tokens); worse than no early stop (90%, at 0.5 times its tokens)."
+        "On approving or not, the debate agreed with 80% of the labels, which is better than one call and the title "
+        "alone; not clearly different from a vote of 3; worse than a full-length debate; the debate used from 0.5 "
+        "times as many tokens as a full-length debate to 10.0 times as many tokens as the title alone."
+    )
+    assert _conclusion(evaluation | {"differences": {"single": evaluation["differences"]["single"]}}).endswith(
+        "80% of the labels, which is better than one call (50%); the debate cost 6.0 times as much as one call."
     )
     assert _conclusion(evaluation | {"differences": {}}).endswith("80% of the labels, and no baseline was run.")

@@ -7,6 +7,7 @@ from typing import get_args
 import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
+from rich.console import Console
 
 from counterpoint.debate import ledger, usage
 from counterpoint.debate import record as schema
@@ -14,6 +15,7 @@ from counterpoint.debate.errors import InputError
 from counterpoint.debate.passages import Passage
 from counterpoint.reports import to_html, to_markdown
 from counterpoint.reports.html import to_authors_copy
+from counterpoint.reports.terminal import transcript_view
 from counterpoint.reports.text import one_line
 from counterpoint.reports.words import Words
 
@@ -263,3 +265,37 @@ def test_the_authors_copy_drops_what_a_person_overruled(records):
 )
 def test_a_text_is_never_cut_in_a_number(text, short):
     assert one_line(text, 29) == short
+
+
+@pytest.mark.parametrize("language", ["en", "vi", "th"])
+def test_a_resolved_objection_has_one_state_and_a_persons_reason_is_not_the_critics(records, language):
+    record, words = records("revision"), Words(language)
+    record.subject.language = language
+    point = next(point for point in record.points if point.id == "P1")
+    point.carried_from = "person"
+    point.ruling.dissent = [point.ruling.model_copy(update={"ruling": "dismissed"})]
+    page, resolved, persons = page_of(record), words["status"]["resolved"], words["say"]["persons_reason"]
+    assert text_of(page.select_one("#P1 header")).startswith(f"P1 {resolved} {persons} · {words['say']['asks']}")
+    assert text_of(page.select_one("#p10 .tag")) == f"P1 {resolved}"
+    markdown = text_of(markdown_page_of(record))
+    assert f"P1: {resolved} {persons}: " in markdown
+    for whole in (text_of(page), markdown):
+        assert words["ruling"]["dismissed"] not in whole
+        assert words["status"]["open"] not in whole
+    with (console := Console(width=200)).capture() as printed:
+        console.print(transcript_view(record))
+    assert "P1 resolved (a person's reason)" in printed.get()
+    assert "P2 condition (critic)" in printed.get()
+
+
+@pytest.mark.parametrize("language", ["en", "vi", "th"])
+def test_a_past_decision_that_is_cut_keeps_its_verdict_and_reason(records, language):
+    record = records("evidence")
+    record.subject.language, record.decision.headline = language, "Send it back."
+    record.passages[13].precedent.proposal = "Trả kho. " * 11 + "\nThe text."
+    record.passages[13].precedent.note = "No stock. " + "Why " * 30
+    point = next(point for point in record.points if point.id == "O1")
+    point.quotes, point.ruling.passages = [], [14]
+    page, verdict = page_of(record), Words(language)["answer"]["REJECTED"]
+    assert text_of(page.select_one(".ground .words")).startswith(f"{verdict}. No stock. Why")
+    assert text_of(page.select_one("#O1 .words")).startswith(f"“{'Trả kho. ' * 10}Trả kho.”: {verdict}. No stock.")

@@ -8,8 +8,10 @@ from loopback import error
 from scripts import PROPOSAL
 
 from counterpoint.documents import Proposal
-from counterpoint.graph import AccessError, InputError
+from counterpoint.graph import AccessError, InputError, ScriptedModel
+from counterpoint.reports.results import COLUMNS
 from counterpoint.runs import Store, batch, estimate, runner
+from counterpoint.runs.batch_folder import outputs_in
 from counterpoint.runs.runner import roster_for
 
 FAST = {"model": "gpt-4.1", "preset": "fast", "retries": 0}
@@ -190,3 +192,42 @@ def test_verdicts_typed_into_the_sheet_survive_a_rerun_and_are_read_back(tmp_pat
     [record] = json.loads(cli("decide", "--from", tmp_path / "results.edited-1.csv", "--json").stdout)
     assert [(one["verdict"], one["note"]) for one in record["human_decisions"]] == [("APPROVED", "ยอมรับความเสี่ยงได้")]
     assert "No new verdicts" in cli("decide", "--from", tmp_path / "results.edited-1.csv").stdout
+
+
+@pytest.mark.parametrize("flags", [[], ["--exclude", "Chủ trì"]])
+def test_an_unreadable_row_keeps_its_own_columns(tmp_path, cli, flags):
+    source = tmp_path / "plans.csv"
+    source.write_text("Title,Proposal,Chủ trì,note\nVan,Buy a van.,Lan,\nEmpty,,Minh,Late\n", "utf-8")
+    cli("batch", source, "--out", tmp_path / "out", "--model", "m", "--preset", "fast", *flags)
+    rows = list(csv.reader((tmp_path / "out" / "results.csv").read_text("utf-8-sig").splitlines()))
+    assert [row[len(COLUMNS) :] for row in rows] == [["Chủ trì", "note"], ["Lan", ""], ["Minh", "Late"]]
+
+
+@pytest.mark.parametrize("second_id", ["1", "2"])
+def test_a_batch_of_other_proposals_moves_the_last_one_aside_whole(server, tmp_path, cli, second_id):
+    server.script = ScriptedModel()
+    source, out = tmp_path / "plans.csv", tmp_path / "today"
+
+    def run_batch(*rows):
+        source.write_text("\n".join(["ID,Title,Proposal", *rows]))
+        return cli("batch", source, "--out", out, "--model", "m", "--preset", "fast").stderr
+
+    def files(folder):
+        paths = [folder / "index.html", *folder.glob("results.*[vl]"), *folder.glob("reports/*")]
+        return {path.relative_to(folder): path.read_bytes() for path in paths}
+
+    run_batch("1,Van,Buy a van.", "3,Empty,")
+    run_batch("1,Van,Buy a used van.", "4,Bike,Buy a bike.")
+    assert not list(out.glob("results.earlier*"))
+    first = files(out)
+    assert str(out / "results.earlier-1") in run_batch(f"{second_id},Shop,Open a shop.")
+    assert files(out / "results.earlier-1") == first
+    assert (len(first), len(files(out))) == (5, 4)
+    assert out / "results.earlier-1" in outputs_in(out)
+
+
+def test_an_estimate_says_which_stored_debates_it_lacks(tmp_path, cli):
+    batch(texts(1), context=FAST)
+    (tmp_path / "plan.md").write_text(PROPOSAL)
+    said = cli("batch", tmp_path / "plan.md", "--estimate", "--model", "gpt-4.1", "--preset", "thorough").stdout
+    assert "until debates with these models and settings are stored" in said

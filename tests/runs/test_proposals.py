@@ -143,3 +143,18 @@ def test_the_queue_searches_filters_and_sorts(store, tmp_path):
 
     revised = review("Buy a smaller van", {"revises": store.get(newest.id)})
     assert store.row(revised["id"]).columns == newest.columns
+
+
+@pytest.mark.parametrize("is_new_version", [False, True])
+def test_a_debate_that_was_replaced_no_longer_needs_a_person(store, cli, is_new_version):
+    first = review()
+    with store.database.writing() as connection:
+        connection.execute("UPDATE debates SET needs_human = 1")
+    row = cli("list", "--pending").stdout
+    assert ("  finished  " in row, "(needs a person)" in row, "decided" in row) == (True, True, False)
+    assert [entry["status"] for entry in json.loads(cli("list", "--json").stdout)] == ["decided"]
+
+    later = review(f"{PROPOSAL}\nMore.", {"revises": first}) if is_new_version else review(model="other")
+    assert first["id"] not in [entry.id for entry in store.list(pending=True)]
+    assert [entry.replaced_by for entry in store.list()] == [None, later["id"]]
+    assert f"(replaced by {later['id']})" in cli("list").stdout
