@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ..debate.evidence import can_search, citable
 from ..debate.jobs import Job
-from ..debate.ledger import REMEDIES, MoveName, Point
+from ..debate.ledger import GRAVITY, REMEDIES, MoveName, Point
 from ..debate.passages import Passage
 from ..debate.state import Debate, Speaker
 from .schemas import NULL, STRING, ReplySchemas, Schema, array_of, object_of, one_of, optional
@@ -90,7 +90,15 @@ class Grammar(ReplySchemas):
         return self._exactly([self.move(one_of([point]), names, NULL) for point, names in pressing[: self.items]])
 
     def rulings(self, batch: Sequence[Point]) -> Schema:
-        return self._exactly([self.ruling(one_of([point.id]), int(bool(point.carried_from))) for point in batch])
+        return self._exactly([self._ruling_on(point) for point in batch])
+
+    def _ruling_on(self, point: Point) -> Schema:
+        schema = self.ruling(one_of([point.id]), int(bool(point.carried_from)))
+        if self.is_small and point.remedy:
+            # A small judge that agrees with an objection calls it fatal, even if the critic asked only for a note.
+            allowed = [ruling for ruling in self.job.rulings if GRAVITY[ruling] <= point.asked_gravity]
+            schema["properties"]["ruling"] = one_of(allowed)
+        return schema
 
     def criteria(self, count: int) -> Schema:
         return self._exactly([self.criterion({"enum": [number]}) for number in range(1, count + 1)])

@@ -62,6 +62,15 @@ def test_figures_that_were_found_correct_are_not_called_a_mistake(embedded):
     assert not any("mistake" in sent.prompt for sent in embedded.received)
 
 
+@pytest.mark.parametrize(("model", "may_escalate"), [("local:3", False), ("local:8", True)])
+def test_a_small_judge_cannot_rule_more_gravely_than_the_critic_asked(embedded, model, may_escalate):
+    hold(None, model=model)
+
+    grammar = json.loads(embedded.received[-1].body["grammar"].partition("%json ")[2])
+    allowed = grammar["properties"]["rulings"]["prefixItems"][0]["properties"]["ruling"]["enum"]
+    assert allowed == ["dismissed", "note", "condition", "rework"] + ["fatal"] * may_escalate
+
+
 def test_the_estimate_counts_the_working(embedded, cli):
     result = cli("review", "-", "--model", "local:3", "--estimate", "--json", stdin=PROPOSAL)
     embedded.script = settled(turns={}, rulings={})
