@@ -13,6 +13,7 @@ _PIECES = re.compile(r"[\u0e00-\u0e7f]{1,6}|[\u3040-\ud7a3]{1,3}|[^\W\d]+|\d{1,3
 
 RETRY_ROOM = 150
 """Kept free for the chat template and for the note that asks again."""
+_LIKE_SIZE = 0.7
 _SMALL_WINDOW = 16_000
 """In a window up to this size the text comes first, and thinking gets only what the text leaves."""
 
@@ -44,12 +45,12 @@ def may_be_cut(reported: int, window: int | None) -> bool:
     return any(reported in (1 << power, (1 << power) + 2) for power in range(11, 21))
 
 
-def correction(speaker: Speaker, calls: Sequence[Call]) -> float:
+def correction(speaker: Speaker, calls: Sequence[Call], size: float = math.inf) -> float:
     """Real tokens per estimated token, from what this debate's calls to the speaker's model reported."""
     seen = [c for c in calls if c.model == speaker.model and c.outcome == "ok" and not c.estimated]
-    # The largest prompts have the mix of languages that the next large one will have.
-    largest = max((call.sized_at for call in seen), default=0)
-    ratios = [call.prompt_tokens / call.sized_at for call in seen if call.sized_at >= 0.7 * largest]
+    # A short prompt is mostly our English rules, so only earlier ones of about this size or more have a like mix.
+    like = _LIKE_SIZE * min(size, max((call.sized_at for call in seen), default=0))
+    ratios = [call.prompt_tokens / call.sized_at for call in seen if call.sized_at >= like]
     return max(1.08 * max(ratios), 0.5) if ratios else 1
 
 

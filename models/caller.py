@@ -99,7 +99,7 @@ class Caller:
         while True:
             dialect = endpoint.dialect
             sent = for_cache(request, self.debate, self.speaker, dialect, self.room)
-            prompt = round(sent.size * correction(self.speaker, self._all_calls))
+            prompt = round(sent.size * correction(self.speaker, self._all_calls, sent.size))
             limit = dialect.capped(min(retries.limit, max(self.window - prompt - RETRY_ROOM, self.reply_room)))
             call, reply = self._new_call(request, sent.size, endpoint, limit), None
             async with reserve(self.allowance, call, prompt + RETRY_ROOM, limit, price) as granted:
