@@ -26,10 +26,17 @@ def schemas_for(debate: Debate, speaker: Speaker, part: Sequence[Passage] = (), 
     unread = {p.number for p in debate.document} - {p.number for p in part or debate.document}
     labels = [debate.labels.get(number, number) for number in sorted(citable(debate, speaker) - unread)]
     ruled_on = [point.id for point in debate.to_rule_on()]
-    return Grammar(debate.job, speaker, labels, ruled_on, words or debate.settings.turn_words)
+    grammar = Grammar(debate.job, speaker, labels, ruled_on, words or debate.settings.turn_words)
+    working = debate.workings.get(speaker.name)
+    if working and working.claim == "incorrect" and debate.rounds == 1:
+        grammar.mistake = working.finding
+    return grammar
 
 
 class Grammar(ReplySchemas):
+    mistake: str | None = None
+    """What the speaker's own working found wrong. It is raised word for word: a small model garbles what it retells."""
+
     def __init__(
         self, job: Job, speaker: Speaker, labels: Sequence[int | str], ruled_on: Sequence[str], words: int
     ) -> None:
@@ -82,8 +89,17 @@ class Grammar(ReplySchemas):
     def points(self, moves: Mapping[str, Sequence[MoveName]]) -> Schema:
         if moves and self.is_small:
             return self._exactly([])  # after its opening, a small model's new points are copies of old ones
+        if self.mistake:
+            return self._only_the_mistake(self.mistake, self.point(one_of(REMEDIES)))
         remedy = one_of(REMEDIES) if self.needs_remedy else NULL
         return self._at_most(self.items // 2 if moves else self.items, self.point(remedy))
+
+    def findings(self) -> Schema:
+        findings = super().findings()
+        return self._only_the_mistake(self.mistake, findings["items"]) if self.mistake else findings
+
+    def _only_the_mistake(self, mistake: str, point: Schema) -> Schema:
+        return self._exactly([object_of(**point["properties"] | {"claim": one_of([mistake]), "calculation": NULL})])
 
     def moves(self, moves: Mapping[str, Sequence[MoveName]]) -> Schema:
         pressing = [(point, names) for point, names in moves.items() if point in self.ruled_on and names != ["concede"]]

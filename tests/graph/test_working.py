@@ -71,6 +71,15 @@ def test_a_small_judge_cannot_rule_more_gravely_than_the_critic_asked(embedded, 
     assert allowed == ["dismissed", "note", "condition", "rework"] + ["fatal"] * may_escalate
 
 
+@pytest.mark.parametrize("claim", ["incorrect", "correct"])
+def test_a_mistake_that_the_critic_found_is_raised_in_its_own_words(embedded, claim):
+    embedded.intercept = working(claim=claim)
+    hold(None, model="local:3")
+
+    raised_by = [sent.role for sent in embedded.received if json.dumps([LOSS]) in sent.body["grammar"]]
+    assert raised_by == ["critic"] * (claim == "incorrect")
+
+
 def test_the_estimate_counts_the_working(embedded, cli):
     result = cli("review", "-", "--model", "local:3", "--estimate", "--json", stdin=PROPOSAL)
     embedded.script = settled(turns={}, rulings={})
@@ -130,4 +139,4 @@ def test_the_single_call_gets_the_same_step(embedded):
     Target("single", context={"model": "local:3"}).run({"proposal": PROPOSAL})
 
     assert list(map(is_working, embedded.received)) == [True, True, False]
-    assert LOSS in embedded.received[-1].task
+    assert LOSS in embedded.received[-1].task and LOSS in embedded.received[-1].body["grammar"]
