@@ -107,8 +107,13 @@ class SideScores(BaseModel):
 class Working(BaseModel):
     """What a small model found when it worked the proposal's figures out."""
 
-    finding: str
+    result: str
+    comparison: str
     claim: Literal["correct", "incorrect"]
+
+    @property
+    def finding(self) -> str:
+        return f"{self.result} {self.comparison}"
 
 
 class Conclusion(BaseModel):

@@ -17,8 +17,8 @@ _FEWEST_NUMBERS = 3
 """Two inputs and a result. Asked to check a text with fewer, a model makes up a sum."""
 _ANY_SHORT_TEXT = r"(.|\n){1,1300}"
 """Ends a working that runs on, before its token limit would have it asked for again."""
-_FINDING_WORDS = 110
-"""As a turn's length, which leaves one claim two sentences."""
+_SENTENCE_WORDS = 70
+"""As a turn's length, which leaves each text one sentence."""
 
 
 def needs_working(debate: Debate, speaker: Speaker) -> bool:
@@ -39,8 +39,9 @@ def finding_request(debate: Debate, speaker: Speaker, steps: str) -> Request[Wor
     """Asks what these steps came to."""
     working = section("Working", (quoted(line) for line in steps.splitlines() if line.strip()))
     user = _proposal(debate) + working + section("Your task", [WORKING_TEXTS["sum_up"]])
-    finding = schemas_for(debate, speaker, words=_FINDING_WORDS).text()
-    schema = object_of(finding=finding, claim=one_of(["correct", "incorrect"]))
+    sentence = schemas_for(debate, speaker, words=_SENTENCE_WORDS).text()
+    # Given one field for both, a small model often leaves the amounts out.
+    schema = object_of(result=sentence, comparison=sentence, claim=one_of(["correct", "incorrect"]))
     return Request("finding", WORKING_TEXTS["ask"], user, schema, Working.model_validate, narrow=True)
 
 

@@ -11,21 +11,23 @@ from counterpoint.models.local import engine
 from counterpoint.prompts.texts import WORKING_TEXTS
 
 STEPS = "1. Orders: 1,000\n2. Return: 1,000 * 12 = 12,000"
-LOSS = "It returns 12,000 and not 70,000."
+RESULT, COMPARISON = "It returns 12,000.", "The proposal claims 70,000."
+LOSS = f"{RESULT} {COMPARISON}"
 
 
 def is_working(received):
     return received.prompt.startswith(WORKING_TEXTS["ask"])
 
 
-def working(steps=STEPS, finding=LOSS, claim="incorrect"):
+def working(steps=STEPS, result=RESULT, claim="incorrect"):
     """Answers the request for the steps, and the one for what they found."""
 
     def intercept(received):
         if not is_working(received):
             return None
         sums_up = WORKING_TEXTS["sum_up"] in received.prompt
-        return completion(received, json.dumps({"finding": finding, "claim": claim}) if sums_up else steps)
+        finding = {"result": result, "comparison": COMPARISON, "claim": claim}
+        return completion(received, json.dumps(finding) if sums_up else steps)
 
     return intercept
 
