@@ -30,12 +30,15 @@ def schemas_for(debate: Debate, speaker: Speaker, part: Sequence[Passage] = (), 
     working = debate.workings.get(speaker.name)
     if working and working.claim == "incorrect" and debate.rounds == 1:
         grammar.mistake = working.finding
+    grammar.worked_out = [one.finding for one in debate.workings.values() if one]
     return grammar
 
 
 class Grammar(ReplySchemas):
     mistake: str | None = None
     """What the speaker's own working found wrong. It is raised word for word: a small model garbles what it retells."""
+    worked_out: Sequence[str] = ()
+    """What any working found. A small judge's reason for a ruling on it is those very words, figures included."""
 
     def __init__(
         self, job: Job, speaker: Speaker, labels: Sequence[int | str], ruled_on: Sequence[str], words: int
@@ -114,6 +117,8 @@ class Grammar(ReplySchemas):
             # A small judge that agrees with an objection calls it fatal, even if the critic asked only for a note.
             allowed = [ruling for ruling in self.job.rulings if GRAVITY[ruling] <= point.asked_gravity]
             schema["properties"]["ruling"] = one_of(allowed)
+        if self.is_small and point.claim in self.worked_out:
+            schema["properties"]["reason"] = one_of([point.claim])
         return schema
 
     def criteria(self, count: int) -> Schema:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from loopback import completion, error
-from scripts import PROPOSAL, hold, reasons, roles, settled
+from scripts import PROPOSAL, hold, point, reasons, roles, settled, turn
 
 from counterpoint.evals import Target
 from counterpoint.models.local import engine
@@ -80,6 +80,16 @@ def test_a_mistake_that_the_critic_found_is_raised_in_its_own_words(embedded, cl
 
     raised_by = [sent.role for sent in embedded.received if json.dumps([LOSS]) in sent.body["grammar"]]
     assert raised_by == ["critic"] * (claim == "incorrect")
+
+
+def test_a_small_judges_reason_keeps_the_figures_that_were_worked_out(embedded):
+    objections = turn(point(LOSS, "rework"), point("Nobody owns it.", "rework"))
+    embedded.script = settled(turns={"critic": [objections]}, rulings={"O1": "rework", "O2": "note"})
+    hold(None, model="local:3")
+
+    grammar = json.loads(embedded.received[-1].body["grammar"].partition("%json ")[2])
+    rulings = grammar["properties"]["rulings"]["prefixItems"]
+    assert [ruling["properties"]["reason"].get("enum") for ruling in rulings] == [[LOSS], None]
 
 
 def test_the_estimate_counts_the_working(embedded, cli):
