@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import zlib
@@ -12,6 +13,8 @@ from counterpoint.models import catalog, rate_limits, retries
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell's background job ignores Ctrl-C, and the processes that tests start and interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 KEY = "sk-planted-0123456789abcdef"
 
