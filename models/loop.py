@@ -53,7 +53,21 @@ async def shared(work: Coroutine[Any, Any, T]) -> T:
     if on_shared_loop():
         return await work
     loop = _loops.get(os.getpid()) or await in_thread(_loop)
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
+    ended: Future[None] = Future()
+    ended.set_running_or_notify_cancel()
+
+    async def run() -> T:
+        try:
+            return await work
+        finally:
+            ended.set_result(None)
+
+    try:
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), loop))
+    except asyncio.CancelledError:
+        # Cancelled work still writes to the journal and the stream, which the caller is about to close.
+        await asyncio.wrap_future(ended)
+        raise
 
 
 async def in_thread(function: Callable[..., T], *args: Any) -> T:
