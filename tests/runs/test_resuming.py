@@ -57,7 +57,7 @@ def test_ctrl_c_at_every_step_boundary(server, monkeypatch, owner, method):
             pass
         with Store() as store:
             stopped = store.list()[0]
-            finished = sum(not call.fault for call in store.journal.calls(stopped.id))
+            finished = sum(call.outcome == "ok" for call in store.journal.calls(stopped.id))
         before = len(server.received)
         resumed = run({"proposal": PROPOSAL}, context=MODEL, fresh=True)
         assert (stopped.status, resumed["id"], outcome(resumed)) == ("interrupted", stopped.id, outcome(unbroken))
