@@ -17,7 +17,7 @@ desk: .venv/.core
 	$(BIN)/counterpoint desk $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: .venv/.dev
 	$(BIN)/ruff check .
