@@ -11,7 +11,7 @@ demo: about-demo .venv/.core
 about-demo:
 	@echo "This demo reviews examples/proposals/campaign.md. Unless you have set a model, it uses a small one, with no key."
 	@echo "The first run installs Python packages in .venv, and downloads SmolLM3-3B from Hugging Face:"
-	@echo "1.9 GB, or 6.2 GB to convert if the ready file is refused. The debate then takes about 5 minutes on 2 cores."
+	@echo "1.9 GB, or 6.2 GB to convert if the ready file is refused. The debate then takes 5 to 12 minutes on 2 cores."
 
 desk: .venv/.core
 	$(BIN)/counterpoint desk $(ARGS)
