@@ -46,4 +46,4 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,studio]'
 	@touch $@ .venv/.core .venv/.studio
 
--include bench/bench.mk serve/serve.mk
+-include bench/bench.mk apps/serve/serve.mk

@@ -17,9 +17,9 @@ from loopback import Loopback
 from scripts import move, point, turn
 from servers import TOKENS, TOKENS_SETTING, server_environment
 
+from apps.serve.cluster import Cluster, running
+from counterpoint.apps.server.remote_runner import RemoteRunner
 from counterpoint.graph import ScriptedModel
-from counterpoint.server.remote_runner import RemoteRunner
-from serve.cluster import Cluster, running
 
 PROPOSAL = "\n\n".join(
     f"Shop {n} gets a campaign. " + "The plan holds if orders grow as before. " * 7 for n in range(15)

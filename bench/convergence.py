@@ -11,17 +11,15 @@ import time
 from pathlib import Path
 
 from counterpoint.debate.settings import DEFAULT_EMBEDDER
-from counterpoint.similarity.embedder import embedder
-from counterpoint.similarity.repeats import find_repeats
+from counterpoint.evidence.embedder import embedder
+from counterpoint.evidence.repeats import find_repeats
 
 CASES = Path(__file__).parents[1] / "tests" / "support" / "close-repeats.jsonl"
 
 
 def seconds_to_run(script: str) -> float:
     start = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-c", f"from counterpoint.similarity.embedder import embedder; {script}"], check=True
-    )
+    subprocess.run([sys.executable, "-c", f"from counterpoint.evidence.embedder import embedder; {script}"], check=True)
     return time.perf_counter() - start
 
 

@@ -15,10 +15,10 @@ from typing import Any
 from harness import PROPOSAL_BYTES, print_table
 from prose import proposal, sentence
 
+from counterpoint.apps.desk.access import Access
+from counterpoint.apps.desk.app import DeskOptions, create_app, open_desk
 from counterpoint.debate.record import Record
 from counterpoint.debate.subject import DebateInput
-from counterpoint.desk.access import Access
-from counterpoint.desk.app import DeskOptions, create_app, open_desk
 from counterpoint.graph import ScriptedModel, build_graph
 from counterpoint.runs import Store, status
 from counterpoint.runs.origins import Origin

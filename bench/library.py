@@ -23,8 +23,8 @@ from harness import Json, children, cpu_seconds, peak_megabytes, print_table
 from prose import proposal, sentence
 
 from counterpoint.debate.settings import DEFAULT_EMBEDDER
-from counterpoint.library import open_library
-from counterpoint.similarity.embedder import Vectors, embedder
+from counterpoint.evidence import open_library
+from counterpoint.evidence.embedder import Vectors, embedder
 
 FILE_BYTES = 25_000
 SAMPLE_MEGABYTES = (0.05, 0.2)

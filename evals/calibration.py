@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from scipy import optimize, special
 
-from ..config.calibrations import save_calibration
 from ..debate.calibration import Calibration, Match, Trial
 from ..debate.errors import InputError, ModelError
 from ..graph.bindings import Models
+from ..models.config.calibrations import save_calibration
 from ..models.loop import wait_for
 from ..runs.runner import Context, OnEvent
 from .cases import Case, distinct, match_for

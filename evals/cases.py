@@ -9,7 +9,7 @@ from ..debate.calibration import Match
 from ..debate.errors import InputError
 from ..debate.record import Record, Verdict
 from ..documents.files import AnyPath
-from ..library.decided import read_decided, read_label
+from ..evidence.decided import read_decided, read_label
 from ..runs import Store
 
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints
 from ..debate.errors import InputError
 from ..debate.settings import DEFAULT_EMBEDDER, DEFAULT_THRESHOLD
 from ..documents.encoding import read_text
-from ..similarity.embedder import Embedder, embedder
-from ..similarity.repeats import find_repeats
+from ..evidence.embedder import Embedder, embedder
+from ..evidence.repeats import find_repeats
 
 _Texts = Annotated[list[Annotated[str, StringConstraints(pattern=r"\S")]], Field(min_length=1)]
 

@@ -12,7 +12,6 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from ..config.folders import data_folder
 from ..debate.errors import StoreError
 from ..debate.jobs import Review
 from ..debate.record import Verdict
@@ -21,10 +20,11 @@ from ..debate.settings import RoleSettings, Settings
 from ..debate.state import Debate
 from ..debate.subject import DebateInput
 from ..debate.usage import Call
+from ..evidence import library_digest
+from ..evidence.precedents import FROM_THE_STORE
 from ..graph.bindings import Models, bind
 from ..graph.single import single_review_graph
-from ..library import library_digest
-from ..library.precedents import FROM_THE_STORE
+from ..models.config.folders import data_folder
 from ..models.loop import in_thread
 from ..nodes.material import with_background
 from ..nodes.run import Run

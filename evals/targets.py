@@ -8,7 +8,6 @@ from typing import Any, Literal, get_args
 from langsmith.run_helpers import get_tracing_context, tracing_context  # pyright: ignore[reportUnknownVariableType]
 from pydantic import BaseModel
 
-from ..config.calibrations import with_calibration
 from ..debate.calibration import uncalibrated
 from ..debate.errors import AccessError, InputError, ModelError
 from ..debate.jobs import VERDICTS
@@ -17,6 +16,7 @@ from ..debate.rulings import median
 from ..debate.subject import DebateInput
 from ..debate.usage import Call, add_up
 from ..graph.bindings import Models, as_settings
+from ..models.config.calibrations import with_calibration
 from ..models.loop import all_of, in_thread, wait_for
 from ..runs import Store
 from ..runs.runner import Context, LocalRunner, OnEvent, roster_for

@@ -9,8 +9,8 @@ from langchain_core.runnables import Runnable
 
 from ..debate.errors import InputError
 from ..debate.settings import Settings
+from ..evidence.embedder import from_embeddings
 from ..nodes.run import Bindings
-from ..similarity.embedder import from_embeddings
 
 Models = BaseChatModel | Mapping[str, BaseChatModel] | None
 

@@ -15,10 +15,10 @@ from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import SecretStr
 
-from ..config.load import Config, is_embedded
-from ..config.providers import BUILT_IN, Api, Provider
 from ..debate.errors import AccessError
 from .client import async_client, sync_client
+from .config.load import Config, is_embedded
+from .config.providers import BUILT_IN, Api, Provider
 from .dialect import Dialect
 from .endpoint import Endpoint
 from .listing import Listing, listing_of

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from ..config.providers import CacheMarks, ReplyMode
+from .config.providers import CacheMarks, ReplyMode
 
 _SIMPLER_MODE: dict[str, ReplyMode] = {"json_schema": "json_object", "json_object": "prompted"}
 _OTHER_LIMIT_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}

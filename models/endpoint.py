@@ -10,11 +10,11 @@ from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from ..config.providers import Api, Provider
 from ..debate.request import Request
 from ..debate.settings import RoleSettings
 from . import formats
 from .client import redact
+from .config.providers import Api, Provider
 from .dialect import Dialect
 from .faults import Fault, fault_of
 from .listing import Listing

@@ -6,8 +6,8 @@ from typing import Any
 
 import openai
 
-from ..config.providers import Provider
 from .client import sync_client
+from .config.providers import Provider
 
 _UNANSWERED = (openai.OpenAIError, LookupError, StopIteration, TypeError, ValueError, AttributeError)
 _ASKING_SECONDS, _LOADING_SECONDS = 3, 120

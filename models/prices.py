@@ -8,8 +8,8 @@ from typing import Any
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice
 
-from ..config.load import Config, is_embedded
 from ..debate.usage import Price
+from .config.load import Config, is_embedded
 
 _FREE = Price(input=0, output=0)
 _VERSION = r"(-latest|-\d{4}-?\d\d-?\d\d)?"

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
 
-from ..config.providers import Provider
+from .config.providers import Provider
 from .loop import shared
 
 FIRST_GAP = 1.0

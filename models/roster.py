@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from langchain_core.language_models import BaseChatModel
 
-from ..config.load import Config, is_embedded
 from ..debate.errors import InputError
 from ..debate.language import tokens_per_word
 from ..debate.settings import Participant, with_both_sides
 from ..debate.state import ResolvedSettings, Speaker
 from ..debate.usage import Price, Role
 from .catalog import embedded_source, endpoint_for, expected_traits, own_endpoint, own_model_name
+from .config.load import Config, is_embedded
 from .endpoint import Endpoint
 from .local import engine
 from .prices import own_model_price, price_of

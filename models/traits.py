@@ -9,8 +9,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
-from ..config.providers import CacheMarks, Provider
 from ..debate.settings import RoleSettings
+from .config.providers import CacheMarks, Provider
 from .prices import listed_model
 
 ASSUMED_WINDOW = 128_000

@@ -17,9 +17,9 @@ from ..debate.stop import (
     pair_up,
     unmeasured,
 )
+from ..evidence.embedder import Embedder
+from ..evidence.repeats import find_repeats
 from ..prompts.forecast import limit_reached
-from ..similarity.embedder import Embedder
-from ..similarity.repeats import find_repeats
 from .services import Services
 
 

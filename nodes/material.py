@@ -9,11 +9,11 @@ from ..debate.passages import Passage, Precedent
 from ..debate.state import Debate
 from ..debate.subject import DebateInput
 from ..documents import read_text
-from ..library import open_library
-from ..library.precedents import FROM_THE_STORE, nearest_precedents, read_precedents
+from ..evidence import open_library
+from ..evidence.embedder import Embedder, ProcessEmbedder
+from ..evidence.precedents import FROM_THE_STORE, nearest_precedents, read_precedents
 from ..prompts.document import size_of
 from ..prompts.fit import PRECEDENTS_SHARE, TITLES_SHARE, line_size, room_of, take
-from ..similarity.embedder import Embedder, ProcessEmbedder
 from .run import Run
 
 _LONGEST_PRECEDENT, _LONGEST_NOTE, _LONGEST_TITLE = 700, 1000, 200

@@ -1,6 +1,5 @@
 """Derives the decision and completes the record. It calls no chat model."""
 
-from ..config.calibrations import with_calibration
 from ..debate.decision import decide
 from ..debate.errors import StoreError
 from ..debate.evidence import cited_evidence
@@ -11,6 +10,7 @@ from ..debate.rulings import resolutions, rule
 from ..debate.scorecard import scorecard_of
 from ..debate.state import Debate, Update
 from ..debate.usage import usage_of
+from ..models.config.calibrations import with_calibration
 from ..models.loop import in_thread
 from .convergence import measure_novelty
 from .services import Services, log

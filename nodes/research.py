@@ -8,10 +8,10 @@ from ..debate.evidence import PASSAGES_PER_QUERY, steps_left, steps_taken
 from ..debate.passages import Passage
 from ..debate.record import Search
 from ..debate.state import Debate, Speaker, Update
-from ..library import Found, SourceError, open_library, search_source
+from ..evidence import Found, SourceError, open_library, search_source
+from ..evidence.embedder import Embedder
 from ..models.loop import all_of, in_thread
 from ..prompts.forecast import limit_on_searching
-from ..similarity.embedder import Embedder
 from .services import Services
 
 

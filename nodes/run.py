@@ -8,17 +8,17 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
-from ..config.load import Config, load_config
 from ..debate.errors import ModelError
 from ..debate.jobs import JOBS
 from ..debate.record import JobName
 from ..debate.settings import Settings
 from ..debate.state import ResolvedSettings
 from ..debate.subject import DebateInput
+from ..evidence.embedder import Embedder, embedder
 from ..models.caller import Journal
+from ..models.config.load import Config, load_config
 from ..models.roster import Roster
 from ..prompts.digest import shaping
-from ..similarity.embedder import Embedder, embedder
 
 
 @dataclass(frozen=True)

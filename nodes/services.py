@@ -15,13 +15,13 @@ from langgraph.config import get_stream_writer
 from ..debate.errors import InputError, ModelError
 from ..debate.request import Request
 from ..debate.state import Debate, Json, Speaker
+from ..evidence.embedder import Embedder
+from ..evidence.retrieval import nearest_passages
 from ..models.caller import Caller, Overflow
 from ..models.loop import all_of, in_thread
 from ..models.roster import name_of
 from ..prompts.fit import Room
 from ..prompts.forecast import allowance, seconds_to_spare
-from ..similarity.embedder import Embedder
-from ..similarity.retrieval import nearest_passages
 from .run import Run
 
 T = TypeVar("T")

@@ -6,7 +6,6 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from ..config.folders import data_folder
 from ..debate.budget import Allowance
 from ..debate.errors import CounterpointError, InputError
 from ..debate.request import Request
@@ -14,6 +13,7 @@ from ..debate.settings import Settings
 from ..debate.subject import DebateInput
 from ..graph.bindings import as_settings
 from ..models.caller import Caller, Overflow
+from ..models.config.folders import data_folder
 from ..models.loop import in_thread
 from ..models.roster import Roster, name_of
 from ..nodes.intake import draft, prepare

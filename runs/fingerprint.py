@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..debate.jobs import JOBS
 from ..debate.subject import DebateInput
-from ..library import library_digest
+from ..evidence import library_digest
 from ..nodes.adapter import new_id
 from ..nodes.material import with_background
 from ..nodes.run import Run

@@ -8,8 +8,8 @@ from ..debate.passages import Precedent
 from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..documents.rows import normalise_header
-from ..library.precedents import nearest_precedents
-from ..similarity.embedder import Embedder
+from ..evidence.embedder import Embedder
+from ..evidence.precedents import nearest_precedents
 from .proposals import proposal_id
 from .protocols import Origin
 from .store import Store

@@ -10,21 +10,21 @@ from typing import Any
 from langchain_core.embeddings import Embeddings
 from langchain_core.runnables import Runnable
 
-from ..config.calibrations import recalibrated
 from ..debate.errors import CounterpointError, StoreError
 from ..debate.record import Record
 from ..debate.state import Json
 from ..debate.subject import DebateInput
+from ..evidence.embedder import Embedder
+from ..evidence.precedents import FROM_THE_STORE
 from ..graph.bindings import Models, as_settings, bind
 from ..graph.builder import compile_graph
-from ..library.precedents import FROM_THE_STORE
+from ..models.config.calibrations import recalibrated
 from ..models.loop import in_thread, wait_for
 from ..models.roster import Roster
 from ..nodes import intake
 from ..nodes.adapter import new_id
 from ..nodes.run import Run
 from ..prompts import forecast
-from ..similarity.embedder import Embedder
 from . import status
 from .database import explained
 from .estimates import History, history_of

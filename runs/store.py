@@ -9,11 +9,11 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Self
 
-from ..config.folders import data_folder
 from ..debate.errors import InputError
 from ..debate.human import human_decision
 from ..debate.ledger import Turn
 from ..debate.record import HumanDecision, Member, Record
+from ..models.config.folders import data_folder
 from ..reports.trace import Trace, trace_of
 from . import listing, proposals
 from .database import Database, explained

@@ -80,7 +80,7 @@ def cli():
     """Runs a command in this process, and returns its exit_code, stdout and stderr."""
     from typer.testing import CliRunner
 
-    from counterpoint.cli.app import app
+    from counterpoint.apps.cli.app import app
 
     return lambda *args, stdin=None: CliRunner().invoke(app, list(map(str, args)), stdin, catch_exceptions=False)
 
@@ -91,7 +91,7 @@ def spawn():
     started = []
 
     def start(*args, **options):
-        command = [sys.executable, "-m", "counterpoint.cli", *map(str, args)]
+        command = [sys.executable, "-m", "counterpoint.apps.cli", *map(str, args)]
         started.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options))
         return started[-1]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from counterpoint.config.load import load_config
 from counterpoint.graph import Settings
+from counterpoint.models.config.load import load_config
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
-from ...config.folders import cache_folder
 from ...debate.errors import InputError, ModelError
+from ..config.folders import cache_folder
 from .hub import download, look_up, was_refused
 from .progress import Notify, progress
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-REVIEW = [sys.executable, "-m", "counterpoint.cli", "review", "--preset", "fast"]
+REVIEW = [sys.executable, "-m", "counterpoint.apps.cli", "review", "--preset", "fast"]
 
 
 @pytest.mark.parametrize(("flags", "code"), [([], 0), (["--json", "--fail-on", "NEEDS_REVISION"], 1)])

@@ -7,8 +7,8 @@ import pytest
 from browser import LAPTOP, chromium
 from werkzeug.serving import make_server
 
-from counterpoint.desk.access import Access
-from counterpoint.desk.app import DeskOptions, create_app, open_desk
+from counterpoint.apps.desk.access import Access
+from counterpoint.apps.desk.app import DeskOptions, create_app, open_desk
 from counterpoint.graph import ScriptedModel
 from counterpoint.runs import Store, run
 

@@ -237,7 +237,7 @@ def test_hostile_text_in_every_field_and_file_name_stays_text(open_site, visit, 
 
 def test_each_refusal_in_a_browser(open_site, visit, debated, store, monkeypatch):
     monkeypatch.setenv("COUNTERPOINT_TOKENS", f"finance:{TOKEN}")
-    monkeypatch.setattr("counterpoint.desk.app.MOST_BYTES", 1000)
+    monkeypatch.setattr("counterpoint.apps.desk.app.MOST_BYTES", 1000)
     debate, site = debated(PLAN), open_site()
     page = visit(f"{site}/debates/{debate}")
     for token, arrives in (("wrong", "#problem"), (TOKEN, "#decide")):

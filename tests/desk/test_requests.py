@@ -12,8 +12,8 @@ import pytest
 from bs4 import BeautifulSoup
 from loopback import error
 
+from counterpoint.apps.desk.inbox import Failure
 from counterpoint.debate.notices import DocumentText, Notice
-from counterpoint.desk.inbox import Failure
 from counterpoint.runs.locks import Lock
 
 OWN = {"Origin": "http://localhost"}
@@ -105,7 +105,7 @@ def test_a_shared_desk_shows_nothing_before_signing_in(open_app, debated, monkey
 )
 def test_the_command_refuses_to_start(cli, server, monkeypatch, flags, tokens, message):
     monkeypatch.setenv("COUNTERPOINT_TOKENS", tokens)
-    monkeypatch.setattr("counterpoint.desk.app.create_server", lambda *_, **__: pytest.fail("It began to listen."))
+    monkeypatch.setattr("counterpoint.apps.desk.app.create_server", lambda *_, **__: pytest.fail("It began to listen."))
     result = cli("desk", "--model", "m", *flags)
     assert (result.exit_code, message in result.stderr) == (2, True)
 
@@ -197,7 +197,7 @@ def test_uploads_are_limited(client):
 
 def test_a_readers_notice_reaches_the_report(client, monkeypatch):
     read = DocumentText("A plan", [Notice(text="A picture was not read.", needs_human=True)])
-    monkeypatch.setattr("counterpoint.desk.uploads.read_documents", lambda *_, **__: read)
+    monkeypatch.setattr("counterpoint.apps.desk.uploads.read_documents", lambda *_, **__: read)
     page = outcome(client, hand_in(client, ("a.md", "A"), ("b.md", "B")))
     assert "A picture was not read." in text_of(page, "#warnings")
 
@@ -219,7 +219,7 @@ def test_an_unexpected_error_shows_none_of_its_text(client, monkeypatch):
     def crash(*_):
         raise RuntimeError("sk-secret")
 
-    monkeypatch.setattr("counterpoint.desk.app.LocalRunner.run", crash)
+    monkeypatch.setattr("counterpoint.apps.desk.app.LocalRunner.run", crash)
     page = outcome(client, hand_in(client, text="A plan"))
     assert "Try again" in text_of(page, "#problem")
     assert "sk-secret" not in page.text
@@ -252,7 +252,7 @@ def test_a_mistyped_address_still_shows_the_queue(client, debated, query):
 
 
 def test_every_word_is_in_every_language():
-    tables = tomllib.loads(files("counterpoint.desk").joinpath("words.toml").read_text(encoding="utf-8"))
+    tables = tomllib.loads(files("counterpoint.apps.desk").joinpath("words.toml").read_text(encoding="utf-8"))
     languages = tables.pop("languages")
     for entry in (entry for table in tables.values() for entry in table.values()):
         assert [words.count("{}") for words in entry] == [entry[0].count("{}")] * len(languages)

@@ -1,6 +1,6 @@
 from counterpoint.documents import read_documents, read_proposals, read_text_bytes
 from counterpoint.documents.evidence import Excerpt, read_passages
-from counterpoint.library.reading import Contents
+from counterpoint.evidence.reading import Contents
 
 
 def test_a_table_row_carries_its_headers():

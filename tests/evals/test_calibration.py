@@ -3,12 +3,12 @@ import json
 import pytest
 from loopback import error
 
-from counterpoint.config.calibrations import calibration_file, recalibrated, save_calibration
 from counterpoint.debate.calibration import uncalibrated
 from counterpoint.evals import Case, calibrate
 from counterpoint.evals.calibration import Observation, fit
 from counterpoint.evals.decisions import describe_setup
 from counterpoint.graph import InputError, Record, build_graph
+from counterpoint.models.config.calibrations import calibration_file, recalibrated, save_calibration
 from counterpoint.runs import run
 
 TERMS = {"max_rounds": 2}

@@ -11,10 +11,10 @@ from langchain_openai import ChatOpenAI
 from loopback import Loopback, Response, completion, error
 from scripts import PROPOSAL, settled
 
-from counterpoint.config.load import load_config
 from counterpoint.debate.usage import Price
 from counterpoint.graph import AccessError, InputError, ModelError, build_graph, graph
 from counterpoint.models import catalog
+from counterpoint.models.config.load import load_config
 from counterpoint.models.prices import price_of
 from counterpoint.runs import run
 

@@ -5,10 +5,10 @@ from hosted import Thinker
 from loopback import HANG_UP, Response, completion, error
 from scripts import PROPOSAL, settled
 
-from counterpoint.config.load import load_config
-from counterpoint.config.providers import BUILT_IN
 from counterpoint.graph import AccessError, InputError, ModelError, graph
 from counterpoint.models.catalog import expected_traits
+from counterpoint.models.config.load import load_config
+from counterpoint.models.config.providers import BUILT_IN
 
 THINKERS = [
     "openai:gpt-6.2-sol",

@@ -1,4 +1,4 @@
-"""Each folder named by a version holds what that release offered and stored, as written by freeze.py."""
+"""Each folder named by a version holds what that release stored, as written by freeze.py."""
 
 import json
 import shutil
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/surface.json"))
+RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/stored.zip"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)

@@ -9,11 +9,11 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.types import Command
 
+from counterpoint.apps.server.graph import graph_for
 from counterpoint.evals import Calibration
 from counterpoint.graph import Record, ScriptedModel, build_graph
 from counterpoint.reports import to_html, to_markdown
 from counterpoint.runs import Store, batch, run
-from counterpoint.server.graph import graph_for
 
 
 def as_in(old, new):

@@ -55,7 +55,7 @@ class TrigramEmbedder:
 
 def debate(given, turns, judgements, **context):
     graph = build_graph(models=ScriptedModel(turns=turns, judgements=judgements))
-    with mock.patch("counterpoint.similarity.embedder.ProcessEmbedder", TrigramEmbedder):
+    with mock.patch("counterpoint.evidence.embedder.ProcessEmbedder", TrigramEmbedder):
         result = graph.invoke(given, context={"embedder": "report samples", "judges": len(judgements), **context})
     return Record.model_validate(result)
 

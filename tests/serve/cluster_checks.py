@@ -59,7 +59,7 @@ def test_forty_debates_survive_a_killed_worker(served, url, model, ann, spawn, t
 def test_the_launcher_needs_tokens_keeps_to_loopback_and_stops_everything(model):
     with tempfile.TemporaryDirectory() as name:
         (folder := Path(name)).chmod(0o711)
-        command = [sys.executable, "-m", "serve", "--workers", "1", "--port", "0", "--data", folder]
+        command = [sys.executable, "-m", "apps.serve", "--workers", "1", "--port", "0", "--data", folder]
         environment = server_environment(folder, model.url, 'model = "house"')
         refused = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=120)
         assert (refused.returncode, "COUNTERPOINT_TOKENS" in refused.stderr) == (2, True)
@@ -71,7 +71,7 @@ def test_the_launcher_needs_tokens_keeps_to_loopback_and_stops_everything(model)
                 started = launcher.children()
                 listening = [one for child in started for one in child.net_connections() if one.status == "LISTEN"]
                 assert [one.laddr.ip for one in listening] == ["127.0.0.1"] * 3
-                (worker,) = [child for child in started if "serve.worker" in child.cmdline()]
+                (worker,) = [child for child in started if "apps.serve.worker" in child.cmdline()]
                 worker.kill()
                 headers = {"Authorization": f"Bearer {TOKENS['ann']}"}
                 assert httpx.post(f"{url}/threads", json={}, headers=headers, timeout=120, trust_env=False).is_success

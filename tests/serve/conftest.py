@@ -43,7 +43,7 @@ def model(model_server):
 def _cluster(folder, environment):
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(ROOT)
-        from serve.cluster import running
+        from apps.serve.cluster import running
     quick_recovery = {"LEASE_DURATION_SECONDS": "10", "HEARTBEAT_INTERVAL_SECONDS": "2", "REAPER_INTERVAL_SECONDS": "1"}
     with running(folder, environment | quick_recovery, workers=2, jobs=10) as cluster:
         yield cluster

@@ -1,11 +1,11 @@
 import pytest
 from scripts import PROPOSAL, hold, settled
 
-from counterpoint.config.limits import Limits
-from counterpoint.config.load import load_config
+from counterpoint.apps.server.admission import admit
 from counterpoint.debate.subject import DebateInput
 from counterpoint.graph import InputError, Settings
-from counterpoint.server.admission import admit
+from counterpoint.models.config.limits import Limits
+from counterpoint.models.config.load import load_config
 
 
 @pytest.fixture

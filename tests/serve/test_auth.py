@@ -6,7 +6,7 @@ import pytest
 from langgraph_sdk import Auth
 from servers import ROOT, TOKENS
 
-hook = SimpleNamespace(**runpy.run_path(str(ROOT / "serve/auth.py")))
+hook = SimpleNamespace(**runpy.run_path(str(ROOT / "apps/serve/auth.py")))
 ANN = TOKENS["ann"]
 
 

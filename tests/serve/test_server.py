@@ -12,9 +12,9 @@ from loopback import error
 from scripts import PROPOSAL, point, turn
 from servers import KEY, TOKENS, wait_until
 
+from counterpoint.apps.server.remote_runner import RemoteRunner
+from counterpoint.apps.server.remote_store import RemoteStore
 from counterpoint.models.loop import wait_for
-from counterpoint.server.remote_runner import RemoteRunner
-from counterpoint.server.remote_store import RemoteStore
 
 GRAPH = "counterpoint"
 

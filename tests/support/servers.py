@@ -49,7 +49,7 @@ def wait_until(condition, seconds=120):
 @contextmanager
 def dev_server(folder, environment):
     """Yields its address. It runs in `folder`, since it keeps its threads where it runs."""
-    for name in ("langgraph.json", "server", "serve"):
+    for name in ("langgraph.json", "apps"):
         (folder / name).symlink_to(ROOT / name)
     port, log = free_port(), folder / "server.log"
     flags = f"dev --no-browser --no-reload --host 127.0.0.1 --port {port} --n-jobs-per-worker 10"

@@ -1,0 +1,46 @@
+"""Where a command's debates are held and stored: on this machine, or on the server that --server names."""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ...debate.errors import InputError
+from ...evidence.precedents import FROM_THE_STORE
+from ...runs.protocols import Context, DebateStore, Runner
+from ...runs.runner import LocalRunner, as_settings
+from ...runs.store import Store
+from ..server.remote_runner import RemoteRunner
+from ..server.remote_store import RemoteStore
+
+
+class _ThisMachine:
+    def store(self) -> DebateStore:
+        return Store()
+
+    @contextmanager
+    def runner(self, settings: Context, fresh: bool = False) -> Generator[Runner]:
+        with Store() as store:
+            yield LocalRunner(store, settings, fresh=fresh)
+
+
+@dataclass(frozen=True)
+class _Server:
+    url: str
+
+    def store(self) -> DebateStore:
+        return RemoteStore(self.url)
+
+    @contextmanager
+    def runner(self, settings: Context, fresh: bool = False) -> Generator[Runner]:
+        chosen = as_settings(settings)
+        if chosen.library or chosen.precedents not in (None, FROM_THE_STORE):
+            raise InputError(
+                "A server uses its operator's library, and cannot read this machine's files. "
+                "Leave out --library and --precedents FILE, or leave out --server."
+            )
+        yield RemoteRunner(self.url, settings, fresh)
+
+
+def backend(server: str | None) -> _ThisMachine | _Server:
+    """Both its `store()` and its `runner(settings)` are used in a `with` statement."""
+    return _ThisMachine() if server is None else _Server(server)

@@ -1,0 +1,80 @@
+"""`counterpoint decide`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ...debate.errors import InputError
+from . import options as opt
+
+
+def decide(
+    debate_id: Annotated[str | None, Argument(metavar="ID", help="A paused or finished debate.")] = None,
+    verdict: Annotated[
+        str | None, Argument(metavar="VERDICT", help="approve, conditions, revise or reject, or a verdict's code.")
+    ] = None,
+    note: Annotated[str | None, Option(metavar="TEXT", help="Your reason.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="NAME", help="Who decided. Default: your login name, or a sheet's human_by.")
+    ] = None,
+    sheet: Annotated[
+        Path | None, Option("--from", metavar="FILE", help="A results.csv with human_verdict filled in.")
+    ] = None,
+    as_json: opt.AsJson = False,
+    server: opt.Server = None,
+) -> None:
+    """Record a person's own decision on a proposal. It holds for every debate of the same text.
+
+    \b
+    Examples:
+      counterpoint decide d3f9 revise --note "No stock plan."
+      counterpoint decide --from today/results.csv --by Lan
+    """
+    from ...debate.verdict_words import read_typed_verdict
+    from .backend import backend
+    from .output import print_json
+
+    if sheet and not debate_id:
+        return _import_sheet(sheet, note, by, as_json, server)
+    if sheet or not (debate_id and verdict):
+        raise InputError("Give either an ID and a VERDICT, or --from results.csv.")
+    with backend(server).store() as store:
+        subject = store.get(debate_id)["subject"]
+        code = read_typed_verdict(verdict, subject["job"], subject["language"])
+        record = store.decide(debate_id, code, note=note, by=by or None)
+    return print_json(record) if as_json else _print_decided(record)
+
+
+def _import_sheet(sheet: Path, note: str | None, by: str | None, as_json: bool, server: str | None) -> None:
+    from ...runs.verdict_sheet import read_sheet
+    from .backend import backend
+    from .output import print_json, print_line, say, server_flag
+
+    with backend(server).store() as store:
+        reading = read_sheet(store, sheet, note=note, by=by)
+        records = [store.decide(d.debate_id, d.verdict, note=d.note, by=d.by, seen=d.seen) for d in reading.new]
+    for left in reading.overtaken:
+        say(
+            f"{left.debate_id}: the sheet's {left.verdict} was recorded before and has been changed since, so it was "
+            f"passed over. To go back to it: counterpoint decide {left.debate_id} {left.verdict}{server_flag(server)}",
+            "yellow",
+        )
+    if unsigned := sum(not decision.by for decision in reading.new):
+        say(f"Recorded without a name: {unsigned}. To sign decisions, fill in human_by or add --by NAME.", "yellow")
+    if as_json:
+        print_json(records)
+    elif records:
+        for record in records:
+            _print_decided(record)
+        say("Run the batch again to show these in its reports. They come from the store.")
+    else:
+        print_line("No new verdicts in the human_verdict column.")
+
+
+def _print_decided(record: dict[str, Any]) -> None:
+    from .output import print_line
+
+    theirs = record["decision"]["verdict"] or record["scorecard"]["outcome"]
+    ours, title = record["human_decisions"][-1]["verdict"], record["subject"]["title"]
+    print_line(f"{record['id']}: recorded {ours} (the arbitrator: {theirs}). {title}")

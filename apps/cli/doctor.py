@@ -1,0 +1,37 @@
+"""`counterpoint doctor`."""
+
+import json
+
+import typer
+
+from . import options as opt
+
+
+@opt.with_settings
+def doctor(*, settings: opt.Given, as_json: opt.AsJson = False) -> None:
+    """Check the settings and the models.
+
+    It shows the settings in force, and tries each model with one small call.
+
+    \b
+    Example:
+      counterpoint doctor --model gpt-6.2-sol
+    """
+    import asyncio
+
+    from ...runs.doctor import diagnose
+    from .output import print_json, print_line
+
+    found = asyncio.run(diagnose(settings))
+    if as_json:
+        print_json(found)
+    else:
+        for name, setting in found.settings.items():
+            if setting.value not in (None, [], {}):
+                print_line(f"{name} = {json.dumps(setting.value, ensure_ascii=False)}  ({setting.source})")
+        print_line("")
+        for check in found.checks:
+            print_line(f"{'ok' if check.ok else 'FAILED'}  {check.name}: {check.detail}")
+            for warning in check.warnings:
+                print_line(f"WARNING  {check.name}: {warning}")
+    raise typer.Exit(max(check.exit_code for check in found.checks))

@@ -1,0 +1,171 @@
+"""`counterpoint review` and `counterpoint debate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from ...debate.errors import InputError, StoreError
+from . import options as opt
+from .exits import FAIL_ON_MET
+
+
+@opt.with_settings
+def review(
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="FILE", help="One proposal: a file, several files or a folder; - for stdin."),
+    ] = None,
+    *,
+    settings: opt.Given,
+    background: opt.Background = None,
+    revises: Annotated[str | None, Option(metavar="ID", help="Check this version against an earlier review.")] = None,
+    reply: Annotated[
+        str | None, Option(metavar="TEXT", help="The author's answer to the review that --revises names.")
+    ] = None,
+    encoding: opt.Encoding = None,
+    fail_on: opt.FailOn = None,
+    as_json: opt.AsJson = False,
+    html: opt.Html = None,
+    markdown: opt.Markdown = None,
+    estimate: opt.Estimate = False,
+    fresh: opt.Fresh = False,
+    server: opt.Server = None,
+    log: opt.Log = None,
+    log_text: opt.LogText = False,
+) -> None:
+    """Review a proposal.
+
+    \b
+    Examples:
+      counterpoint review plan.docx --html report.html
+      counterpoint review plan.docx budget.xlsx --library handbook/ --precedents store
+      counterpoint review plan-2.docx --revises d3f9
+      counterpoint review design.md --markdown - --fail-on NEEDS_REVISION
+    """
+    from ...debate.human import read_verdict
+    from ...debate.record import Record
+    from .backend import backend
+    from .inputs import read_background, read_proposal
+    from .output import check_reports, warn_unused
+
+    threshold = fail_on and read_verdict(fail_on)
+    if estimate:
+        warn_unused("with --estimate", fail_on=fail_on)
+    else:
+        check_reports(html, markdown, as_json=as_json, inputs=[*(files or []), *(background or [])])
+    given: dict[str, Any] = {"background": read_background(background, encoding), "reply": reply}
+    if files:
+        given["proposal"] = read_proposal(files, encoding)
+    elif not (revises and reply):
+        raise InputError("Name the proposal's file, or - for stdin. To answer a review, use --revises ID --reply TEXT.")
+    if revises:
+        with backend(server).store() as store:
+            given["revises"] = store.get(revises)
+    if record := _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text):
+        exit_if_met(threshold, [Record.model_validate(record).final_verdict])
+
+
+@opt.with_settings
+def debate(
+    motion: Annotated[
+        str, Argument(metavar="MOTION", help="The statement to debate, or a file that holds it; - for stdin.")
+    ],
+    *,
+    settings: opt.Given,
+    background: opt.Background = None,
+    encoding: opt.Encoding = None,
+    as_json: opt.AsJson = False,
+    html: opt.Html = None,
+    markdown: opt.Markdown = None,
+    estimate: opt.Estimate = False,
+    fresh: opt.Fresh = False,
+    server: opt.Server = None,
+    log: opt.Log = None,
+    log_text: opt.LogText = False,
+) -> None:
+    """Debate a motion. Its answer is an outcome, not a verdict.
+
+    \b
+    Examples:
+      counterpoint debate "We should work four days a week" --background survey.csv
+      counterpoint debate motion.txt --html report.html
+    """
+    from .inputs import names_a_file, read_background, read_proposal
+    from .output import check_reports, warn_unused
+
+    files = [Path(motion)] if names_a_file(motion) else []
+    if not (files or background):
+        warn_unused("without a file to read", encoding=encoding)
+    if not estimate:
+        check_reports(html, markdown, as_json=as_json, inputs=[*files, *(background or [])])
+    text = read_proposal(files, encoding) if files else motion
+    given = {"motion": text, "background": read_background(background, encoding)}
+    _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text)
+
+
+def exit_if_met(threshold: str | None, verdicts: list[str]) -> None:
+    from ...debate.jobs import VERDICTS
+
+    if threshold and set(verdicts) & set(VERDICTS[VERDICTS.index(threshold) :]):
+        raise typer.Exit(FAIL_ON_MET)
+
+
+def print_estimate(inputs: list[dict[str, Any]], settings: opt.Given, as_json: bool, server: str | None) -> None:
+    from ...models.loop import wait_for
+    from ...runs.estimates import estimate_all
+    from .backend import backend
+    from .output import money, print_json, print_line
+
+    with backend(server).runner(settings) as runner:
+        total = wait_for(estimate_all(runner, inputs))
+    if as_json:
+        return print_json(total)
+    for key, ends in {"calls": total.calls, "tokens": total.tokens, "cost": total.cost}.items():
+        shown = " to ".join(money(end) if key == "cost" else f"{end:,}" for end in ends) if ends else "unknown"
+        print_line(f"{key.title()}: {shown}")
+    if total.likely_cost is not None:
+        basis = (
+            f"from {total.past_debates} stored debates"
+            if total.past_debates
+            else "a rule of thumb until debates with these models and settings are stored"
+        )
+        print_line(f"Likely cost: {money(total.likely_cost)} ({basis})")
+    return None
+
+
+def _hold(
+    given: dict[str, Any],
+    settings: opt.Given,
+    as_json: bool,
+    html: Path | None,
+    markdown: Path | None,
+    estimate: bool,
+    fresh: bool,
+    server: str | None,
+    log: Path | None,
+    log_text: bool,
+) -> dict[str, Any] | None:
+    import asyncio
+
+    from .backend import backend
+    from .output import logging_to, print_record, warn_unused
+    from .progress import debate_progress
+
+    if estimate:
+        warn_unused("with --estimate", html=html, markdown=markdown, fresh=fresh, log=log, log_text=log_text)
+        return print_estimate([given], settings, as_json, server)
+    try:
+        with (
+            backend(server).runner(settings, fresh) as runner,
+            logging_to(log, log_text),
+            debate_progress() as on_event,
+        ):
+            record = asyncio.run(runner.run(given, on_event))
+    except StoreError as error:
+        if error.record:
+            print_record(error.record, as_json, html, markdown, server)
+        raise
+    print_record(record, as_json, html, markdown, server)
+    return record

@@ -1,0 +1,58 @@
+"""`counterpoint search`."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from . import options as opt
+
+
+def search(
+    query: Annotated[str, Argument(metavar="QUERY", help="What to look for, in any language.")],
+    library: Annotated[
+        list[str] | None, Option(metavar="PATH", help="A folder or file. Repeatable. Default: the `library` setting.")
+    ] = None,
+    top: Annotated[int, Option(min=1, max=1000, metavar="N", help="How many passages to show.")] = 5,
+    embedder: Annotated[
+        str | None, Option(metavar="MODEL", help="The embedding model, or off to go by wording alone.")
+    ] = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Show the passages that a debater would find in the library.
+
+    \b
+    Example:
+      counterpoint search "notice period of the carrier" --library handbook/ --top 3
+    """
+    from ...debate.errors import InputError, ModelError
+    from ...debate.settings import Settings
+    from ...evidence import open_library
+    from ...evidence.embedder import embedder as load_embedder
+    from ...models.config.load import load_config
+    from .output import print_json, print_line, say
+
+    if not query.strip():
+        raise InputError("The query is empty. Say what to look for.")
+    given: dict[str, Any] = {name: value for name, value in {"library": library, "embedder": embedder}.items() if value}
+    settings = load_config().resolve(Settings(**given))
+    model = None if settings.embedder == "off" else load_embedder(settings.embedder)
+    try:
+        opened = open_library(settings.library, model, say)
+        found = opened.search(query, top)
+    except ModelError as error:
+        say(f"Warning: {error} The search went by wording alone.", "yellow")
+        opened = open_library(settings.library, None, say)
+        found = opened.search(query, top)
+    for notice in opened.notices:
+        say(f"Warning: {notice.text}", "yellow")
+    if as_json:
+        print_json([asdict(passage) for passage in found])
+        return
+    if not found:
+        say("No passage has any of those words.")
+    for number, passage in enumerate(found, 1):
+        place = [passage.heading, passage.page and f"page {passage.page}", passage.row and f"row {passage.row}"]
+        print_line(f"{number}. " + ", ".join(str(part) for part in (passage.source, *place) if part))
+        for line in passage.text.splitlines():
+            print_line(f"   {line}")

@@ -1,0 +1,44 @@
+"""What a running debate has done so far, gathered from its events."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...debate.ledger import Turn
+
+
+@dataclass(frozen=True)
+class Lookup:
+    speaker: str
+    query: str
+    found: int
+
+
+@dataclass
+class Progress:
+    steps: list[Turn | Lookup] = field(default_factory=list[Turn | Lookup])
+    """Turns and searches, in the order that they finished."""
+    busy: dict[str, str] = field(default_factory=dict[str, str])
+    """The state of each participant who has been asked and has not answered."""
+    notice: str | None = None
+    """What the debate is doing before its first call, such as loading a model or indexing the library."""
+
+    def note(self, event: dict[str, Any]) -> None:
+        match event:
+            case {"event": "turn", "turn": turn}:
+                self.add_turn(turn)
+            case {"event": "search", "speaker": speaker, "query": query, "found": found}:
+                self.steps.append(Lookup(speaker, query, found))
+            # Replaced and not changed, because a page may be reading it on another thread.
+            case {"event": "state", "participant": who, "state": "done" | "failed"}:
+                self.busy = {name: state for name, state in self.busy.items() if name != who}
+            case {"event": "state", "participant": who, "state": state}:
+                self.busy, self.notice = self.busy | {who: state}, None
+            case {"event": "notice", "node": _, "text": text}:
+                self.notice = text
+            case _:
+                pass
+
+    def add_turn(self, turn: dict[str, Any]) -> None:
+        """A resumed debate may report a turn that it had already made."""
+        if (parsed := Turn.model_validate(turn)) not in self.steps:
+            self.steps.append(parsed)

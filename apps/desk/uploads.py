@@ -1,0 +1,125 @@
+"""The proposals in a submitted form: pasted text, one file, a proposal's several files or a spreadsheet of many."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from werkzeug.datastructures import FileStorage
+
+from ...debate.errors import InputError
+from ...debate.notices import DocumentText
+from ...debate.subject import DebateInput
+from ...documents import Proposal, read_documents
+from ...documents.evidence import read_passages
+from ...documents.rows import normalise_header
+from ...reports.text import one_line
+from ...runs.origins import Origin, read_keeping_back
+from .inbox import Content
+
+MOST_BYTES = 50_000_000
+MOST_FILES = 100
+MOST_PROPOSALS = 500
+_LONGEST_STEM_BYTES, _LONGEST_SUFFIX = 150, 10
+_TITLE_CHARS = 120
+_UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f\x7f<>:"|?*]')
+
+
+@dataclass(frozen=True)
+class Upload:
+    text: str
+    files: Sequence[FileStorage]
+    separately: bool = False
+    """Each file is a proposal of its own, or a spreadsheet of them."""
+    is_revision: bool = False
+    column: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    exclude: Sequence[str] = ()
+
+    @property
+    def name(self) -> str:
+        return one_line(", ".join(map(_file_name, self.files)), _TITLE_CHARS)
+
+
+def read_upload(upload: Upload) -> tuple[list[Content], list[str]]:
+    """Its proposals, and remarks on it as a whole. Raises `InputError` if none of it can be debated."""
+    with TemporaryDirectory() as folder:
+
+        def without_path(message: object) -> str:
+            return re.sub(rf"{re.escape(folder + os.sep)}\d+{re.escape(os.sep)}", "", str(message))
+
+        try:
+            paths = [_save(file, Path(folder, str(number))) for number, file in enumerate(upload.files)]
+            contents, remarks = _read(upload, paths)
+        except InputError as error:
+            raise InputError(without_path(error)) from None
+    for content in contents:
+        content.error = content.error and without_path(content.error)
+        content.notices = [one.model_copy(update={"text": without_path(one.text)}) for one in content.notices]
+    if len(contents) > MOST_PROPOSALS:
+        raise InputError(f"That is {len(contents):,} proposals, and one upload may have {MOST_PROPOSALS}. Split it.")
+    if all(content.error for content in contents):
+        raise InputError("\n".join(content.error or "" for content in contents[:5]))
+    return contents, list(map(without_path, remarks))
+
+
+def _read(upload: Upload, paths: list[Path]) -> tuple[list[Content], list[str]]:
+    is_lone_file = len(paths) == 1 and not upload.text
+    if not (is_lone_file or upload.separately):
+        return [_one_proposal(upload, paths)], []
+    contents = [_one_proposal(upload, [])] if upload.text else []
+    remarks: list[str] = []
+    for path in paths:
+        try:
+            proposals = read_keeping_back(
+                path, upload.exclude, column=upload.column, sheet=upload.sheet, encoding=upload.encoding
+            )
+            contents += map(_content_of, proposals)
+            remarks += [notice.text for notice in proposals.notices]
+        except InputError as error:
+            contents.append(Content(title=path.name, error=str(error)))
+    if upload.is_revision and len(contents) > 1:
+        raise InputError(f"That is {len(contents):,} proposals. Choose the new version of this one alone.")
+    return contents, remarks
+
+
+def _one_proposal(upload: Upload, paths: list[Path]) -> Content:
+    for path in paths if upload.exclude else ():
+        _refuse_excluded_columns(path, upload)
+    files = read_documents(paths, encoding=upload.encoding) if paths else DocumentText("")
+    text = "\n".join(filter(None, [upload.text, files]))
+    title = DebateInput(proposal=text).subject(None).title
+    return Content(title=title, text=text, notices=list(files.notices))
+
+
+def _refuse_excluded_columns(path: Path, upload: Upload) -> None:
+    """A table that is a part of one proposal is read whole, so a column cannot be left out of it."""
+    excerpts, _ = read_passages(path, encoding=upload.encoding)
+    headers = {
+        normalise_header(cell.partition(": ")[0]) for one in excerpts if one.row for cell in one.text.split("; ")
+    }
+    if found := next((name for name in upload.exclude if normalise_header(name) in headers), None):
+        raise InputError(f'{path.name} has the column "{found}", which no model may see. Remove that column.')
+
+
+def _content_of(proposal: Proposal) -> Content:
+    notices = list(proposal.text.notices) if isinstance(proposal.text, DocumentText) else []
+    title, origin = one_line(proposal.title, _TITLE_CHARS), Origin.of(proposal)
+    return Content(title=title, text=proposal.text, notices=notices, origin=origin, error=proposal.error)
+
+
+def _save(file: FileStorage, folder: Path) -> Path:
+    """The readers name a file by its path, so each is saved under its own name, alone in a folder of ours."""
+    folder.mkdir()
+    file.save(path := folder / _file_name(file))
+    return path
+
+
+def _file_name(file: FileStorage) -> str:
+    """The last part of what the browser sent, made into a name that any file system takes."""
+    name = Path(_UNSAFE_IN_NAME.sub("_", re.split(r"[/\\]", file.filename or "")[-1]).strip(". ") or "file")
+    stem = name.stem.encode(errors="replace")[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+    return stem + name.suffix[:_LONGEST_SUFFIX]

@@ -1,0 +1,120 @@
+"""Evidence from outside the library: a LangChain retriever, or a tool that takes a query."""
+
+import asyncio
+import json
+import re
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import PureWindowsPath
+from typing import Any, cast
+
+from langchain_core.documents import Document
+from langchain_core.messages import ToolMessage
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
+
+from ..debate.errors import CounterpointError
+from .found import Found
+from .retrieval import nearest
+
+_TIMEOUT_SECONDS = 60
+_MAX_RESULT_CHARACTERS = 2_000
+_TEXT_KEYS = ("page_content", "content", "text", "snippet")
+_SOURCE_KEYS = ("source", "url", "link", "title")
+# Some tools answer with their error: SQL tools as "Error: ...", and search tools as the exception's repr.
+_ERROR_TEXT = re.compile(r"\s*(?:Error:|\w*(?:Error|Exception|Timeout)\()")
+
+
+class SourceError(CounterpointError):
+    """A source failed, so nothing is known of what it holds."""
+
+
+async def search_source(source: Runnable[Any, Any], query: str, top: int = 5) -> list[Found]:
+    """At most `top` results, in the source's order. Raises `SourceError` if it fails, or reports a failure."""
+    name = source.get_name()
+    try:
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            answer = await (_call_tool(source, query) if isinstance(source, BaseTool) else source.ainvoke(query))
+        results = [result for result in _results(answer, name) if result.text.strip()][:top]
+    except Exception as error:
+        # Only the error's kind is told, since its message may quote a key or an address.
+        cause = str(error) if isinstance(error, SourceError) else type(error).__name__
+        raise SourceError(f"The source {name} failed ({cause}), so its evidence is missing.") from error
+    return [part for result in results for part in _nearest_parts(result, query, top // len(results))]
+
+
+async def _call_tool(tool: BaseTool, query: str) -> Any:
+    # A tool that handles its own errors would answer with their text.
+    tool = tool.model_copy(update={"handle_tool_error": False, "handle_validation_error": False})
+    arguments = {"query" if "query" in tool.args else next(iter(tool.args), "query"): query}
+    if tool.response_format == "content":
+        return await tool.ainvoke(arguments)
+    # Only a tool call gets the artifact, in which a retriever's tool keeps each document with its source.
+    return await tool.ainvoke({"type": "tool_call", "id": "search", "name": tool.name, "args": arguments})
+
+
+def _results(answer: Any, name: str) -> Iterator[Found]:
+    match answer:
+        case ToolMessage(status="error"):
+            raise SourceError("it answered with an error")
+        case ToolMessage(artifact=[Document(), *_]):
+            yield from _results(answer.artifact, name)
+        case ToolMessage():
+            yield from _results(answer.text or answer.content, name)
+        case Document():
+            yield _found(answer.page_content, cast(Any, answer).metadata, name)
+        case str() if _ERROR_TEXT.match(answer):
+            raise SourceError("it answered with an error")
+        case str():
+            parsed = _as_json(answer)
+            yield from [Found(name, answer)] if parsed is None else _results(parsed, name)
+        case list():
+            for item in cast(list[Any], answer):
+                yield from [Found(name, item)] if isinstance(item, str) else _results(item, name)
+        case dict():
+            yield from _record_results(cast(dict[str, Any], answer), name)
+        case None:
+            pass
+        case _:
+            yield Found(name, str(answer))
+
+
+def _record_results(record: dict[str, Any], name: str) -> Iterator[Found]:
+    if record.get("error") or record.get("status") == "error" or (record.get("errors") and not record.get("results")):
+        raise SourceError("it answered with an error")
+    if isinstance(record.get("results"), list):
+        yield from _results(record["results"], name)
+    else:
+        row = "; ".join(f"{key}: {value}" for key, value in record.items())
+        yield _found(_first_text(record, _TEXT_KEYS) or row, record, name)
+
+
+def _as_json(text: str) -> Any:
+    try:
+        return json.loads(text) if text.lstrip().startswith(("[", "{")) else None
+    except ValueError:
+        return None
+
+
+def _found(text: str, details: Mapping[str, Any], name: str) -> Found:
+    source = _first_text(details, _SOURCE_KEYS) or name
+    if (path := PureWindowsPath(source)).root:  # A loader's own path, of either system, is the operator's to know.
+        source = path.name
+    page, row = (details[key] if type(details.get(key)) is int else None for key in ("page", "row"))
+    if (label := str(details.get("page_label", ""))).isdecimal():  # PDF loaders count `page` from 0.
+        page = int(label)
+    return Found(source, text, _first_text(details, ("heading", "title")), page or None, row)
+
+
+def _first_text(record: Mapping[str, Any], keys: tuple[str, ...]) -> str | None:
+    return next((record[key] for key in keys if isinstance(record.get(key), str) and record[key]), None)
+
+
+def _nearest_parts(result: Found, query: str, count: int) -> list[Found]:
+    """A result that would fill a prompt, such as a whole web page, is cut to the parts nearest to the query."""
+    if len(result.text) <= _MAX_RESULT_CHARACTERS:
+        return [result]
+    parts = textwrap.wrap(result.text, _MAX_RESULT_CHARACTERS, replace_whitespace=False, break_on_hyphens=False)
+    chosen = list(dict.fromkeys([*nearest(parts, query, None, count), *range(len(parts))]))[:count]
+    return [replace(result, text=parts[index]) for index in chosen]

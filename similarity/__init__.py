@@ -1,1 +1,0 @@
-"""How alike two texts are: the embedder, repeats and nearest passages."""
