@@ -1,36 +1,43 @@
-"""A person's last word."""
+"""A person's last word, and when a later debate sends it back to them."""
 
-import re
-from datetime import datetime
-from typing import get_args
+from collections.abc import Sequence
+from datetime import UTC, datetime
 
-from .errors import InputError
-from .record import HumanDecision, JobName, Outcome, Verdict
+from .record import APPROVALS, Decision, HumanDecision, Outcome, Reason, Record, Subject, Verdict
+from .verdict_words import read_verdict
 
-_SHORT = {
-    "APPROVE": "APPROVED",
-    "CONDITIONS": "APPROVED_WITH_CONDITIONS",
-    "REVISE": "NEEDS_REVISION",
-    "REJECT": "REJECTED",
-}
+_CONTRADICTS = Reason(
+    code="contradicts_person",
+    text="A person decided this proposal on an earlier debate, and this one contradicts both.",
+)
 
 
-def read_verdict(text: str, job: JobName = "review") -> Verdict | Outcome:
-    """A verdict's code, such as "needs revision" or "reject".
-
-    Looser words are refused: to a paused debate, "yes" may mean "approve" or "I agree with the rejection".
-    """
-    code = re.sub(r"[\s_-]+", "_", text.strip()).upper()
-    choices = get_args(Verdict if job == "review" else Outcome)
-    for choice in choices:
-        if choice == _SHORT.get(code, code):
-            return choice
-    raise InputError(
-        f"{text!r} is not a verdict on a {'proposal' if job == 'review' else job}. Use one of: {', '.join(choices)}."
-    )
+def human_decision(
+    subject: Subject, saw: Verdict | Outcome, verdict: str, note: str | None, by: str | None
+) -> HumanDecision:
+    """The decision that a person makes now, on a debate whose own answer is `saw`."""
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    code = read_verdict(verdict, subject.job, subject.language, shown=saw)
+    return HumanDecision(verdict=code, note=note or None, by=by, at=now, saw=saw)
 
 
-def human_decision(job: JobName, verdict: str, note: str | None, by: str | None, at: datetime) -> HumanDecision:
-    return HumanDecision(
-        verdict=read_verdict(verdict, job), note=note or None, by=by, at=at.isoformat(timespec="seconds")
-    )
+def contradicts(verdict: Verdict | None, decisions: Sequence[HumanDecision]) -> bool:
+    """Whether a verdict is on the other side of approve-or-not from the last word, and from the debate that it saw."""
+    if not (verdict and decisions):
+        return False
+    known = filter(None, [decisions[-1].verdict, decisions[-1].saw])
+    return all((one in APPROVALS) != (verdict in APPROVALS) for one in known)
+
+
+def reopening(decision: Decision) -> Decision:
+    """The decision, asking for the person whom it contradicts."""
+    reasons = [_CONTRADICTS, *(reason for reason in decision.needs_human_reasons if reason != _CONTRADICTS)]
+    return decision.model_copy(update={"needs_human": True, "needs_human_reasons": reasons})
+
+
+def after_decisions(record: Record, decisions: Sequence[HumanDecision]) -> Record:
+    """The record of a debate that has just ended, with the decisions that people had made on its proposal by then."""
+    record = record.model_copy(update={"human_decisions": list(decisions)})
+    if contradicts(record.decision.verdict, decisions):
+        return record.model_copy(update={"reopens": len(decisions), "decision": reopening(record.decision)})
+    return record.model_copy(update={"waiting": record.waiting and not decisions})

@@ -6,11 +6,7 @@ from typing import get_args
 
 from .ledger import GRAVITY, REMEDIES, MoveName, Point, Remedy, Ruled
 from .passages import Source
-from .record import JobName, Outcome, Verdict
-
-VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-"""From the mildest to the gravest."""
-APPROVALS, REFUSALS = VERDICTS[:2], VERDICTS[2:]
+from .record import APPROVALS, REFUSALS, VERDICTS, JobName, Outcome, Verdict
 
 
 def verdict_for(gravity: int) -> Verdict:

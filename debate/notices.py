@@ -1,24 +1,34 @@
-"""What a file's reader has to say about a text: something that it left out, or guessed."""
+"""What people are told about a debate besides its decision: what was left out, guessed or went wrong."""
 
-from collections.abc import Iterable
-from typing import Self
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
+
+NoticeKind = Literal["remark", "unread", "unavailable", "degraded", "embedded_model"]
+"""Every kind but `remark` asks for a person, with the reason of the same name (`decision.py`).
+
+`unread` is a part of a file that cannot be read as it is. `unavailable` is a file of the library that failed for a
+moment, so that the same debate is worth holding again.
+"""
 
 
 class Notice(BaseModel, frozen=True):
     text: str
     """For people. It goes to the record's `warnings`."""
-    needs_human: bool = False
-    """What was left out could change the decision, so a person must look."""
+    kind: NoticeKind = "remark"
+    part: Literal["proposal", "background"] = "proposal"
+    """For a reader's notice, the text that it is about."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_without_kinds(cls, stored: Any) -> Any:
+        """Stored checkpoints and uploads may have `needs_human` in place of a kind."""
+        return {**stored, "kind": "unread"} if hasattr(stored, "get") and stored.get("needs_human") else stored
+
+    @property
+    def needs_human(self) -> bool:
+        return self.kind != "remark"
 
 
-class DocumentText(str):
-    """A file's text. Given to a debate as it is, it brings its reader's notices along."""
-
-    notices: tuple[Notice, ...]
-
-    def __new__(cls, text: str, notices: Iterable[Notice] = ()) -> Self:
-        self = super().__new__(cls, text)
-        self.notices = tuple(notices)
-        return self
+def degraded(text: str) -> Notice:
+    return Notice(text=text, kind="degraded")

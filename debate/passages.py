@@ -1,7 +1,7 @@
 """Numbered passages: what models cite, so that code can supply the quote."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -13,8 +13,6 @@ INPUT_SOURCES: tuple[Source, ...] = ("proposal", "motion", "background", "reply"
 
 MAX_PASSAGE_CHARS = 500
 MAX_CODE_CHARS = 4000
-FILE_LINE = re.compile(r"^# File: (.+)$", re.MULTILINE)
-"""Begins each file's text, in a text made of several."""
 
 # Tildes open a block only after a blank line, since right under a title they underline it.
 _FENCED = r"^[ \t]*(`{3,}|(?<![^\n]\n)~{3,})[^`\n]*\n(?:.*\n)*?[ \t]*\1[`~]*[ \t]*$"
@@ -45,6 +43,8 @@ class Precedent(BaseModel):
     """Their reason."""
     date: str | None = None
     """When they decided, as ISO 8601."""
+    proposal_id: str | None = rarely_set()
+    """Its proposal's identity, where that is more than its text."""
 
 
 class Passage(BaseModel):
@@ -62,6 +62,10 @@ class Passage(BaseModel):
     """The heading that a library's passage stands under."""
     row: int | None = rarely_set()
     """Its row, in a library's table."""
+    line: int | None = rarely_set()
+    """The line that it starts on, where its source gives one."""
+    url: str | None = rarely_set()
+    """Its address, where its source gives one."""
     header: str | None = rarely_set()
     """For a row of a table in the proposal, the table's header row."""
     before: str | None = rarely_set()
@@ -72,11 +76,14 @@ class Passage(BaseModel):
     """The past decision that `text` describes."""
 
 
-def split_passages(texts: Mapping[Source, str]) -> list[Passage]:
-    """One passage per line, bullet, table row or code block. A form feed starts a new page."""
+def split_passages(texts: Mapping[Source, str], file_starts: Sequence[tuple[int, str]] = ()) -> list[Passage]:
+    """One passage per line, bullet, table row or code block. A form feed starts a new page.
+
+    `file_starts` are those of the proposal or the motion, as in `Provenance`.
+    """
     passages: list[Passage] = []
     for source, text in texts.items():
-        for file, file_text in _files(text):
+        for file, file_text in _files(text, () if source in ("background", "reply") else file_starts):
             pages = file_text.split("\f")
             for page, page_text in enumerate(pages, 1):
                 shown_page = page if len(pages) > 1 else None
@@ -88,12 +95,11 @@ def split_passages(texts: Mapping[Source, str]) -> list[Passage]:
     return passages
 
 
-def _files(text: str) -> Iterator[tuple[str | None, str]]:
-    """The name and the text of each file in a text made of several."""
-    starts = list(FILE_LINE.finditer(text))
-    edges = [0, *(start.start() for start in starts), len(text)]
-    for name, (begin, end) in zip([None, *(start[1] for start in starts)], pairwise(edges), strict=True):
-        yield name, text[begin:end]
+def _files(text: str, starts: Sequence[tuple[int, str]]) -> Iterator[tuple[str | None, str]]:
+    """The name and the text of each file in a text made of several. The line that names a file is in none."""
+    lines = text.split("\n")
+    for (start, name), (end, _) in pairwise([(-1, None), *starts, (len(lines), None)]):
+        yield name, "\n".join(lines[start + 1 : end])
 
 
 def _page_pieces(text: str) -> Iterator[tuple[str, str | None]]:

@@ -1,11 +1,13 @@
 """The record of a debate: what the graph returns and what is stored."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
 
 from .ledger import Point, Turn
+from .notices import Notice
 from .passages import Passage
+from .provenance import Provenance, proposal_id
 from .usage import Call, Role, Usage
 
 FORMAT_VERSION = 1
@@ -13,7 +15,7 @@ FORMAT_VERSION = 1
 JobName = Literal["review", "motion"]
 Verdict = Literal["APPROVED", "APPROVED_WITH_CONDITIONS", "NEEDS_REVISION", "REJECTED"]
 Outcome = Literal["PROPONENT_WINS", "OPPONENT_WINS", "DRAW", "CONSENSUS"]
-StopReason = Literal["consensus", "stalled", "max_rounds", "budget", "deadline"]
+StopReason = Literal["consensus", "stalled", "max_rounds", "budget", "deadline", "solo"]
 CriterionStatus = Literal["met", "not_stated", "not_met"]
 ReasonCode = Literal[
     "embedded_model",
@@ -27,7 +29,13 @@ ReasonCode = Literal[
     "close_call",
     "unread",
     "calibration_outdated",
+    "unavailable",
+    "contradicts_person",
 ]
+
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+"""From the mildest to the gravest."""
+APPROVALS, REFUSALS = VERDICTS[:2], VERDICTS[2:]
 
 
 class Subject(BaseModel):
@@ -43,6 +51,15 @@ class Subject(BaseModel):
     """The author's reply to an earlier review."""
     language: str | None = None
     """The language that the debate was held in: `en`, `vi`, `th` and so on, or None if it was not recognised."""
+    provenance: Provenance = Provenance()
+    """What the reader knew of its files."""
+    unread: list[Notice] | None = None
+    """What the reader left out of these texts. None in a record that did not keep it."""
+
+    @property
+    def proposal_id(self) -> str:
+        """The one identity of a proposal: people's decisions, versions and precedents all go by it."""
+        return proposal_id(self.text, self.provenance, self.job, self.reply)
 
 
 class Member(BaseModel):
@@ -125,9 +142,9 @@ class Influence(BaseModel):
 class Scorecard(BaseModel):
     outcome: Outcome
     """Derived by code from the ledger and the scores."""
-    proponent: Scores
-    """The advocates' scores."""
-    opponent: Scores
+    proponent: Scores | None = None
+    """The advocates' scores. Only a motion's judges score the sides."""
+    opponent: Scores | None = None
     """The critics' scores."""
     consensus: bool
     """No objection that could have changed the answer was left contested."""
@@ -233,6 +250,8 @@ class HumanDecision(BaseModel):
     """Who decided."""
     at: str
     """When, as ISO 8601."""
+    saw: Verdict | Outcome | None = None
+    """The answer of the debate that they decided on."""
 
 
 class Record(BaseModel):
@@ -256,6 +275,8 @@ class Record(BaseModel):
     """The arbitrator's decision."""
     human_decisions: list[HumanDecision]
     """People's own decisions, oldest first. The last one is the last word."""
+    reopens: int = 0
+    """If this debate came after a person's decision and contradicts it, that decision's number, counted from 1."""
     waiting: bool = False
     """It is paused for a person, by `human_review`."""
     scorecard: Scorecard
@@ -288,8 +309,23 @@ class Record(BaseModel):
     """Every attempt, for the timeline."""
 
     @property
-    def final_verdict(self) -> Verdict | Outcome:
-        """A person's last word, or else the arbitrator's verdict, or for a motion its outcome."""
-        if self.human_decisions:
-            return self.human_decisions[-1].verdict
+    def answer(self) -> Verdict | Outcome:
+        """The debate's own: the arbitrator's verdict, or for a motion its outcome."""
         return self.decision.verdict or self.scorecard.outcome
+
+    @property
+    def is_reopened(self) -> bool:
+        """Whether this debate contradicts the last word, and nobody has decided since."""
+        return 0 < self.reopens == len(self.human_decisions)
+
+    @property
+    def pending(self) -> bool:
+        """Whether it needs a person now."""
+        return self.is_reopened or (not self.human_decisions and (self.waiting or self.decision.needs_human))
+
+    @property
+    def final_verdict(self) -> Verdict | Outcome:
+        """A person's last word, or else the debate's answer. While the two are at odds, whichever does not approve."""
+        if not self.human_decisions or (self.is_reopened and self.answer in REFUSALS):
+            return self.answer
+        return self.human_decisions[-1].verdict

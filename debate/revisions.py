@@ -2,9 +2,9 @@
 
 from typing import cast
 
-from .jobs import APPROVALS, VERDICTS, standing
+from .jobs import standing
 from .ledger import GRAVITY, REMEDIES, Point, Remedy
-from .record import Record, Revision
+from .record import APPROVALS, VERDICTS, Record, Revision
 
 FROM_PERSON = "person"
 """In `carried_from`: the objection is the reason that a person gave."""

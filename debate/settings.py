@@ -137,6 +137,8 @@ class Settings(Checked, frozen=True):
     """With lower odds than this on the verdict's side of approve-or-not, a person is asked."""
     library: SkipJsonSchema[Paths] = Field(default=[], exclude=True)
     """Folders and files of the company's own documents, which the debaters search."""
+    library_exclude: SkipJsonSchema[Paths] = Field(default=[], exclude=True)
+    """Patterns, such as "scans/*" or "*.key", and whole paths, of what is left out of the library."""
     search_steps: int = Field(default=3, ge=0, le=10)
     """How many times a debater may search before it speaks, in each turn."""
     precedents: SkipJsonSchema[AnyPath | None] = Field(default=None, exclude=True)

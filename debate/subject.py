@@ -10,8 +10,9 @@ from .errors import InputError
 from .jobs import JOBS
 from .language import detect_language, language_code
 from .limits import MAX_INPUT_BYTES
-from .notices import DocumentText, Notice
-from .passages import FILE_LINE, Passage, Precedent, split_passages
+from .notices import Notice
+from .passages import Passage, Precedent, Source, split_passages
+from .provenance import DocumentText, Provenance
 from .record import JobName, Record, Subject
 from .settings import Checked
 
@@ -34,22 +35,33 @@ class DebateInput(Checked, frozen=True):
     """The author's answer to that review. With it, `proposal` may be left out."""
     notices: list[Notice] = []
     """What a file's reader left out of these texts. A text from `read_document` brings its own."""
+    provenance: Provenance | None = None
+    """What that reader knows of the proposal's files. Such a text brings this too."""
     precedents: list[Precedent] | None = None
     """Past decisions to show to every role, in place of those that the setting `precedents` would pick."""
     as_of: str | None = None
-    """The proposal's date, as ISO 8601. No later decision is picked as a precedent."""
+    """The day to judge it on, as ISO 8601. By default, today. No later decision is picked as a precedent."""
 
     key_noun = "input key"
 
     @model_validator(mode="before")
     @classmethod
-    def _with_readers_notices(cls, given: Any) -> Any:
+    def _with_what_readers_bring(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
         values = cast(dict[str, Any], given)
-        brought = [notice for text in values.values() if isinstance(text, DocumentText) for notice in text.notices]
+        read = {key: text for key, text in values.items() if isinstance(text, DocumentText)}
+        brought = [
+            notice.model_copy(update={"part": "background"}) if key == "background" else notice
+            for key, text in read.items()
+            for notice in text.notices
+        ]
         listed: Any = values.get("notices") or []
-        return values | {"notices": [*listed, *brought] if brought else listed}
+        provenance = next((read[job.subject].provenance for job in JOBS.values() if job.subject in read), None)
+        return values | {
+            "notices": [*listed, *brought] if brought else listed,
+            "provenance": values.get("provenance") or provenance,
+        }
 
     @property
     def job(self) -> JobName:
@@ -71,9 +83,14 @@ class DebateInput(Checked, frozen=True):
     def subject(self, language: str | None) -> Subject:
         proposal, motion = _clean("proposal", self.proposal), _clean("motion", self.motion)
         background, reply = _clean("background", self.background), _clean("reply", self.reply)
+        provenance, notices = self.provenance or Provenance(), [one for one in self.notices if one.needs_human]
         if earlier := self.earlier():
-            background = background or earlier.subject.background
+            if not background:
+                background = earlier.subject.background
+                notices += _unread_in(earlier, "background")
             if reply and not proposal:
+                provenance = earlier.subject.provenance
+                notices += _unread_in(earlier, "proposal")
                 proposal, reply = earlier.subject.text, "\n".join(filter(None, [earlier.subject.reply, reply]))
         elif reply:
             raise InputError("A reply answers an earlier review. Name that review with `revises` (--revises ID).")
@@ -87,12 +104,26 @@ class DebateInput(Checked, frozen=True):
             )
         return Subject(
             job=self.job,
-            title=_title(text),
+            title=_title(text, provenance),
             text=text,
             background=background,
             reply=reply,
             language=language_code(language) if language else detect_language(text),
+            # A table's digest changes with its other rows, and is no part of what is debated.
+            provenance=provenance.model_copy(update={"file_digests": []}),
+            unread=list(dict.fromkeys(notices)),
         )
+
+
+def _unread_in(earlier: Record, part: str) -> list[Notice]:
+    """What was left out of a text that a revision inherits."""
+    if earlier.subject.unread is not None:
+        return [notice for notice in earlier.subject.unread if notice.part == part]
+    # The oldest records say only that something was unread.
+    reasons = earlier.decision.needs_human_reasons if part == "proposal" else []
+    return [
+        Notice(text="Part of the earlier version was not read.", kind="unread") for r in reasons if r.code == "unread"
+    ]
 
 
 def _clean(name: str, text: str | None) -> str | None:
@@ -104,11 +135,17 @@ def _clean(name: str, text: str | None) -> str | None:
 
 def passages_of(subject: Subject) -> list[Passage]:
     main = JOBS[subject.job].subject
-    return split_passages({main: subject.text, "background": subject.background or "", "reply": subject.reply or ""})
+    texts: dict[Source, str] = {
+        main: subject.text,
+        "background": subject.background or "",
+        "reply": subject.reply or "",
+    }
+    return split_passages(texts, subject.provenance.file_starts)
 
 
-def _title(text: str) -> str:
+def _title(text: str, provenance: Provenance) -> str:
     """The first line that is not a file's name."""
-    lines = [line for line in text.splitlines() if line.strip()]
-    title = next((line for line in lines if not FILE_LINE.fullmatch(line)), lines[0]).lstrip("# ")
+    names = dict(provenance.file_starts)
+    own = "\n".join(line for number, line in enumerate(text.split("\n")) if number not in names)
+    title = next(line for line in (own + "\n" + text).splitlines() if line.strip()).lstrip("# ")
     return title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"

@@ -5,7 +5,7 @@ import unicodedata
 from typing import get_args
 
 from .errors import InputError
-from .record import JobName, Outcome, Verdict
+from .record import REFUSALS, JobName, Outcome, Verdict
 
 # The first of each is the report's own wording, and the one that an error offers.
 _WORDS: dict[str, dict[Verdict | Outcome, tuple[str, ...]]] = {
@@ -46,6 +46,8 @@ _WORDS: dict[str, dict[Verdict | Outcome, tuple[str, ...]]] = {
         "CONSENSUS": ("เห็นพ้องกัน",),
     },
 }
+_YES_OR_NO = ("yes", "no", "đồng ý", "không đồng ý", "เห็นด้วย", "ไม่เห็นด้วย", "ตกลง")
+"""These may answer the debate, and not the proposal: "yes" to a rejection can mean "I agree with it"."""
 _LATIN_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | {ord("đ"): ord("d")}
 
 
@@ -63,9 +65,16 @@ _VERDICTS: dict[str, Verdict | Outcome] = {
 }
 
 
-def read_typed_verdict(text: str, job: JobName = "review", language: str | None = None) -> Verdict | Outcome:
-    """The verdict that a word of any of the three languages stands for. An error lists the words of `language`."""
+def read_verdict(
+    text: str, job: JobName = "review", language: str | None = None, shown: Verdict | Outcome | None = None
+) -> Verdict | Outcome:
+    """The verdict that a code, or a word of any of the three languages, stands for.
+
+    `shown` is the debate's answer, if the person had one before them. An error lists the words of `language`.
+    """
     choices = get_args(Verdict if job == "review" else Outcome)
+    if shown in REFUSALS and _letters(text) in map(_letters, _YES_OR_NO):
+        raise InputError(f"{text!r} may answer the proposal or the debate's {shown}. Say approve, revise or reject.")
     if (verdict := _VERDICTS.get(_letters(text))) and verdict in choices:
         return verdict
     offered = [f"{_WORDS[language][code][0]} ({code})" if language in ("vi", "th") else code for code in choices]

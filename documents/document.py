@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ..debate.errors import InputError
 from ..debate.limits import MAX_INPUT_BYTES
-from ..debate.notices import DocumentText
+from ..debate.provenance import DocumentText
 from .encoding import decode
 from .files import Kind
 from .lines import is_only_pictures, join_within_limit, tidy

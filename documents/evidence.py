@@ -9,8 +9,9 @@ from pathlib import Path
 
 from ..debate.errors import InputError
 from ..debate.limits import MAX_INPUT_BYTES
-from ..debate.notices import DocumentText, Notice
+from ..debate.notices import Notice
 from ..debate.passages import split_passages
+from ..debate.provenance import DocumentText, Provenance
 from .document import document_text
 from .files import MAX_FILE_BYTES, SUFFIXES, TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
 from .folders import Entry, walk
@@ -72,19 +73,21 @@ def join_files(entries: list[Entry], name: str, encoding: str | None) -> Documen
     """One proposal's files as one text. A stray file may be its budget, so that asks for a person."""
     parts: list[str] = []
     notices: list[Notice] = []
+    starts: list[tuple[int, str]] = []
     # Documents come before tables, since the proposal is titled from its start.
     for entry in sorted(entries, key=lambda entry: SUFFIXES.get(entry.path.suffix.lower()) in TABLE_KINDS):
         if entry.is_stray:
-            notices.append(Notice(text=f"{entry.name} is not a document, and was not read.", needs_human=True))
+            notices.append(Notice(text=f"{entry.name} is not a document, and was not read.", kind="unread"))
         elif entry.problem:
             raise InputError(entry.problem)
         else:
             text = read_text(entry.path, encoding=encoding)
-            parts += [f"# File: {entry.name}", text]
+            starts.append((sum(part.count("\n") + 1 for part in parts), entry.name))
+            parts += [f"# File: {one_line(entry.name)}", text]
             notices += text.notices
     if not parts:
         raise InputError(f"{name} has no files that can be read. Check the path; hidden files are passed over.")
-    return DocumentText(join_within_limit(parts, name, limit=MAX_INPUT_BYTES), notices)
+    return DocumentText(join_within_limit(parts, name, limit=MAX_INPUT_BYTES), notices, Provenance(file_starts=starts))
 
 
 def read_passages(path: AnyPath, *, encoding: str | None = None) -> tuple[list[Excerpt], list[Notice]]:

@@ -61,7 +61,9 @@ class Omissions:
         notices: list[Notice] = []
         for (what, needs_human), found in self._found.items():
             items = listing(list(filter(None, found)))
-            notices.append(Notice(text=f"{self.name} {what}{items and ': '}{items}.", needs_human=needs_human))
+            notices.append(
+                Notice(text=f"{self.name} {what}{items and ': '}{items}.", kind="unread" if needs_human else "remark")
+            )
         return list(dict.fromkeys(notices + self._included))
 
 

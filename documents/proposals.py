@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import cast
 
 from ..debate.errors import InputError
-from ..debate.notices import DocumentText, Notice
+from ..debate.notices import Notice
+from ..debate.provenance import DocumentText
 from .columns import KNOWN_HEADERS, PROPOSAL_HEADERS, Columns, find_columns
 from .document import document_text
 from .encoding import decode_rows

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from ..debate.calibration import Match
 from ..debate.errors import InputError
-from ..debate.jobs import VERDICTS
+from ..debate.record import VERDICTS
 from ..graph.bindings import Models, bind
 from ..models.loop import in_thread, wait_for
 from ..models.roster import name_of

@@ -7,7 +7,7 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from ..debate.calibration import Match
-from ..debate.jobs import VERDICTS
+from ..debate.record import VERDICTS
 from .evaluators import APPROVALS, TOTALS
 from .experiment import Experiment, Result
 from .intervals import Difference, Share, difference, share

@@ -10,8 +10,7 @@ from pydantic import BaseModel
 
 from ..debate.calibration import uncalibrated
 from ..debate.errors import AccessError, InputError, ModelError
-from ..debate.jobs import VERDICTS
-from ..debate.record import Record, Verdict
+from ..debate.record import VERDICTS, Record, Verdict
 from ..debate.rulings import median
 from ..debate.subject import DebateInput
 from ..debate.usage import Call, add_up

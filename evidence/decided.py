@@ -7,7 +7,7 @@ from typing import Any, cast
 from ..debate.errors import InputError
 from ..debate.language import detect_language
 from ..debate.record import Verdict
-from ..debate.verdict_words import read_typed_verdict
+from ..debate.verdict_words import read_verdict
 from ..documents import Proposal, read_proposals
 from ..documents.files import AnyPath
 from ..documents.rows import normalise_header
@@ -39,7 +39,7 @@ def read_label(label: object, case_id: str, language: str | None = None) -> Verd
     """A verdict as people type it, as a report words it, or as a plain yes or no."""
     text = "" if label is None else str(label)
     try:
-        return cast(Verdict, read_typed_verdict(text, language=language))
+        return cast(Verdict, read_verdict(text, language=language))
     except InputError as error:
         problem = str(error) if text.strip() else "It has no verdict. Fill it in, or remove the case."
         raise InputError(f"Case {case_id}: {problem}") from None

@@ -1,13 +1,13 @@
 """Pauses for a person's decision."""
 
-from datetime import UTC, datetime
-
 from langgraph.types import interrupt
 
 from ..debate.errors import InputError
 from ..debate.human import human_decision
+from ..debate.jobs import JOBS
+from ..debate.record import Record
 from ..debate.settings import Checked
-from ..debate.state import Debate, Json
+from ..debate.state import Json
 
 
 class Answer(Checked, frozen=True):
@@ -21,21 +21,20 @@ class Answer(Checked, frozen=True):
     """Who decided."""
 
 
-def human_review(state: Debate) -> Json:
+def human_review(state: Record) -> Json:
     """Interrupt with the decision and a form, until a valid answer comes."""
-    question: Json = {
-        **state.model_dump(mode="json", include={"id", "decision"}),
-        "resume_with": {"verdict": "a verdict code, or for a motion an outcome", "note": "optional", "by": "optional"},
-    }
+    question: Json = state.model_dump(mode="json", include={"id", "decision"})
     form = Answer.model_json_schema()
-    form["properties"]["verdict"]["enum"] = list(state.job.answers)
+    form["properties"]["verdict"]["enum"] = list(JOBS[state.subject.job].answers)
     while True:
         # As a dict, the schema only describes the form. So a bare "reject" is taken too, and a typo is asked again.
         given = interrupt(question, response_schema=form)
         fields: Json = given if hasattr(given, "keys") else {"verdict": given}
         try:
             answer = Answer(**fields)
-            decision = human_decision(state.job.name, answer.verdict, answer.note, answer.by, datetime.now(UTC))
-            return {"human_decisions": [decision.model_dump(mode="json")], "waiting": False}
+            decision = human_decision(state.subject, state.answer, answer.verdict, answer.note, answer.by)
         except InputError as error:
             question = question | {"error": str(error)}
+        else:
+            decisions = [*state.human_decisions, decision]
+            return {"human_decisions": [one.model_dump(mode="json") for one in decisions], "waiting": False}

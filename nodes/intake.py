@@ -43,6 +43,7 @@ async def intake(given: DebateInput, services: Services) -> Json:
         "participants": [speaker.model_dump(include=set(Member.model_fields)) for speaker in debate.seats],
         "human_decisions": [],
         "from_store": False,
+        "reopens": 0,
     }
 
 
@@ -82,7 +83,9 @@ def prepare(given: DebateInput, run: Run, material: Material, notify: Callable[[
     if earlier:
         critics = sorted(debate.in_role("critic"), key=lambda speaker: not speaker.model)
         debate.revision, debate.points = revision_of(earlier), carry_over(earlier, critics[0].name)
-    debate.notices = list(dict.fromkeys([*_embedded_notices(debate), *given.notices, *material.notices]))
+    debate.notices = list(
+        dict.fromkeys([*_embedded_notices(debate), *given.notices, *(subject.unread or []), *material.notices])
+    )
     debate.warnings = [notice.text for notice in debate.notices] + (unexplained_refusal(earlier) if earlier else [])
     debate = with_material(debate, material)
     _refuse_small_windows(debate)

@@ -44,7 +44,7 @@ def with_background(given: DebateInput, run: Run) -> DebateInput:
     own = given.background or (earlier and earlier.subject.background) or ""
     # A revision inherits the earlier background, which may have these files in it already.
     background = "\n".join([*(text for text in texts if text not in own), own])
-    notices = [*given.notices, *(notice for text in texts for notice in text.notices)]
+    notices = [*given.notices, *(n.model_copy(update={"part": "background"}) for text in texts for n in text.notices)]
     return given.model_copy(update={"background": background, "notices": notices})
 
 

@@ -4,7 +4,6 @@ import getpass
 import os
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Self
@@ -157,7 +156,7 @@ def next_decision(record: Record, verdict: str, note: str | None, by: str | None
             "Read their decision, and decide again if you differ."
         )
     signature = current_user() if by is None else by.strip() or None
-    return human_decision(record.subject.job, verdict, note, signature, datetime.now(UTC))
+    return human_decision(record.subject, record.answer, verdict, note, signature)
 
 
 def current_user() -> str | None:

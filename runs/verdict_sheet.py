@@ -9,7 +9,7 @@ from statistics import mode
 from ..debate.errors import InputError
 from ..debate.language import detect_language
 from ..debate.record import Record
-from ..debate.verdict_words import read_typed_verdict
+from ..debate.verdict_words import read_verdict
 from ..documents.rows import Row
 from ..documents.tables import read_table
 from .proposals import proposal_id
@@ -58,7 +58,7 @@ def read_sheet(
     reading, verdicts = SheetReading(), dict[str, str]()
     for row, record in filled:
         try:
-            verdict = read_typed_verdict(_cell(row, "human_verdict"), record.subject.job, language)
+            verdict = read_verdict(_cell(row, "human_verdict"), record.subject.job, language, record.answer)
         except InputError as error:
             problems.append(f"{row.place}: {error}")
             continue

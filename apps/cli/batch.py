@@ -50,7 +50,7 @@ def batch(
     """
     import asyncio
 
-    from ...debate.human import read_verdict
+    from ...debate.verdict_words import read_verdict
     from ...documents.rows import normalise_header
     from ...runs.batch_folder import BatchFolder, outputs_in
     from ...runs.batches import Batch

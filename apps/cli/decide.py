@@ -31,7 +31,6 @@ def decide(
       counterpoint decide d3f9 revise --note "No stock plan."
       counterpoint decide --from today/results.csv --by Lan
     """
-    from ...debate.verdict_words import read_typed_verdict
     from .backend import backend
     from .output import print_json
 
@@ -40,9 +39,7 @@ def decide(
     if sheet or not (debate_id and verdict):
         raise InputError("Give either an ID and a VERDICT, or --from results.csv.")
     with backend(server).store() as store:
-        subject = store.get(debate_id)["subject"]
-        code = read_typed_verdict(verdict, subject["job"], subject["language"])
-        record = store.decide(debate_id, code, note=note, by=by or None)
+        record = store.decide(debate_id, verdict, note=note, by=by or None)
     return print_json(record) if as_json else _print_decided(record)
 
 

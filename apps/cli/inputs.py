@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...debate.errors import InputError
-from ...debate.notices import DocumentText
+from ...debate.provenance import DocumentText
 from ...documents import read_document, read_document_bytes, read_documents, read_text
 from ...documents.files import MAX_FILE_BYTES
 from .options import STREAM

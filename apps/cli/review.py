@@ -44,8 +44,8 @@ def review(
       counterpoint review plan-2.docx --revises d3f9
       counterpoint review design.md --markdown - --fail-on NEEDS_REVISION
     """
-    from ...debate.human import read_verdict
     from ...debate.record import Record
+    from ...debate.verdict_words import read_verdict
     from .backend import backend
     from .inputs import read_background, read_proposal
     from .output import check_reports, warn_unused
@@ -106,7 +106,7 @@ def debate(
 
 
 def exit_if_met(threshold: str | None, verdicts: list[str]) -> None:
-    from ...debate.jobs import VERDICTS
+    from ...debate.record import VERDICTS
 
     if threshold and set(verdicts) & set(VERDICTS[VERDICTS.index(threshold) :]):
         raise typer.Exit(FAIL_ON_MET)

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from werkzeug.datastructures import FileStorage
 
 from ...debate.errors import InputError
-from ...debate.notices import DocumentText
+from ...debate.provenance import DocumentText
 from ...debate.subject import DebateInput
 from ...documents import Proposal, read_documents
 from ...documents.evidence import read_passages

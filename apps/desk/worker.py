@@ -11,7 +11,7 @@ from typing import Any
 
 from ...debate.budget import BatchCap, HeldBack
 from ...debate.errors import AccessError, CounterpointError, InputError, StoreError
-from ...debate.notices import DocumentText
+from ...debate.provenance import DocumentText
 from ...debate.state import Json
 from ...runs.protocols import Runner
 from ...runs.store import Store

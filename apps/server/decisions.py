@@ -7,7 +7,6 @@ in the thread's history, though, so each writer then reads that history and adds
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -18,7 +17,7 @@ from pydantic import ValidationError
 
 from ...debate.errors import InputError
 from ...debate.human import human_decision
-from ...debate.record import HumanDecision, Subject
+from ...debate.record import HumanDecision, Record, Subject
 from ...debate.state import Json
 from ...runs.proposals import proposal_id
 
@@ -39,8 +38,8 @@ async def add_decisions(graph: Graph, config: RunnableConfig, sent: list[Any]) -
         unknown = _counted(sent) - known
     except ValidationError:
         raise InputError('A decision is like {"verdict": "APPROVED", "note": "...", "by": "...", "at": ""}.') from None
-    job, now = newest.values["subject"]["job"], datetime.now(UTC)
-    new = [human_decision(job, one.verdict, one.note, one.by, now) for one in _listed(unknown)]
+    record = Record.model_validate(newest.values)
+    new = [human_decision(record.subject, record.answer, one.verdict, one.note, one.by) for one in _listed(unknown)]
     if not new:
         raise InputError("People's decisions can only be added to. Send a new one.")
     await _write(graph, config, newest, known, new)

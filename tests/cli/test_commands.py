@@ -15,8 +15,8 @@ from counterpoint.graph import ScriptedModel
 
 
 def test_help_does_not_load_the_engine():
-    code = "import sys, counterpoint.apps.cli.app;"
-"print([m for m in ('langgraph', 'pydantic', 'numpy') if m in sys.modules])"
+    loaded = "[m for m in ('langgraph', 'pydantic', 'numpy') if m in sys.modules]"
+    code = f"import sys, counterpoint.apps.cli.app; print({loaded})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 

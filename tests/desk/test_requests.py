@@ -13,7 +13,8 @@ from bs4 import BeautifulSoup
 from loopback import error
 
 from counterpoint.apps.desk.inbox import Failure
-from counterpoint.debate.notices import DocumentText, Notice
+from counterpoint.debate.notices import Notice
+from counterpoint.debate.provenance import DocumentText
 from counterpoint.runs.locks import Lock
 
 OWN = {"Origin": "http://localhost"}

@@ -12,7 +12,8 @@ from langgraph.types import Command
 from pydantic import BaseModel
 from scripts import PROPOSAL, hold, point, roles, settled, turn
 
-from counterpoint.debate.notices import DocumentText, Notice
+from counterpoint.debate.notices import Notice
+from counterpoint.debate.provenance import DocumentText
 from counterpoint.debate.record import Record
 from counterpoint.graph import DebateInput, InputError, ModelError, ScriptedModel, Settings, build_graph, review_tool
 from counterpoint.graph.tool import brief_of

@@ -7,7 +7,8 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.tools import tool
 from scripts import PROPOSAL
 
-from counterpoint.debate.notices import DocumentText, Notice
+from counterpoint.debate.notices import Notice
+from counterpoint.debate.provenance import DocumentText
 from counterpoint.documents import Proposal
 from counterpoint.documents.proposals import Proposals
 from counterpoint.graph import ScriptedModel
