@@ -245,11 +245,12 @@ def _checks(out: Outline, record: Record) -> None:
 def _scorecard(out: Outline, record: Record) -> None:
     card = record.scorecard
     out.heading("Scorecard")
-    sides = {"advocate": card.proponent, "critic": card.opponent}
-    out.table(
-        ["0-10", *card.proponent.model_dump()],
-        [[side, *(f"{score:.1f}" for score in scores.model_dump().values())] for side, scores in sides.items()],
-    )
+    if card.proponent and card.opponent:
+        sides = {"advocate": card.proponent, "critic": card.opponent}
+        out.table(
+            ["0-10", *card.proponent.model_dump()],
+            [[side, *(f"{score:.1f}" for score in scores.model_dump().values())] for side, scores in sides.items()],
+        )
     out.add("Outcome: ", _coded(card.outcome), f"; consensus score {card.consensus_score:.1f}/10", indent=2)
     votes = ", ".join(f"{name} {count}" for name, count in card.votes.items())
     out.add(f"Votes: {votes}; " + (f"winner: {card.winner}" if card.winner else "no winner"), indent=2)

@@ -193,8 +193,18 @@ def test_a_date_is_the_readers_own(records, monkeypatch):
 
 def test_scores_and_votes_stay_in_the_transcript(records):
     page = page_of(records("review"))
-    assert "Persuasiveness" in text_of(page.select_one("details#transcript").extract())
+    assert "Votes" in text_of(page.select_one("details#transcript").extract())
     assert not re.search("Persuasiveness|[Vv]otes|wins", text_of(page) + to_markdown(records("review")))
+
+
+def test_a_record_without_scores_keeps_its_votes(records):
+    record = records("review")
+    record.scorecard.proponent = record.scorecard.opponent = None
+    with (console := Console(width=200)).capture() as printed:
+        console.print(transcript_view(record))
+    for whole in (text_of(page_of(record)), printed.get()):
+        assert "Votes" in whole
+        assert "persuasiveness" not in whole.lower()
 
 
 def test_an_older_record_lists_a_condition_once(records):
