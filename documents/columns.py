@@ -49,6 +49,11 @@ class Columns:
     title: str | None
     others: list[str]
 
+    @property
+    def shown(self) -> list[str]:
+        """All the columns that a proposal is made from."""
+        return [key for key in (self.id, self.title, self.proposal, *self.others) if key]
+
 
 def find_columns(table: Table, name: str, column: str | None, id_column: str | None, exclude: Sequence[str]) -> Columns:
     excluded = columns_named(table, [normalise_header(header) for header in exclude])

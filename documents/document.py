@@ -1,6 +1,7 @@
 """One document as text."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from ..debate.errors import InputError
 from ..debate.limits import MAX_INPUT_BYTES
@@ -9,7 +10,7 @@ from .encoding import decode
 from .files import Kind
 from .lines import is_only_pictures, join_within_limit, tidy
 from .markdown import visible_markdown
-from .omissions import Omissions
+from .omissions import Omissions, digest
 from .visibility import without_hidden
 from .worker import read_capped
 
@@ -17,16 +18,16 @@ _MANY_TAGS = 1000  # Markdown with so much HTML can be as slow as a web page
 
 
 def document_text(
-    data: bytes, name: str, kind: Kind, encoding: str | None, limit: int = MAX_INPUT_BYTES
+    data: bytes, name: str, kind: Kind, encoding: str | None, folder: Path | None, limit: int = MAX_INPUT_BYTES
 ) -> DocumentText:
-    """A document's visible text, with notices of what was left out."""
+    """A document's visible text, with notices of what was left out. `folder` holds its linked pictures."""
     if kind == "text" and data.count(b"<") < _MANY_TAGS:
-        return _read(data, name, kind, encoding, limit)
-    return read_capped(_read, data, name, kind, encoding, limit)
+        return _read(data, name, kind, encoding, folder, limit)
+    return read_capped(_read, data, name, kind, encoding, folder, limit)
 
 
-def _read(data: bytes, name: str, kind: Kind, encoding: str | None, limit: int) -> DocumentText:
-    omissions = Omissions(name)
+def _read(data: bytes, name: str, kind: Kind, encoding: str | None, folder: Path | None, limit: int) -> DocumentText:
+    omissions = Omissions(name, folder=folder)
     parts = _parts(data, name, kind, encoding, omissions)
     text = join_within_limit(parts, name, "\f" if kind in ("pdf", "pptx") else "\n", limit)
     text = tidy(without_hidden(text, omissions))
@@ -35,7 +36,7 @@ def _read(data: bytes, name: str, kind: Kind, encoding: str | None, limit: int) 
         if "[Picture" in text:
             raise InputError(f"{name} is scanned, or has only pictures. Run OCR on it, or use the original.")
         raise InputError(" ".join([f"{name} is empty. Check that it was saved with its text.", *reasons]))
-    return DocumentText(text, omissions.notices())
+    return omissions.attached_to(text, digest(data))
 
 
 def _parts(data: bytes, name: str, kind: Kind, encoding: str | None, omissions: Omissions) -> Iterable[str]:

@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 
 from ..debate.errors import InputError
-from ..debate.limits import MAX_INPUT_BYTES
 from ..debate.notices import Notice
 from ..debate.passages import split_passages
 from ..debate.provenance import DocumentText, Provenance
@@ -16,7 +15,7 @@ from .document import document_text
 from .files import MAX_FILE_BYTES, SUFFIXES, TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
 from .folders import Entry, walk
 from .lines import is_amount, join_within_limit, one_line, table_row
-from .omissions import Omissions
+from .omissions import Omissions, digest, digest_of_file
 from .rows import Table
 from .tables import load_tables
 from .visibility import without_hidden
@@ -39,25 +38,30 @@ class Excerpt:
 
 def read_text(path: AnyPath, *, encoding: str | None = None) -> DocumentText:
     """Any readable file as text. Every sheet is read, and each row is a line such as "Campaign: X; Spend: 18,000"."""
-    return read_text_bytes(read_bytes(path), shown_name(path), encoding=encoding)
+    return _text(read_bytes(path), shown_name(path), encoding, Path(path).parent)
 
 
 def read_text_bytes(data: bytes, name: str = "The input", *, encoding: str | None = None) -> DocumentText:
     """`read_text` for bytes."""
+    return _text(data, name, encoding, None)
+
+
+def _text(data: bytes, name: str, encoding: str | None, folder: Path | None) -> DocumentText:
     kind = kind_of(data, name)
     if kind not in TABLE_KINDS:
-        return document_text(data, name, kind, encoding)
+        return document_text(data, name, kind, encoding, folder)
     omissions = Omissions(name)
-    return tables_text(load_tables(data, omissions, name, (), None, encoding), name, omissions)
+    lines = sheet_lines(load_tables(data, omissions, name, (), None, encoding), omissions)
+    return omissions.attached_to(join_within_limit(lines, name), digest(data))
 
 
-def tables_text(tables: dict[str, Table], name: str, omissions: Omissions) -> DocumentText:
-    """Whole sheets as one text, each under its title."""
+def sheet_lines(tables: dict[str, Table], omissions: Omissions) -> list[str]:
+    """Whole sheets, each under its title."""
     lines: list[str] = []
     for title, excerpts in groupby(_table_excerpts(tables, omissions), lambda each: each.heading):
         lines += [f"# {title}"] if title else []
         lines += [excerpt.text for excerpt in excerpts]
-    return DocumentText(join_within_limit(lines, name), omissions.notices())
+    return lines
 
 
 def read_documents(paths: AnyPath | Sequence[AnyPath], *, encoding: str | None = None) -> DocumentText:
@@ -74,10 +78,14 @@ def join_files(entries: list[Entry], name: str, encoding: str | None) -> Documen
     parts: list[str] = []
     notices: list[Notice] = []
     starts: list[tuple[int, str]] = []
+    files: list[str] = []
+    unread: list[str] = []
     # Documents come before tables, since the proposal is titled from its start.
     for entry in sorted(entries, key=lambda entry: SUFFIXES.get(entry.path.suffix.lower()) in TABLE_KINDS):
         if entry.is_stray:
             notices.append(Notice(text=f"{entry.name} is not a document, and was not read.", kind="unread"))
+            unread.append(_stray_digest(entry))
+            files.append(unread[-1])
         elif entry.problem:
             raise InputError(entry.problem)
         else:
@@ -85,9 +93,19 @@ def join_files(entries: list[Entry], name: str, encoding: str | None) -> Documen
             starts.append((sum(part.count("\n") + 1 for part in parts), entry.name))
             parts += [f"# File: {one_line(entry.name)}", text]
             notices += text.notices
+            files += text.provenance.file_digests
+            unread += text.provenance.unread_digests
     if not parts:
         raise InputError(f"{name} has no files that can be read. Check the path; hidden files are passed over.")
-    return DocumentText(join_within_limit(parts, name, limit=MAX_INPUT_BYTES), notices, Provenance(file_starts=starts))
+    provenance = Provenance(file_starts=starts, file_digests=files, unread_digests=sorted(set(unread)))
+    return DocumentText(join_within_limit(parts, name), notices, provenance)
+
+
+def _stray_digest(entry: Entry) -> str:
+    try:
+        return digest_of_file(entry.path)
+    except OSError as error:
+        raise InputError(f"{entry.name} cannot be read: {error.strerror}. Check its permissions.") from None
 
 
 def read_passages(path: AnyPath, *, encoding: str | None = None) -> tuple[list[Excerpt], list[Notice]]:
@@ -99,7 +117,7 @@ def read_passages(path: AnyPath, *, encoding: str | None = None) -> tuple[list[E
         whole = list(_table_excerpts(load_tables(data, omissions, name, (), None, encoding), omissions))
         notices = omissions.notices()
     else:
-        text = document_text(data, name, kind, encoding, MAX_FILE_BYTES)
+        text = document_text(data, name, kind, encoding, None, MAX_FILE_BYTES)
         whole, notices = _document_excerpts(text), list(text.notices)
     pieces = ((each, piece.text) for each in whole for piece in split_passages({"background": each.text}))
     return [replace(each, text=text) for each, text in pieces], notices
@@ -138,10 +156,11 @@ def _table_excerpts(tables: dict[str, Table], omissions: Omissions) -> Iterator[
         lines = [(row.text if len(row.filled) == 1 else table_row(row.cells), row.number) for row in table.outside]
         for row in table.rows:
             text = _labelled((table.labels[key], cell) for key, cell in row.cells.items())
-            lines.append(("; ".join([text, *table.units]), int(row.place.split()[1])))
+            lines.append(("; ".join([text, *row.comments.values(), *table.notes]), int(row.place.split()[1])))
             if problem := row.error(row.cells):
                 omissions.add("has rows that could not be read whole", f"{row.place} ({problem})", needs_human=True)
-        for text, number in [*sorted(lines, key=lambda line: line[1]), *((line, None) for line in table.drawn)]:
+        unplaced = table.drawn if table.rows else table.notes + table.drawn
+        for text, number in [*sorted(lines, key=lambda line: line[1]), *((line, None) for line in unplaced)]:
             yield Excerpt(without_hidden(text, omissions), title or None, row=number)
         omissions.hide_parts(table.hidden, needs_human=True)
-        omissions.include([*table.notices, *(notice for row in table.rows for notice in row.notices)])
+        omissions.found += [*table.omitted, *(each for row in table.rows for each in row.omitted)]

@@ -11,15 +11,16 @@ from typing import Any
 from openpyxl import load_workbook
 from openpyxl.cell.rich_text import CellRichText
 from openpyxl.styles.colors import COLOR_INDEX
+from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
 
 from ..debate.errors import InputError
 from .cell_formats import format_colour, is_blanked, shown
 from .headers import as_table
-from .lines import raised, struck, symbols, tidy
+from .lines import comment, raised, struck, symbols, tidy
 from .office import UNITS_PER_POINT, Package, Xml, paragraphs, value
-from .omissions import Omissions, quoted
+from .omissions import Omissions, Size, digest
 from .rows import RawRow, Table, normalise_header
 from .visibility import BLACK, MIN_POINTS, WHITE, Colour, blends_in, from_hex, hidden, without_hidden
 
@@ -28,7 +29,7 @@ _PALETTE = dict[int, str](enumerate(COLOR_INDEX))
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
 _DRAWN_OR_PIVOTED = re.compile(rb'<Relationship [^>]*/(drawing|pivotTable)"[^>]*/>')
 _MIN_COLUMN_CHARS = 0.5
-_CELL_AREA = 48 * 15  # square points
+_CELL_WIDTH, _CELL_HEIGHT = 48, 15  # points
 
 
 def excel_tables(
@@ -49,10 +50,12 @@ def excel_tables(
             if title == named or book[title].sheet_state == "visible":
                 tables[title] = table = as_table(rows, wanted)
                 table.hidden, table.drawn = reader.hidden_parts(), list(reader.drawn())
-                table.notices += reader.omissions.notices()
+                table.notes += reader.comments.values()
+                table.omitted += reader.omissions.found
+                table.typed = reader.typed
             elif rows:
                 text = " ".join(cell for row in rows for cell in row.cells)
-                tables[title] = Table({}, [], hidden=[f"sheet {title} {quoted(text)}"])
+                tables[title] = Table({}, [], hidden={f"sheet {title}": text})
         return tables
 
 
@@ -79,19 +82,38 @@ class _Sheet:
         self.sheet, self.package, self.path = sheet, package, path
         self.omissions, self.theme = Omissions(name), package.theme(package.main)
         self._hidden: dict[str, list[str]] = {}
-        if package.linked(path, "comments"):
-            self.omissions.add("has comments, which were not read")
-        if package.linked(path, "ctrlProp", "oleObject", "package"):
-            self.omissions.add("has tick boxes, lists or embedded files that were not read", needs_human=True)
+        self.typed = ""
+        self.comments = self._comments()
+        """By row and column. `rows` takes out those that it places."""
+        for part in package.linked(path, "ctrlProp", "oleObject", "package"):
+            what = "has tick boxes, lists or embedded files that were not read"
+            self.omissions.add(what, needs_human=True, content=package.read(part))
 
-    def hidden_parts(self) -> list[str]:
-        return [f"{place} {quoted('; '.join(texts))}" for place, texts in self._hidden.items()]
+    def _comments(self) -> dict[tuple[int, int], str]:
+        """Notes, and threads. A thread is also saved as a note for old versions of Excel, which it replaces here."""
+        notes: dict[str, str] = {}
+        for part in map(self.package.xml, self.package.linked(self.path, "comments")):
+            for note in part.iter("comment"):  # Excel starts its text with the author's name
+                notes[note.get("ref")] = comment("".join(note.xpath("text/t/text() | text/r/t/text()")))
+        threads: dict[str, str] = {}
+        for part in map(self.package.xml, self.package.linked(self.path, "threadedComment")):
+            authors = self.package.authors()
+            for each in part.iter("threadedComment"):
+                author, cell = authors.get(each.get("personId")), each.get("ref")
+                text = comment(each.findtext("text", ""), author, is_resolved=each.get("done") == "1")
+                threads[cell] = f"{threads.get(cell, '')} {text}".strip()
+        return {coordinate_to_tuple(cell.partition(":")[0]): text for cell, text in (notes | threads).items() if text}
+
+    def hidden_parts(self) -> dict[str, str]:
+        return {place: "; ".join(texts) for place, texts in self._hidden.items()}
 
     def rows(self, formulas: Any, with_hidden: bool) -> Iterator[RawRow]:
         unsaved = self._unsaved_formulas(formulas)
         merged = {(each.min_row, each.min_col): each for each in self.sheet.merged_cells.ranges}
         cells = {place: cell for place, cell in self.sheet._cells.items() if cell.value is not None or place in unsaved}
         numbers = sorted({number for number, _ in cells})
+        filled = set(numbers)
+        cells |= {place: self.sheet.cell(*place) for place in self.comments if place[0] in filled}
         for (top, column), area in merged.items():  # a cell merged down is seen in each row, but stored in the first
             if first := cells.get((top, column)):
                 cells |= {(number, column): first for number in numbers if top < number <= area.max_row}
@@ -110,10 +132,18 @@ class _Sheet:
                 origin, area = (cell.row, cell.column), merged.get((cell.row, cell.column))
                 width = len(set(range(column, (area.max_col if area else column) + 1)) - hidden_columns)
                 text = unsaved.get(origin) or tidy(without_hidden(self._text(cell), omissions)).replace("~~~~", "")
+                index, note = (
+                    column - 1 - sum(other < column for other in hidden_columns),
+                    self.comments.pop(origin, ""),
+                )
                 if is_hidden or not width:
-                    self._hidden.setdefault(row.place if is_hidden else f"column {cell.column_letter}", []).append(text)
-                elif text:
-                    index = column - 1 - sum(other < column for other in hidden_columns)
+                    place = row.place if is_hidden else f"column {get_column_letter(column)}"
+                    self._hidden.setdefault(place, []).append(f"{text} {note}".strip())
+                    omissions.bind(text + note)
+                    continue
+                if note:
+                    row.comments[index] = note
+                if text:
                     row.cells.extend([*[""] * (index - len(row.cells)), text])
                     row.spans[index] = width
                     if cell.data_type == "e":
@@ -122,7 +152,7 @@ class _Sheet:
                         fix = "Recalculate the file in Excel, and save it."
                         row.faults[index] = f"cell {cell.coordinate} is a formula with no saved value. {fix}"
             if row.cells:
-                row.notices.extend(omissions.notices())
+                row.omitted.extend(omissions.found)
                 yield row
             elif omissions.notices():
                 self.omissions.hide(" ".join(str(cell.value or "") for cell in self.sheet[number]))
@@ -130,7 +160,9 @@ class _Sheet:
     def _unsaved_formulas(self, formulas: Any) -> dict[tuple[int, int], str]:
         """Programs that write formulas leave no value, or a 0 for each and a request to recalculate."""
         formulas.reset_dimensions()  # some exporters declare a smaller range than they fill
-        texts = {(c.row, c.column): c.value for row in formulas.iter_rows() for c in row if c.data_type == "f"}
+        typed = [cell for row in formulas.iter_rows() for cell in row if cell.value is not None]
+        self.typed = digest(repr([(cell.coordinate, getattr(cell.value, "__dict__", cell.value)) for cell in typed]))
+        texts = {(cell.row, cell.column): cell.value for cell in typed if cell.data_type == "f"}
         cells = {place: self.sheet.cell(*place) for place in texts}
         asks = value(self.package.xml(self.package.main), "calcPr", "fullCalcOnLoad") in ("1", "true")
         are_zeros = asks and not any(cell.value for cell in cells.values())
@@ -175,16 +207,19 @@ class _Sheet:
         """The text boxes and charts on the sheet. Its pictures are noted."""
         for rule in (rule for each in getattr(self.sheet, "conditional_formatting", ()) for rule in each.rules):
             if (font := rule.dxf and rule.dxf.font) and font.strike:
-                self.omissions.add("strikes cells out by a condition, which was not worked out", needs_human=True)
+                what = "strikes cells out by a condition, which was not worked out"
+                self.omissions.add(what, needs_human=True, content=str(rule.formula))
         for path in self.package.linked(self.path, "drawing"):
             for anchor in self.package.xml(path):
                 yield from paragraphs(anchor) + self.package.graphic_lines(path, anchor)
                 if anchor.find(".//pic") is not None:
-                    self.omissions.picture("", _area(anchor), f"sheet {self.sheet.title}")
+                    self.omissions.picture(
+                        "", _size(anchor), self.package.content(path, anchor) or b"linked", f"sheet {self.sheet.title}"
+                    )
 
 
-def _area(anchor: Xml) -> float:
+def _size(anchor: Xml) -> Size:
     for extent in anchor.xpath(".//ext[@cx > 0]"):
-        return int(extent.get("cx")) * int(extent.get("cy")) / UNITS_PER_POINT**2
+        return int(extent.get("cx")) / UNITS_PER_POINT, int(extent.get("cy")) / UNITS_PER_POINT
     columns, rows = (anchor.xpath(f"sum(to/{side}) - sum(from/{side})") + 1 for side in ("col", "row"))
-    return columns * rows * _CELL_AREA
+    return columns * _CELL_WIDTH, rows * _CELL_HEIGHT

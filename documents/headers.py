@@ -59,7 +59,13 @@ def as_table(rows: Sequence[RawRow], wanted: Collection[str]) -> Table:
     if is_form(rows, wanted):
         return _form(_one_pair_a_row(rows))
     if not header or (not header.known and (len(rows) == header.position + 1 or _has_values(rows[header.position]))):
-        return Table({}, [], outside=list(rows))
+        return Table(
+            {},
+            [],
+            outside=list(rows),
+            notes=[text for row in rows for text in row.comments.values()],
+            omitted=[each for row in rows for each in row.omitted],
+        )
     top = bottom = header.position
     keys = [index for index, cell in enumerate(rows[top].cells) if normalise_header(cell) in wanted] or [0]
     while bottom - top < _MAX_HEADER_ROWS and bottom + 2 < len(rows) and _is_subheader(rows, top, bottom + 1, keys):
@@ -74,9 +80,11 @@ def as_table(rows: Sequence[RawRow], wanted: Collection[str]) -> Table:
     names = _labels(header_rows, keys)
     while len(body) > 1 and len(names) > 1 and _is_footnote(body[-1], body[-2], names):
         table.outside.insert(top, body.pop())
-    table.units = [row.text for row in table.outside if _UNIT.search(row.text)]
-    table.notices = [notice for row in [*table.outside, *header_rows] for notice in row.notices]
-    _add_rows(table, names, body)
+    table.notes = [row.text for row in table.outside if _UNIT.search(row.text)]
+    table.omitted = [each for row in [*table.outside, *header_rows] for each in row.omitted]
+    _add_rows(table, names, body, header_rows)
+    placed = {row.place for row in [*table.rows, *header_rows]}
+    table.notes += [text for row in rows if row.place not in placed for text in row.comments.values()]
     return table
 
 
@@ -164,9 +172,10 @@ def _is_footnote(row: RawRow, above: RawRow, labels: list[str]) -> bool:
     return label not in PROPOSAL_HEADERS and (label not in TITLE_HEADERS or row.number > above.number + 1)
 
 
-def _add_rows(table: Table, names: list[str], body: list[RawRow]) -> None:
+def _add_rows(table: Table, names: list[str], body: list[RawRow], header_rows: Sequence[RawRow]) -> None:
     """A column with values but no header is named by its number. A label for the rows under it becomes a column."""
     filled = {index for row in body if not row.problem for index in row.filled}
+    filled |= {index for row in [*header_rows, *body] for index in row.comments}
     keys: dict[int, str] = {}
     for index in sorted(filled | {index for index, name in enumerate(names) if name}):
         label = names[index] if index < len(names) and normalise_header(names[index]) else f"Column {index + 1}"
@@ -184,7 +193,10 @@ def _add_rows(table: Table, names: list[str], body: list[RawRow]) -> None:
             continue
         cells = {key: row.at(index) for index, key in keys.items()} | ({group_key: group} if group else {})
         faults = {keys[index]: fault for index, fault in row.faults.items() if index in keys}
-        table.rows.append(Row(row.place, cells, row.problem, faults, row.notices))
+        comments: dict[str, str] = {}
+        for index, text in (pair for each in [*header_rows, row] for pair in each.comments.items()):
+            comments[keys[index]] = f"{comments.get(keys[index], '')} {text}".strip()
+        table.rows.append(Row(row.place, cells, row.problem, faults, comments, row.omitted))
     for each in table.rows if group else ():
         each.cells.setdefault(group_key, "")
 
@@ -231,7 +243,9 @@ def _pairs(row: RawRow) -> list[RawRow]:
     unclear = [row.cells[index] for index in row.filled[2::2] if row.cells[index - 1]]
     if not all(label.endswith(":") or normalise_header(label) in _LABELS for label in unclear):
         return []
-    return [replace(row, cells=values[start : start + 2]) for start in range(0, len(values), 2)]
+    bounds = pairwise([0, *row.filled[2::2], max([len(row.cells), *row.comments]) + 1])
+    comments = [{index: text for index, text in row.comments.items() if start <= index < end} for start, end in bounds]
+    return [replace(row, cells=values[2 * n : 2 * n + 2], comments=own) for n, own in enumerate(comments)]
 
 
 def _form(rows: Sequence[RawRow]) -> Table:
@@ -243,7 +257,8 @@ def _form(rows: Sequence[RawRow]) -> Table:
         key = free_key(normalise_header(label) or "note", table.labels)
         table.labels[key], row.cells[key] = label, " | ".join(each.cells[each.filled[0] + 1 :]).strip("| ") or first
         row.faults.update((key, fault) for fault in each.faults.values())
-        row.notices.extend(each.notices)
+        row.omitted.extend(each.omitted)
+        row.comments.update({key: " ".join(each.comments.values())} if each.comments else {})
         if key in PROPOSAL_HEADERS and sum(len(text.split()) > 2 or len(text) > 20 for text in rest) > 1:
             row = replace(row, problem="its labels run down the side of several proposals. Give each a row.")
     return replace(table, rows=[row])

@@ -130,10 +130,9 @@ class _Page:
 
     def _picture(self, element: Element) -> str:
         width, height = (points(self.styles[element].get(side, "")) for side in ("width", "height"))
-        sides = [side for side in (width, height) if side is not None]
-        address = element.get("src", "")
-        area = sides[0] * sides[-1] if sides else None
-        mark = self.omissions.picture(element.get("alt", ""), area, "" if len(address) > 80 else address)
+        size = None if width is None else (width, width if height is None else height)
+        address = element.get("src") or element.get("data", "")
+        mark = self.omissions.linked_picture(element.get("alt", ""), size, address)
         drawn = " ".join(self.texts.get(label, "") or "".join(label.itertext()) for label in element.iter("text"))
         return "" if element.get("alt") == "" else f" {mark} {drawn} "
 

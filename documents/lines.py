@@ -89,6 +89,12 @@ def struck(text: str) -> str:
     return re.sub(r"\S(.*\S)?", r"~~\g<0>~~", text.replace("~~", ""))
 
 
+def comment(text: str, author: str | None = None, *, is_resolved: bool = False) -> str:
+    """A reviewer's comment, marked so that nobody takes it for the author's words."""
+    label = ("Resolved comment" if is_resolved else "Comment") + (f" by {author}" if author else "")
+    return one_line(f"[{label}: {text.strip()}]") if text.strip() else ""
+
+
 def raised(text: str) -> str:
     """Unmarked, a power or a footnote's number would become a digit of the figure before it."""
     return f"^{text}" if re.match(r"[-−+]?\d", text) else text

@@ -15,7 +15,7 @@ _MARKUP = re.compile(
     re.VERBOSE | re.MULTILINE | re.DOTALL | re.IGNORECASE,
 )
 _MAX_ELEMENT_CHARS = 50_000
-_TOOL_MARK = re.compile(r"\s*[^\s\d]{0,40}\s*")  # <!-- toc -->
+_TOOL_MARK = re.compile(r"\s*[!-/:-~]{0,40}\s*")  # <!-- toc -->
 _TOOLS = re.compile(
     r"(?i)\s*((start|end) |don't edit.*|omit (in|from) )?"
     r"(markdownlint|markdown-(toc|link)|prettier|(doc)?toc|cspell|spell-?checker|vale|textlint|(es)?lint|mdformat|rumdl)\b"
@@ -31,11 +31,11 @@ def visible_markdown(text: str, omissions: Omissions) -> str:
         if (comment := match["comment"] or match["definition"]) is not None:
             shown = ""
             if _TOOLS.match(comment):
-                omissions.add("has comments for an editing tool, which were left out")
+                omissions.add("has comments for an editing tool, which were left out", content=comment)
             elif not _TOOL_MARK.fullmatch(comment):
                 omissions.hide(comment)
         elif match["picture"] is not None:
-            omissions.picture(match["picture"], None, match["address"][:80])
+            omissions.linked_picture(match["picture"], None, match["address"])
         elif match["element"] and (end > match.end() or not match["tag"]):
             from .html import page_lines
 

@@ -77,6 +77,16 @@ class Package:
                 colours[colour.getparent().tag] = from_hex(colour.get("lastClr") or colour.get("val"))
         return colours | {alias: colours.get(name) for alias, name in _THEME_NAMES.items()}
 
+    def content(self, path: str, element: Xml) -> bytes:
+        """The bytes of the pictures and files that an element of the part shows."""
+        links = element.xpath(".//@embed | .//@link | .//@id")
+        return b"".join(self.read(part) for part in self.linked(path, *links))
+
+    def authors(self) -> dict[str, str]:
+        """The names of those who commented on a deck or a workbook, by id."""
+        parts = map(self.xml, self.linked(self.main, "commentAuthors", "authors", "person"))
+        return {each.get("id"): each.get("name") or each.get("displayName") for part in parts for each in part}
+
     def graphic_lines(self, path: str, graphic: Xml) -> list[str]:
         """The data of the charts, and the text of the diagrams, that an element of the part shows."""
         links = [each.get("id" if each.tag == "chart" else "dm") for each in graphic.iter("chart", "relIds")]

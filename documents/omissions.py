@@ -1,70 +1,130 @@
-"""What a reader left out of a file, or guessed, worded as notices."""
+"""What a reader left out of a file, or guessed: notices for people, and digests for the proposal's identity."""
 
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import PurePath
+from contextlib import suppress
+from hashlib import file_digest, sha256
+from pathlib import Path, PurePath
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
 from ..debate.notices import Notice
+from ..debate.provenance import DocumentText, Provenance
 from .lines import one_line
+
+Size = tuple[float, float]
+"""Width and height, in points."""
 
 SMALL_PICTURE = 3 * 72 * 72
 """Three square inches, in square points: room for a logo or a signature, but not for a budget."""
 
+_STRIP_SHAPE = 3  # a picture so many times as wide as it is high may be a line of text
+_MIN_LINE_POINTS = 6  # a lower one is a rule
+_WHOLE_FILE = "file"  # in place of a digest, where the unread part has no bytes of its own
 _DECORATION = re.compile(r"(?i)(?<![a-z])(logo|icon|badge|shields|signature|avatar|spacer|banner)s?(?![a-z])")
 _WATERMARK = re.compile(
     r"(?i)(\W*(draft|confidential|sample|(do not )?copy|internal( use)?( only)?"
     r"|(bản )?(nháp|sao)|dự thảo|(bảo )?mật|(ฉบับ)?ร่าง|ลับ|สำเนา))+\W*"
 )
+_MAX_ADDRESS_CHARS = 80
 _MAX_LISTED = 10
 _MAX_QUOTED_CHARS = 300
+
+
+class Omission(NamedTuple):
+    what: str
+    item: str
+    needs_human: bool
+    digest: str | None
 
 
 class Omissions:
     """Collects what was left out of one file, so that each kind of omission gets one notice."""
 
-    def __init__(self, name: str) -> None:
-        self.name = PurePath(name).name
-        self._found: dict[tuple[str, bool], dict[str, None]] = {}
-        self._included: list[Notice] = []
+    def __init__(self, name: str, found: Iterable[Omission] = (), folder: Path | None = None) -> None:
+        """`folder` is where the file lies, if it was read from a disk."""
+        self.name, self.found, self._folder = PurePath(name).name, list(found), folder
 
-    def include(self, notices: Iterable[Notice]) -> None:
-        self._included += notices
+    def add(self, what: str, item: str = "", *, needs_human: bool = False, content: bytes | str | None = None) -> None:
+        """`what` follows the file's name, and the items given with it follow as a list.
 
-    def add(self, what: str, item: str = "", *, needs_human: bool = False) -> None:
-        """`what` follows the file's name, and the items given with it follow as a list."""
-        self._found.setdefault((what, needs_human), {})[item] = None
+        `content` is what was not read. Without it, the whole file stands for whatever needs a person.
+        """
+        unread = digest(content) if content is not None else _WHOLE_FILE if needs_human else None
+        self.found.append(Omission(what, item, needs_human, unread))
+
+    def bind(self, content: bytes | str) -> None:
+        """Make something that was not read a part of the proposal's identity, with no notice of its own."""
+        self.add("", content=content)
 
     def hide(self, text: str) -> None:
-        if _WATERMARK.fullmatch(one_line(text)):
-            self.add("has a faint watermark, which was left out", quoted(text))
+        text = one_line(text)
+        if _WATERMARK.fullmatch(text):
+            self.add("has a faint watermark, which was left out", quoted(text), content=text)
         elif any(map(str.isalnum, text)):
-            self.add("has text that a reader cannot see, which was left out", quoted(text), needs_human=True)
+            what = "has text that a reader cannot see, which was left out"
+            self.add(what, quoted(text), needs_human=True, content=text)
 
-    def hide_parts(self, parts: Iterable[str], *, needs_human: bool) -> None:
-        for part in parts:
-            self.add("has hidden rows, columns or sheets, which were left out", part, needs_human=needs_human)
+    def hide_parts(self, parts: dict[str, str], *, needs_human: bool) -> None:
+        """`parts` are the texts of rows, columns and sheets, by place."""
+        for place, text in parts.items():
+            what = "has hidden rows, columns or sheets, which were left out"
+            self.add(what, f"{place} {quoted(text)}", needs_human=needs_human, content=text)
 
-    def picture(self, description: str, area: float | None, place: str = "") -> str:
-        """The words that stand in for a picture, so that nobody takes its absence for the author's omission.
-
-        `area` is in square points. Where it is unknown, only a picture that calls itself a logo or the like is small.
-        """
+    def picture(self, description: str, size: Size | None, content: bytes | None, place: str = "") -> str:
+        """The words that stand in for a picture, so that nobody takes its absence for the author's omission."""
         description = one_line(description)
-        is_small = _DECORATION.search(f"{description} {place}") if area is None else area < SMALL_PICTURE
-        if is_small:
-            self.add("has small pictures, which were not read")
+        is_decoration = _DECORATION.search(f"{description} {place}")
+        unread = digest(content) if content else _WHOLE_FILE
+        if is_small(size) or (is_decoration and (size is None or size[0] * size[1] < SMALL_PICTURE)):
+            self.found.append(Omission("has small pictures, which were not read", "", False, unread))
         else:
-            self.add("has pictures that were not read", place or quoted(description), needs_human=True)
+            self.found.append(Omission("has pictures that were not read", place or quoted(description), True, unread))
         return f"[Picture, not read: {description}]" if description else "[Picture, not read]"
 
+    def linked_picture(self, description: str, size: Size | None, address: str) -> str:
+        """`picture` for one that a page names by its address. One in the page's folder is known by its bytes too."""
+        with suppress(OSError, ValueError):
+            path = (self._folder / unquote(urlsplit(address).path)).resolve() if self._folder else None
+            if path and self._folder and path.is_relative_to(self._folder.resolve()) and path.is_file():
+                self.found.append(Omission("", "", False, digest_of_file(path)))
+        return self.picture(description, size, address.encode(), "" if len(address) > _MAX_ADDRESS_CHARS else address)
+
     def notices(self) -> list[Notice]:
+        items: dict[tuple[str, bool], dict[str, None]] = {}
+        for each in self.found:
+            items.setdefault((each.what, each.needs_human), {})[each.item] = None
         notices: list[Notice] = []
-        for (what, needs_human), found in self._found.items():
-            items = listing(list(filter(None, found)))
-            notices.append(
-                Notice(text=f"{self.name} {what}{items and ': '}{items}.", kind="unread" if needs_human else "remark")
-            )
-        return list(dict.fromkeys(notices + self._included))
+        for (what, needs_human), found in items.items():
+            listed = listing(list(filter(None, found)))
+            if what:
+                text = f"{self.name} {what}{listed and ': '}{listed}."
+                notices.append(Notice(text=text, kind="unread" if needs_human else "remark"))
+        return notices
+
+    def attached_to(self, text: str, file: str, whole_text_id: str | None = None) -> DocumentText:
+        """A text with its notices and its provenance. `file` is the digest of its file."""
+        unread = {file if each.digest == _WHOLE_FILE else each.digest for each in self.found if each.digest}
+        provenance = Provenance(file_digests=[file], unread_digests=sorted(unread), whole_text_id=whole_text_id)
+        return DocumentText(text, self.notices(), provenance)
+
+
+def is_small(size: Size | None) -> bool:
+    """Whether a picture has neither room for a table nor the shape of a line of text, such as a price."""
+    if size is None:
+        return False
+    width, height = size
+    return width * height < SMALL_PICTURE and (height < _MIN_LINE_POINTS or width < height * _STRIP_SHAPE)
+
+
+def digest(content: bytes | str) -> str:
+    return sha256(content.encode(errors="replace") if isinstance(content, str) else content).hexdigest()
+
+
+def digest_of_file(path: Path) -> str:
+    """For a file of any size, such as a video."""
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
 
 
 def quoted(text: str) -> str:

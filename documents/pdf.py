@@ -5,12 +5,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from ctypes import c_ushort
+from dataclasses import replace
 from typing import Any
 
 from ..debate.errors import InputError
 from .files import MAX_MARKUP_BYTES
-from .lines import one_line
-from .omissions import SMALL_PICTURE, Omissions, quoted
+from .lines import comment, one_line
+from .omissions import SMALL_PICTURE, Omissions, Size, is_small, quoted
 from .pdf_characters import Characters
 from .pdf_drawing import Box, Drawing, pdfium, raw, shared
 from .pdf_layout import page_lines
@@ -72,7 +73,8 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
     rendering = Rendering(drawing)
     rendering.drop_shadows()
     content = Characters(drawing)
-    added = [*_annotations(page, drawing, omissions), *drawing.tick_boxes()]
+    comments: list[tuple[str, Box]] = []
+    added = [*_annotations(page, drawing, omissions, comments), *drawing.tick_boxes()]
     answers = [(text, content.upright(box)) for text, box in added if text]
     hidden = rendering.hidden_characters(content.text_page, content.text)
     characters = len(content.text) - sum(map(content.text.count, " \r\n"))
@@ -86,8 +88,11 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
         hidden = rendering.hidden_characters(content.text_page, content.text)
     rules = list(map(content.upright, drawing.rules))
     pieces = PageText(content).pieces(set() if is_recognised else hidden, rules)
+    pieces_seen = [replace(piece) for piece in pieces if comments and not piece.is_hidden]  # the layout changes them
     late = [Piece(text, box[0], box[2], _baseline(box), _ANSWER_SIZE, follows_space=True) for text, box in answers]
     text = "\n".join(page_lines(pieces, late, rules, list(map(content.upright, drawing.dots)), place, omissions))
+    for words, box in comments:
+        text = _with_comment(text, words, content.upright(box), pieces_seen)
     if text.count(UNREADABLE) > 2 + len(text) * 0.05:
         omissions.add("has fonts that hide its text, which needs OCR", place, needs_human=True)
         return f"[{place.capitalize()}, not read]"
@@ -98,28 +103,42 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
     # A scanner's stamp or a page number does not make a scan readable.
     if (largest > 0.5 and len(text) < _STAMP_CHARS) or (not characters and drawing.count > _OUTLINED_SHAPES):
         words = f", with the words {quoted(text)}" if text else ""
-        return omissions.picture(f"{place} is scanned or a picture{words}", SMALL_PICTURE, place)
+        return omissions.picture(f"{place} is scanned or a picture{words}", None, None, place)
     if not drawing.count:  # PDFium shows a page whose content is lost as an empty one
         omissions.add("has pages that are blank, or whose content is lost", place)
     if drawing.pictures:
-        area = _picture_area(drawing, rendering, has_text=len(text) > _PAGE_CHARS)
-        mark = omissions.picture("", area, place)
-        return f"{text}\n{mark}".strip() if area >= SMALL_PICTURE else text
+        size = _picture_size(drawing, rendering)
+        mark = omissions.picture("", size, drawing.picture_bytes(), place)
+        return text if is_small(size) else f"{text}\n{mark}".strip()
     return text
 
 
-def _picture_area(drawing: Drawing, rendering: Rendering, has_text: bool) -> float:
-    """The room that a page's pictures take, without its letterhead, shadows and the paper behind its text."""
+def _with_comment(text: str, words: str, box: Box, pieces: list[Piece]) -> str:
+    """A page's text with a comment after the line that it stands beside, or else at the end."""
+    lines = text.split("\n") if text else []
+    nearest = min(pieces, key=lambda piece: abs(piece.baseline - _baseline(box)), default=None)
+    beside = [number for number, line in enumerate(lines, 1) if nearest and one_line(nearest.text) in line]
+    place = beside[0] if len(beside) == 1 else len(lines)
+    while place < len(lines) and lines[place].startswith(("|", "[Comment")):  # a table stays whole
+        place += 1
+    return "\n".join([*lines[:place], words, *lines[place:]])
+
+
+def _picture_size(drawing: Drawing, rendering: Rendering) -> Size:
+    """The size of the picture that matters most on a page. Letterheads, shadows and plain paper do not count."""
     left, bottom, right, top = drawing.box
     body = (left, bottom + (top - bottom) * _MARGIN, right, top - (top - bottom) * _MARGIN)
-    areas = [(box, _area(shared(box, drawing.box))) for box in drawing.pictures if _area(shared(box, body))]
-    areas = [(box, area) for box, area in areas if not has_text or area < _area(drawing.box) * 0.95]
-    areas = [area for box, area in areas if area < SMALL_PICTURE / 10 or not rendering.is_shading(box)]
-    return max([*areas, sum(areas) / 2])  # a picture may be cut into strips
+    boxes = [(box, shared(box, drawing.box)) for box in drawing.pictures if _area(shared(box, body))]
+    seen = [part for box, part in boxes if _area(part) < SMALL_PICTURE / 100 or not rendering.is_shading(box)]
+    side = (sum(map(_area, seen)) / 2) ** 0.5  # a picture may be cut into pieces
+    sizes = [(box[2] - box[0], box[3] - box[1]) for box in seen]
+    return next((size for size in sizes if not is_small(size)), (side, side))
 
 
-def _annotations(page: Any, drawing: Drawing, omissions: Omissions) -> Iterator[tuple[str, Box]]:
-    """Form answers and typed notes. Marks that strike out or cover text are added to the drawing."""
+def _annotations(
+    page: Any, drawing: Drawing, omissions: Omissions, comments: list[tuple[str, Box]]
+) -> Iterator[tuple[str, Box]]:
+    """Form answers and typed notes. Marks on text are added to the drawing, and reviewers' words to `comments`."""
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         note = raw.FPDFPage_GetAnnot(page, index)
         kind, contents = raw.FPDFAnnot_GetSubtype(note), _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
@@ -139,7 +158,7 @@ def _annotations(page: Any, drawing: Drawing, omissions: Omissions) -> Iterator[
             if kind == raw.FPDF_ANNOT_STAMP:
                 drawing.pictures.append(box)
         if contents and kind not in (raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_WIDGET):
-            omissions.add("has comments, which were not read")
+            comments.append((comment(contents, _string(raw.FPDFAnnot_GetStringValue, note, b"T")), box))
         raw.FPDFPage_CloseAnnot(note)
 
 

@@ -1,6 +1,6 @@
 """What is drawn on a PDF page: its texts, lines, pictures and tick boxes."""
 
-from ctypes import addressof, c_float, c_int, c_uint, c_ulong
+from ctypes import addressof, c_float, c_int, c_uint, c_ulong, create_string_buffer
 from functools import cached_property
 from itertools import groupby, pairwise
 from math import dist, isclose
@@ -51,6 +51,15 @@ class Drawing:
     def cover(self, box: Box) -> None:
         """Note something, such as a stamp, that lies over the whole drawing."""
         self.fills.append(Painted(None, self.count + 1, box, None))
+
+    def picture_bytes(self) -> bytes | None:
+        """The page's pictures as they are stored. None if one, such as a stamp, is not stored as a picture."""
+        parts: list[bytes] = []
+        for image in self.images.values():
+            size = raw.FPDFImageObj_GetImageDataRaw(image.handle, None, 0)
+            raw.FPDFImageObj_GetImageDataRaw(image.handle, buffer := create_string_buffer(size), size)
+            parts.append(buffer.raw)
+        return b"".join(parts) if len(parts) == len(self.pictures) else None
 
     def tick_boxes(self) -> list[tuple[str, Box]]:
         """Those of a printed form, and its radio buttons. Where none is marked, they may be a chart's legend."""

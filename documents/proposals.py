@@ -9,15 +9,15 @@ from typing import cast
 
 from ..debate.errors import InputError
 from ..debate.notices import Notice
-from ..debate.provenance import DocumentText
-from .columns import KNOWN_HEADERS, PROPOSAL_HEADERS, Columns, find_columns
+from ..debate.provenance import DocumentText, text_id
+from .columns import KNOWN_HEADERS, PROPOSAL_HEADERS, Columns, columns_named, find_columns
 from .document import document_text
 from .encoding import decode_rows
-from .evidence import join_files, tables_text
+from .evidence import join_files, sheet_lines
 from .files import TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
 from .folders import Entry, stray_notices, walk
 from .lines import is_amount, join_within_limit, one_line
-from .omissions import Omissions, quoted
+from .omissions import Omission, Omissions, digest, quoted
 from .rows import Row, Table, normalise_header
 from .tables import choose_sheet, load_tables
 from .visibility import without_hidden
@@ -41,14 +41,22 @@ class Proposal:
     """Why it could not be read, and the fix."""
     fields: dict[str, str] = field(default_factory=dict[str, str])
     """Every cell of its row, by normalised header, including those kept out of `text`."""
+    columns: dict[str, str] = field(default_factory=dict[str, str])
+    """Its row's filled cells by header as typed, kept back or not, without the id, the title and the proposal."""
+    kept_back: tuple[str, ...] = ()
+    """The normalised headers that `exclude` named."""
 
 
 class Proposals(list[Proposal]):
     """A batch's proposals. `notices` are about the batch as a whole; each proposal's own are on its `text`."""
 
-    def __init__(self, proposals: Iterable[Proposal] = (), notices: Iterable[Notice] = ()) -> None:
+    def __init__(
+        self, proposals: Iterable[Proposal] = (), notices: Iterable[Notice] = (), path: Path | None = None
+    ) -> None:
         super().__init__(proposals)
         self.notices = list(notices)
+        self.path = path
+        """The file or folder that they were read from, in full."""
 
 
 @dataclass(frozen=True)
@@ -61,16 +69,36 @@ class _Options:
     other_columns: bool = True
 
 
+@dataclass(frozen=True)
+class _Source:
+    """What the rows of one table share."""
+
+    name: str
+    digest: str
+    table: Table
+    columns: Columns
+    whole: Columns
+    """The columns as they would be with none kept back."""
+    kept_back: tuple[str, ...]
+    lines: list[str]
+    """What the file says of all its rows."""
+    omitted: list[Omission]
+
+
 def read_document(path: AnyPath, *, encoding: str | None = None) -> DocumentText:
     """One proposal's text: a line for each paragraph, bullet, heading or table row, and "\\f" between PDF pages."""
-    return read_document_bytes(read_bytes(path), str(path), encoding=encoding)
+    return _document(read_bytes(path), str(path), encoding, Path(path).parent)
 
 
 def read_document_bytes(data: bytes, name: str = "The input", *, encoding: str | None = None) -> DocumentText:
     """`read_document` for bytes, such as standard input. PDF, DOCX, XLSX and HTML are known by their content."""
+    return _document(data, name, encoding, None)
+
+
+def _document(data: bytes, name: str, encoding: str | None, folder: Path | None) -> DocumentText:
     kind = kind_of(data, name)
     if kind not in TABLE_KINDS:
-        return document_text(data, name, kind, encoding)
+        return document_text(data, name, kind, encoding, folder)
     try:
         proposals = _from_table(data, name, _Options(encoding=encoding))
     except InputError as error:
@@ -103,9 +131,11 @@ def read_proposals(
     exclude = [exclude] if isinstance(exclude, str) else exclude
     options = _Options(column, id_column, sheet, encoding, exclude, other_columns)
     root = Path(path)
-    if not root.is_dir():
-        return _with_unique_ids(_from_file(root, shown_name(root.name), options, prefix=""))
-    proposals = _from_folder(root, options, skip, subfolders)
+    if root.is_dir():
+        proposals = _from_folder(root, options, skip, subfolders)
+    else:
+        proposals = _from_file(root, shown_name(root.name), options, prefix="")
+    proposals.path = root.resolve()
     if not proposals:
         raise InputError(f"{path} has no files to review. Check the path; hidden files are passed over.")
     return _with_unique_ids(proposals)
@@ -143,7 +173,7 @@ def _from_file(path: Path, source_id: str, options: _Options, prefix: str) -> Pr
     if kind in TABLE_KINDS or (kind == "text" and (is_named_table or _has_tabbed_header(data, name, options))):
         found = _from_table(data, name, options)
         return Proposals((replace(each, source_id=prefix + each.source_id) for each in found), found.notices)
-    text = document_text(data, name, kind, options.encoding)
+    text = document_text(data, name, kind, options.encoding, path.parent)
     return Proposals([Proposal(source_id, _title_of(text), text)])
 
 
@@ -163,23 +193,41 @@ def _from_table(data: bytes, name: str, options: _Options) -> Proposals:
     except InputError as error:
         raise InputError(f"{error} Hidden rows and columns are not read." if table.hidden else str(error)) from None
     for row in table.outside:
-        if row.text not in table.units:
+        if row.text not in table.notes:
             omissions.add("has lines outside its table, which were passed over", quoted(row.text))
     kept = {row.place for row in rows}
     for row in table.rows:
         if row.place not in kept:
             omissions.add("has rows of totals, which were passed over", row.place)
+            table.notes += [
+                text
+                for key, text in row.comments.items()
+                if key in columns.shown and text not in rows[0].comments.get(key, "")
+            ]
     omissions.hide_parts(table.hidden, needs_human=len(rows) == 1)
+    lines, omitted = table.notes, table.omitted
     if len(rows) == 1 and not options.sheet and options.other_columns:  # the whole workbook is this proposal's
-        more = tables_text(tables, name, omissions)
-        shared, whole = [*table.drawn, *([more] if more else [])], []
-        notices = [*more.notices, *table.notices]
+        lines += table.drawn + sheet_lines(tables, omissions)
     else:
-        omissions.hide_parts((part for other in tables.values() for part in other.hidden), needs_human=False)
-        shared, notices = [], [*table.notices, *_unread(table, tables, name, is_chosen=bool(options.sheet))]
-        notices, whole = (notices + omissions.notices(), []) if len(rows) == 1 else (notices, omissions.notices())
-    shared = DocumentText("\n".join(table.units + shared), notices)
-    return Proposals((_from_row(row, n, table, columns, name, shared) for n, row in enumerate(rows, 1)), whole)
+        for other in tables.values():
+            omissions.hide_parts(other.hidden, needs_human=False)
+        omitted += _unread(table, tables, name, is_chosen=bool(options.sheet))
+    omitted += omissions.found if len(rows) == 1 else []
+    kept_back = tuple(map(normalise_header, options.exclude))
+    source = _Source(
+        name, digest(data), table, columns, _whole(table, columns, name, options), kept_back, lines, omitted
+    )
+    proposals = (_from_row(row, number, source) for number, row in enumerate(rows, 1))
+    return Proposals(proposals, omissions.notices() if len(rows) > 1 else [])
+
+
+def _whole(table: Table, columns: Columns, name: str, options: _Options) -> Columns:
+    """The columns as they would be with none kept back."""
+    try:
+        return find_columns(table, name, options.column, options.id_column, ()) if options.other_columns else columns
+    except InputError:  # only the exclusion tells which column is the proposal
+        excluded = columns_named(table, list(map(normalise_header, options.exclude)))
+        return replace(columns, others=[key for key in table.labels if key in columns.others or key in excluded])
 
 
 def _rows_and_columns(table: Table, name: str, options: _Options) -> tuple[list[Row], Columns]:
@@ -192,22 +240,26 @@ def _rows_and_columns(table: Table, name: str, options: _Options) -> tuple[list[
     return rows, columns if options.other_columns else replace(columns, others=[])
 
 
-def _unread(table: Table, others: dict[str, Table], name: str, is_chosen: bool) -> list[Notice]:
+def _unread(table: Table, others: dict[str, Table], name: str, is_chosen: bool) -> list[Omission]:
     """What belongs to no one row. A sheet with figures may hold the costs, unless a person chose without it."""
     omissions = Omissions(name)
     for title, other in others.items():
         cells = [cell for row in other.rows for cell in row.cells.values()]
         cells += [cell for row in other.outside for cell in row.cells]
-        has_figures = any(map(is_amount, cells)) or any(notice.needs_human for notice in other.notices)
+        has_figures = any(map(is_amount, cells)) or any(each.needs_human for each in other.omitted)
         if has_figures and not is_chosen:
             omissions.add(
-                "has other sheets, which were not read (--sheet says they do not matter)", title, needs_human=True
+                "has other sheets, which were not read (--sheet says they do not matter)",
+                title,
+                needs_human=True,
+                content=other.typed,
             )
-        elif cells or other.drawn or other.notices:
-            omissions.add("has other sheets, which were not read", title)
+            omissions.found += [each._replace(what="") for each in other.omitted]
+        elif cells or other.drawn or other.omitted:
+            omissions.add("has other sheets, which were not read", title, content=None if is_chosen else other.typed)
     if table.drawn:
         omissions.add("has text boxes or charts, which were not read", quoted(" ".join(table.drawn)))
-    return omissions.notices()
+    return omissions.found
 
 
 def _is_total(row: Row, columns: Columns) -> bool:
@@ -219,28 +271,45 @@ def _is_total(row: Row, columns: Columns) -> bool:
     return bool(is_total) and row.cells[columns.proposal] in ("", first) and not row.problem
 
 
-def _from_row(row: Row, number: int, table: Table, columns: Columns, name: str, shared: DocumentText) -> Proposal:
-    """`shared` is what the file says of all its rows."""
+def _from_row(row: Row, number: int, source: _Source) -> Proposal:
+    columns, labels, place = source.columns, source.table.labels, f"{source.name}, {row.place}"
     body = row.cells[columns.proposal]
     given_id, title = (one_line(row.cells[key]) if key else "" for key in (columns.id, columns.title))
     source_id = (given_id or title[:_MAX_TITLE_CHARS]).replace("~~", "") or f"proposal-{number}"
-    lines = [f"# {title}", body] if title and title != _title_of(body) else [body]
-    lines += [f"{table.labels[key]}: {row.cells[key]}".removeprefix(": ") for key in columns.others if row.cells[key]]
-    lines += [shared] if shared else []
-    title, place = title or _title_of(body) or source_id, f"{name}, {row.place}"
+    own = {labels[key]: row.cells[key] for key in source.whole.others if labels[key] and row.cells.get(key)}
+    title = title or _title_of(body) or source_id
+    proposal = Proposal(source_id, title, DocumentText(""), None, row.cells, own, source.kept_back)
+    lines, omissions = _row_lines(row, columns, source), Omissions(source.name, [*row.omitted, *source.omitted])
     try:
-        if problem := row.error(filter(None, (columns.proposal, columns.id, columns.title, *columns.others))):
+        if problem := row.error(columns.shown):
             raise InputError(f"{place}: {problem}")
         if any("\0" in line for line in lines):
             raise InputError(f"{place}: it has a NUL character. Remove it.")
         if not body.strip():
-            raise InputError(f'{place}: "{table.labels[columns.proposal]}" is empty. Fill it in, or remove the row.')
-        omissions = Omissions(name)
-        omissions.include([*row.notices, *shared.notices])
+            raise InputError(f'{place}: "{labels[columns.proposal]}" is empty. Fill it in, or remove the row.')
         text = without_hidden(join_within_limit(lines, place), omissions)
-        return Proposal(source_id, title, DocumentText(text, omissions.notices()), None, row.cells)
     except InputError as error:
-        return Proposal(source_id, title, DocumentText(""), str(error), row.cells)
+        return replace(proposal, error=str(error))
+    whole_id = None
+    if source.kept_back:
+        unshown = Omissions(source.name)
+        whole_id = text_id(without_hidden("\n".join(_row_lines(row, source.whole, source)), unshown))
+        omissions.found += [each._replace(what="") for each in unshown.found]
+    return replace(proposal, text=omissions.attached_to(text, source.digest, whole_id))
+
+
+def _row_lines(row: Row, columns: Columns, source: _Source) -> list[str]:
+    """A row's title, its proposal and its other columns, each with its comments, and then what all rows share."""
+
+    def cell(key: str) -> str:
+        return " ".join(filter(None, (row.cells[key], row.comments.get(key))))
+
+    title = one_line(row.cells[columns.title]) if columns.title else ""
+    lines = [f"# {title}"] if title and title != _title_of(row.cells[columns.proposal]) else []
+    lines.append(row.cells[columns.proposal])
+    lines += [row.comments[key] for key in columns.shown if key in row.comments and key not in columns.others]
+    lines += [f"{source.table.labels[key]}: {cell(key)}".removeprefix(": ") for key in columns.others if cell(key)]
+    return lines + source.lines
 
 
 def _with_unique_ids(proposals: Proposals) -> Proposals:

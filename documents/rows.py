@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from ..debate.notices import Notice
 from .lines import one_line, tidy
+from .omissions import Omission
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,9 @@ class Row:
     """Why the row as a whole cannot be trusted, and the fix."""
     faults: dict[str, str] = field(default_factory=dict[str, str])
     """Cells that have no readable value, by normalised header: why, and the fix."""
-    notices: list[Notice] = field(default_factory=list[Notice])
+    comments: dict[str, str] = field(default_factory=dict[str, str])
+    """Reviewers' comments on its cells and their headers, by normalised header."""
+    omitted: list[Omission] = field(default_factory=list[Omission])
 
     def error(self, columns: Iterable[str]) -> str | None:
         """What is wrong with the row, for a caller that uses these columns."""
@@ -37,7 +39,8 @@ class RawRow:
     faults: dict[int, str] = field(default_factory=dict[int, str])
     spans: dict[int, int] = field(default_factory=dict[int, int])
     """How many columns a cell is merged across."""
-    notices: list[Notice] = field(default_factory=list[Notice])
+    comments: dict[int, str] = field(default_factory=dict[int, str])
+    omitted: list[Omission] = field(default_factory=list[Omission])
 
     @property
     def number(self) -> int:
@@ -66,13 +69,15 @@ class Table:
     rows: list[Row]
     outside: list[RawRow] = field(default_factory=list[RawRow])
     """Titles and notes above and below the rows."""
-    units: list[str] = field(default_factory=list[str])
-    """Those of them that name a unit, and so belong to every row."""
+    notes: list[str] = field(default_factory=list[str])
+    """What belongs to every row: those of them that name a unit, and comments on no one row."""
     drawn: list[str] = field(default_factory=list[str])
     """The lines of a sheet's text boxes and charts."""
-    hidden: list[str] = field(default_factory=list[str])
-    """Hidden rows and columns, quoted."""
-    notices: list[Notice] = field(default_factory=list[Notice])
+    hidden: dict[str, str] = field(default_factory=dict[str, str])
+    """The text of hidden rows and columns, by place."""
+    typed: str = ""
+    """A digest of a sheet as it was typed. Its formulas' values are left out, as they follow from other sheets."""
+    omitted: list[Omission] = field(default_factory=list[Omission])
 
 
 def normalise_header(header: str) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .lines import PRIVATE_SYMBOL, Merged, lines_of, numeral, raised, struck, symbols, table_lines
-from .office import UNITS_PER_POINT, Package, Xml, colour_in, equation, fills, share, value
+from .lines import PRIVATE_SYMBOL, Merged, comment, lines_of, numeral, raised, struck, symbols, table_lines
+from .office import UNITS_PER_POINT, Package, Xml, colour_in, equation, fills, paragraphs, share, value
 from .omissions import Omissions
 from .slide_layout import Box, Placed, arranged
 from .visibility import MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in, hidden, without_hidden
@@ -26,8 +26,6 @@ def slide_texts(data: bytes, omissions: Omissions) -> Iterator[str]:
     for listed in package.xml(package.main).iterfind("sldIdLst/sldId"):
         for path in package.linked(package.main, listed.get("id")):
             text = "\n".join(_Slide(package, path, omissions).lines())
-            if package.linked(path, "comments"):
-                omissions.add("has comments, which were not read")
             yield without_hidden(hidden(text), omissions) if package.xml(path).get("show") in _FALSE else text
 
 
@@ -68,6 +66,18 @@ class _Slide:
         for path in self.package.linked(self.path, "notesSlide"):
             for body in self.package.xml(path).xpath("//sp[.//ph/@type='body']/txBody"):
                 yield from (f"Speaker's notes: {line}" for line in self._paragraphs(body, [None], []))
+        yield from filter(None, self._comments())
+
+    def _comments(self) -> Iterator[str]:
+        """Old comments have plain text. Newer ones have paragraphs, and replies."""
+        for path in self.package.linked(self.path, "comments"):
+            authors = self.package.authors()
+            for each in self.package.xml(path).iter("cm", "reply"):
+                lines = each.xpath("text/text()") or [
+                    line for body in each.findall("txBody") for line in paragraphs(body)
+                ]
+                is_resolved = each.get("status") == "resolved"
+                yield comment(" ".join(lines), authors.get(each.get("authorId")), is_resolved=is_resolved)
 
     def _shapes(self, part: Xml) -> list[_Shape]:
         shapes: list[_Shape] = []
@@ -133,8 +143,9 @@ class _Slide:
             lines = self.package.graphic_lines(self.path, element)
             if lines:
                 return lines
-        area = shape.box.width * shape.box.height / UNITS_PER_POINT**2
-        return [*lines, self.omissions.picture(value(element, "*/cNvPr", "descr") or "", area)]
+        size = (shape.box.width / UNITS_PER_POINT, shape.box.height / UNITS_PER_POINT)
+        content = self.package.content(self.path, element)
+        return [*lines, self.omissions.picture(value(element, "*/cNvPr", "descr") or "", size, content)]
 
     def _cell(self, cell: Xml, behind: list[Colour | None]) -> str | Merged:
         if cell.get("hMerge") in _TRUE or cell.get("vMerge") in _TRUE:

@@ -6,10 +6,11 @@ Its XML is walked here because the libraries tried give hidden text as visible, 
 import re
 from collections.abc import Iterator
 from itertools import islice
+from math import prod
 
-from .lines import MIN_LIFT, PRIVATE_SYMBOL, Merged, lines_of, raised, struck, symbols, table_lines
+from .lines import MIN_LIFT, PRIVATE_SYMBOL, Merged, comment, lines_of, raised, struck, symbols, table_lines
 from .office import UNITS_PER_POINT, Package, Xml, colour_in, equation, fills, share, value
-from .omissions import SMALL_PICTURE, Omissions
+from .omissions import SMALL_PICTURE, Omissions, Size
 from .visibility import BLACK, MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in, from_hex, hidden, without_hidden
 from .word_styles import Styles
 
@@ -28,27 +29,42 @@ def word_lines(data: bytes, omissions: Omissions) -> Iterator[str]:
     body = package.xml(package.main)
     if body.xpath("//del | //ins | //moveFrom"):
         omissions.add("has tracked changes, and was read as if they were accepted")
-    if body.xpath("//commentReference"):
-        omissions.add("has comments, which were not read")
-    yield from _Part(package, package.main, styles, omissions).lines(body)
+    comments = dict(_comments(package, styles, omissions))
+    yield from _Part(package, package.main, styles, omissions, comments).lines(body)
     seen = {"[Picture, not read]"}  # a logo
     for kind in ("footnotes", "endnotes", "header", "footer"):
         for path in package.linked(package.main, kind):
-            for line in _Part(package, path, styles, omissions).lines(package.xml(path)):
+            for line in _Part(package, path, styles, omissions, comments).lines(package.xml(path)):
                 if line not in seen and not line.isdecimal():  # a page number
                     seen.add(line)
                     yield line
+    yield from filter(None, comments.values())  # those on deleted text, which have no place
+
+
+def _comments(package: Package, styles: Styles, omissions: Omissions) -> Iterator[tuple[str, str]]:
+    """Reviewers' comments, by id."""
+    states = [each for path in package.linked(package.main, "commentsExtended") for each in package.xml(path)]
+    resolved = {each.get("paraId") for each in states if each.get("done") == "1"}
+    for path in package.linked(package.main, "comments"):
+        part = _Part(package, path, styles, omissions, {})
+        for each in package.xml(path):
+            is_resolved = not resolved.isdisjoint(each.xpath("p/@paraId"))
+            yield each.get("id"), comment(" ".join(part.lines(each)), each.get("author"), is_resolved=is_resolved)
 
 
 class _Part:
     """The body, the notes, a header or a footer."""
 
-    def __init__(self, package: Package, path: str, styles: Styles, omissions: Omissions) -> None:
+    def __init__(
+        self, package: Package, path: str, styles: Styles, omissions: Omissions, comments: dict[str, str]
+    ) -> None:
         self.package, self.path, self.styles, self.omissions = package, path, styles, omissions
+        self.comments = comments
+        """Those that have not been placed yet."""
         self.theme = package.theme(package.main)
         self.paper = from_hex(value(package.xml(package.main), "background", "color")) or WHITE
         headers = [package.xml(header) for header in package.linked(package.main, "header")]
-        self.backdrops = [each for part in headers for each in part.iter("anchor") if (_area(each) or 0) > _HALF_A_PAGE]
+        self.backdrops = [each for part in headers for each in part.iter("anchor") if _area(each) > _HALF_A_PAGE]
 
     def lines(self, element: Xml) -> Iterator[str]:
         for child in element:
@@ -104,6 +120,8 @@ class _Part:
                 return "".join(
                     f"[{note.tag} {note.get('id')}] " for note in element.iterancestors("footnote", "endnote")
                 )
+            case "commentReference":
+                return f" {self.comments.pop(element.get('id'), '')} "
             case "drawing" | "object" | "pict":
                 return self._drawing(element)
             case tag if tag in _NOT_TEXT or tag in _CHARACTERS:
@@ -162,7 +180,7 @@ class _Part:
         block = paragraph.xpath("ancestor-or-self::*[parent::body or parent::hdr or parent::ftr or parent::sdtContent]")
         near = [*block[:1], *islice(block[0].itersiblings(preceding=True), _PARAGRAPHS_A_PAGE)] if block else []
         for floating in [*self.backdrops, *(each for other in near for each in other.iter("anchor", "pict"))]:
-            if (_area(floating) or 0) >= SMALL_PICTURE or paragraph in floating.iterancestors():
+            if _area(floating) >= SMALL_PICTURE or paragraph in floating.iterancestors():
                 yield from (colour for shape in floating.iter("wsp", "pic") for colour in fills(shape, self.theme))
                 yield from (from_hex(colour[1:7]) for colour in floating.xpath(".//@fillcolor"))
 
@@ -183,8 +201,8 @@ class _Part:
         if is_only_shapes or (lines and not drawing.xpath(".//pic[not(ancestor::txbxContent)]")):
             return text
         is_letterhead = self.package.xml(self.path).tag in ("hdr", "ftr")
-        area = 0 if is_letterhead else _area(drawing)
-        return f"{text} {self.omissions.picture(value(drawing, '*/docPr', 'descr') or '', area)} "
+        size, content = (0, 0) if is_letterhead else _size(drawing), self.package.content(self.path, drawing)
+        return f"{text} {self.omissions.picture(value(drawing, '*/docPr', 'descr') or '', size, content)} "
 
 
 def _own(parent: Xml, tag: str) -> list[Xml]:
@@ -203,9 +221,13 @@ def _shading(shades: list[Xml]) -> list[Colour | None]:
     return colours
 
 
-def _area(drawing: Xml) -> float | None:
-    """In square points."""
+def _size(drawing: Xml) -> Size | None:
     if (extent := drawing.find(".//extent")) is not None:
-        return int(extent.get("cx")) * int(extent.get("cy")) / UNITS_PER_POINT**2
-    sides = re.findall(r"(?<![\w-])(?:width|height):(\d*\.?\d+)pt", "".join(drawing.xpath("*/@style")))
-    return float(sides[0]) * float(sides[1]) if len(sides) > 1 else None
+        return int(extent.get("cx")) / UNITS_PER_POINT, int(extent.get("cy")) / UNITS_PER_POINT
+    sides = dict(re.findall(r"(?<![\w-])(width|height):(\d*\.?\d+)pt", ";".join(drawing.xpath("*/@style"))))
+    return (float(sides["width"]), float(sides["height"])) if len(sides) > 1 else None
+
+
+def _area(drawing: Xml) -> float:
+    """In square points, and 0 if it is not known."""
+    return prod(_size(drawing) or [0])
