@@ -22,7 +22,6 @@ from counterpoint.debate.subject import DebateInput
 from counterpoint.graph import ScriptedModel, build_graph
 from counterpoint.runs import Store, status
 from counterpoint.runs.origins import Origin
-from counterpoint.runs.proposals import proposal_id
 
 SMALL = 200
 REPEATS = 7
@@ -39,8 +38,8 @@ def fill(store: Store, record: Record, numbers: range) -> None:
         record.decision.verdict, record.decision.headline = rng.choice(VERDICTS), sentence(rng)
         record.decision.needs_human = rng.random() < WAITING_SHARE
         origin = Origin(str(number), {"Amount": f"${rng.randint(1, 900)},000", "Owner": f"team{number % 50}x"})
-        status.begin(store, record.id, f"{record.id}-0", proposal_id(record.subject), record.subject.title)
-        status.finish(store, record, proposal_id(record.subject), origin)
+        status.begin(store, record.id, f"{record.id}-0", record.subject.proposal_id, record.subject.title)
+        status.finish(store, record, origin)
 
 
 def milliseconds(request: Callable[[], Any]) -> float:

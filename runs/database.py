@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ..debate.errors import StoreError
+from .upgrade import upgrade_records
 
 # Migration N takes a file from version N-1 to N. Released ones are never edited.
 MIGRATIONS = (
@@ -35,7 +36,6 @@ MIGRATIONS = (
         PRIMARY KEY (debate, request, attempt)
     );
     """,
-    # `proposals.add_missing` fills these from the records that are already there.
     """
     ALTER TABLE debates ADD COLUMN proposal TEXT;
     CREATE INDEX debates_by_proposal ON debates (proposal);
@@ -66,7 +66,20 @@ MIGRATIONS = (
     );
     CREATE INDEX decisions_by_proposal ON decisions (proposal);
     """,
+    # `upgrade_records` completes this one.
+    """
+    ALTER TABLE decisions ADD COLUMN saw TEXT;
+    ALTER TABLE debates ADD COLUMN reopens INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE debates DROP COLUMN human_verdict;
+    DROP INDEX debates_listed;
+    CREATE INDEX debates_listed ON debates
+        (id, status, title, created_at, verdict, needs_human, error, fingerprint, proposal, reopens);
+    CREATE TABLE memos (debate TEXT NOT NULL, key TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (debate, key));
+    DROP TABLE IF EXISTS checkpoints;
+    DROP TABLE IF EXISTS writes;
+    """,
 )
+_RECORDS_UPGRADED_IN = 3
 
 _BUSY_SECONDS = 30
 _MIGRATION_SECONDS = 300
@@ -134,5 +147,9 @@ def _migrate(connection: sqlite3.Connection, path: Path) -> None:
     version = connection.execute("PRAGMA user_version").fetchone()[0]
     if version > len(MIGRATIONS):
         raise StoreError(f"The store {path} was written by a newer Counterpoint. Upgrade this one.")
-    for number, script in enumerate(MIGRATIONS[version:], version + 1):
-        connection.executescript(f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {number}; COMMIT;")
+    if version < len(MIGRATIONS):
+        with connection:  # All of it or nothing.
+            scripts = "".join(MIGRATIONS[version:])
+            connection.executescript(f"BEGIN IMMEDIATE; {scripts} PRAGMA user_version = {len(MIGRATIONS)};")
+            if version < _RECORDS_UPGRADED_IN:
+                upgrade_records(connection)

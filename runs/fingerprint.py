@@ -11,8 +11,6 @@ from ..nodes.adapter import new_id
 from ..nodes.material import with_background
 from ..nodes.run import Run
 from ..prompts.digest import LIMITS
-from .proposals import proposal_id
-from .protocols import Origin
 
 
 class Identity(NamedTuple):
@@ -28,27 +26,26 @@ class Fingerprints:
     def __init__(self, run: Run) -> None:
         self._run, self.setups = run, {job: run.setup(job) for job in JOBS}
 
-    def identify(self, given: DebateInput, origin: Origin | None) -> Identity:
+    def identify(self, given: DebateInput) -> Identity:
         """Blocks, since it reads the background and looks through the library."""
         run, settings = self._run, self._run.settings
         given = with_background(given, run)
         subject, earlier = given.subject(settings.language), given.revises or {}
-        proposal = proposal_id(subject, origin)
         shaping = {
             "setup": self.setups[subject.job],
-            "proposal": proposal,
+            "as_of": given.as_of,  # Never today's date: a new day must not make a finished debate run again.
             "subject": subject.model_dump(),
             "notices": [notice.model_dump() for notice in dict.fromkeys(given.notices)],
             "revises": [earlier.get("id"), earlier.get("human_decisions")],
             "library": settings.library and library_digest(settings.library),
             "sources": [[source.get_name(), getattr(source, "description", None)] for source in run.bindings.sources],
             # Never which past decisions are shown: a new one must not make a finished debate run again.
-            "precedents": [settings.precedents, given.precedents is not None, settings.precedents and given.as_of],
+            "precedents": [settings.precedents, given.precedents is not None],
             # Nobody can tell whether a function has changed.
             "functions": any(participant.function for participant in settings.participants or []) and new_id(),
         }
         limits = _digest(settings.model_dump(include=LIMITS))
-        return Identity(f"{_digest(shaping)}-{limits[:8]}", proposal, subject.title)
+        return Identity(f"{_digest(shaping)}-{limits[:8]}", subject.proposal_id, subject.title)
 
 
 def _digest(described: object) -> str:

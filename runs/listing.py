@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from typing import Any, Literal
 
 from ..debate.errors import InputError
-from ..debate.record import ReasonCode
+from ..debate.record import REFUSALS, ReasonCode
 from ..debate.verdict_words import without_accents
 from .proposals import earlier_versions
 from .protocols import Entry
@@ -16,18 +16,21 @@ from .protocols import Entry
 Order = Literal["attention", "date", "title", "verdict", "confidence"]
 
 _LAST_DECISION = "LEFT JOIN decisions h ON h.id = (SELECT max(id) FROM decisions WHERE proposal = d.proposal)"
+_REOPENED = "(d.reopens > 0 AND d.reopens = (SELECT count(*) FROM decisions WHERE proposal = d.proposal))"
 _ENTRY = {
     **{name: f"d.{name}" for name in ("id", "status", "title", "created_at", "verdict", "needs_human", "error")},
     "human_verdict": "h.verdict",
     "decided_by": "h.by",
     "decided_at": "h.at",
     "decided_note": "h.note",
+    "is_reopened": _REOPENED,
     "revises": "(SELECT debate FROM proposals WHERE id = p.revises)",
     "replaced_by": """CASE WHEN d.verdict NOT NULL
         THEN coalesce((SELECT debate FROM proposals WHERE revises = p.id), nullif(p.debate, d.id)) END""",
 }
-_FINAL_VERDICT = "coalesce(h.verdict, d.verdict)"
-_PENDING = "(h.id IS NULL AND (d.status = 'waiting' OR d.needs_human))"
+# `Entry.final_verdict` and `Entry.pending`, for sorting and counting.
+_FINAL_VERDICT = f"iif({_REOPENED} AND d.verdict IN {REFUSALS}, d.verdict, coalesce(h.verdict, d.verdict))"
+_PENDING = f"({_REOPENED} OR h.id IS NULL AND (d.status = 'waiting' OR d.needs_human))"
 _SORT_KEYS: dict[Order, str] = {
     "attention": f"NOT {_PENDING}",
     "date": "d.created_at",

@@ -3,22 +3,18 @@
 Every function works inside its caller's transaction.
 """
 
-import hashlib
 import json
-import unicodedata
 from sqlite3 import Connection
 
-from ..debate.record import HumanDecision, Record, Subject
+from ..debate.human import after_decisions, contradicts, reopening
+from ..debate.record import APPROVALS, REFUSALS, HumanDecision, Record, Subject
 from ..debate.verdict_words import without_accents
-from .protocols import Origin, UnreadableRecord
-from .records import read_record
+from .protocols import Origin
+from .records import read_record, readable_record
 
 
 def proposal_id(subject: Subject, origin: Origin | None = None) -> str:
-    """The same for every debate of one text, whatever its spacing. An author's reply makes a new version."""
-    text = (origin and origin.whole_text) or subject.text
-    parts = [unicodedata.normalize("NFC", part).split() for part in (subject.job, text, subject.reply or "")]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+    return subject.proposal_id
 
 
 def proposal_of(connection: Connection, debate_id: str) -> str | None:
@@ -26,16 +22,76 @@ def proposal_of(connection: Connection, debate_id: str) -> str | None:
     return found and found[0]
 
 
+def records_of(connection: Connection, proposal: str | None) -> list[Record]:
+    """The proposal's readable records, oldest first."""
+    debates = connection.execute("SELECT id FROM debates WHERE proposal = ? ORDER BY rowid", (proposal,)).fetchall()
+    return [record for (debate_id,) in debates if (record := readable_record(connection, debate_id))]
+
+
 def decisions_on(connection: Connection, proposal: str | None) -> list[HumanDecision]:
     """People's decisions, oldest first."""
-    rows = connection.execute("SELECT verdict, note, by, at FROM decisions WHERE proposal = ? ORDER BY id", (proposal,))
-    return [HumanDecision(verdict=verdict, note=note, by=by, at=at) for verdict, note, by, at in rows]
+    query = "SELECT verdict, note, by, at, saw FROM decisions WHERE proposal = ? ORDER BY id"
+    rows = connection.execute(query, (proposal,))
+    return [HumanDecision(verdict=verdict, note=note, by=by, at=at, saw=saw) for verdict, note, by, at, saw in rows]
+
+
+def whole_record(connection: Connection, debate_id: str) -> Record | None:
+    """A finished debate's record, with every decision that people have made on its proposal."""
+    if record := read_record(connection, debate_id):
+        record.human_decisions = decisions_on(connection, proposal_of(connection, debate_id))
+        record.waiting = record.waiting and record.pending
+    return record
 
 
 def add_decision(connection: Connection, proposal: str | None, decision: HumanDecision) -> None:
-    row = (proposal, decision.verdict, decision.note, decision.by, decision.at)
-    connection.execute("INSERT INTO decisions (proposal, verdict, note, by, at) VALUES (?, ?, ?, ?, ?)", row)
+    row = (proposal, decision.verdict, decision.note, decision.by, decision.at, decision.saw)
+    connection.execute("INSERT INTO decisions (proposal, verdict, note, by, at, saw) VALUES (?, ?, ?, ?, ?, ?)", row)
     connection.execute("UPDATE debates SET status = 'decided' WHERE proposal = ? AND status = 'waiting'", (proposal,))
+
+
+def standing_debate(connection: Connection, proposal: str | None) -> str | None:
+    """The id of the debate that the queue shows for the proposal."""
+    found = connection.execute("SELECT debate FROM proposals WHERE id = ?", (proposal,)).fetchone()
+    return found and found[0]
+
+
+def reopen_if_contradicted(connection: Connection, unseen: Record) -> None:
+    """Send the last word back to a person, if this debate, which they did not decide on, contradicts it."""
+    decisions = decisions_on(connection, proposal_of(connection, unseen.id))
+    if contradicts(unseen.decision.verdict, decisions):
+        save(connection, after_decisions(unseen, decisions))
+
+
+def weighed(connection: Connection, record: Record) -> Record:
+    """The record of a debate that has just ended, weighed against what people had decided by then."""
+    subject = record.subject
+    if decisions := decisions_on(connection, subject.proposal_id):
+        return after_decisions(record, decisions)
+    # An earlier release knew a proposal by its words alone. Whether its pictures were these, only a person can tell.
+    by_words = subject.model_copy(update={"provenance": subject.provenance.model_copy(update={"unread_digests": []})})
+    for last in decisions_on(connection, by_words.proposal_id)[-1:]:
+        if last.verdict in REFUSALS and record.answer in APPROVALS:
+            warning = (
+                f"{last.by or 'A person'} decided {last.verdict} on the same words, perhaps with other files: see "
+                f"debate {standing_debate(connection, by_words.proposal_id)}."
+            )
+            changes = {"decision": reopening(record.decision), "warnings": [*record.warnings, warning]}
+            return record.model_copy(update=changes)
+    return record
+
+
+def save(connection: Connection, record: Record, origin: Origin | None = None) -> None:
+    """Write a finished debate's record, and all that the lists show of it. This is the one place that does."""
+    stored = record.model_copy(update={"human_decisions": []}).model_dump_json()  # They are the proposal's.
+    status = "waiting" if record.waiting else "decided"
+    query = "UPDATE debates SET status = ?, verdict = ?, needs_human = ?, reopens = ?, record = ? WHERE id = ?"
+    connection.execute(query, (status, record.answer, record.decision.needs_human, record.reopens, stored, record.id))
+    proposal = proposal_of(connection, record.id)
+    # A debate that sent a person's decision back stays in the queue until a person has answered it.
+    reopened = "SELECT 1 FROM debates WHERE proposal = ? AND reopens = ? AND reopens > 0"
+    is_held = connection.execute(reopened, (proposal, len(decisions_on(connection, proposal)))).fetchone()
+    if record.is_reopened or not is_held:
+        _make_current(connection, proposal, record, origin)
 
 
 def earlier_versions(connection: Connection, proposal: str | None) -> list[str]:
@@ -57,7 +113,7 @@ def all_versions(connection: Connection, proposal: str | None) -> list[str]:
     return [version for root in first for (version,) in connection.execute(query, (root,))]
 
 
-def make_current(connection: Connection, proposal: str, record: Record, origin: Origin | None = None) -> None:
+def _make_current(connection: Connection, proposal: str | None, record: Record, origin: Origin | None = None) -> None:
     """Let this finished debate stand for its proposal. With no `origin`, the columns stay or are inherited."""
     known = "SELECT revises, source_id, columns FROM proposals WHERE id = ?"
     revises, source_id, columns = connection.execute(known, (proposal,)).fetchone() or (None, None, "{}")
@@ -84,39 +140,13 @@ def make_current(connection: Connection, proposal: str, record: Record, origin: 
 
 def after_deletion(connection: Connection, proposal: str | None, debate_id: str) -> None:
     """Let another debate stand for the proposal. With its last debate, all that is kept of the proposal goes."""
-    others = connection.execute(
-        "SELECT id, record FROM debates WHERE proposal = ? ORDER BY rowid DESC", (proposal,)
-    ).fetchall()
-    if not connection.execute("SELECT 1 FROM proposals WHERE id = ? AND debate != ?", (proposal, debate_id)).fetchone():
-        readable = (record for other, stored in others if (record := _readable(other, stored)))
-        if proposal and (record := next(readable, None)):
-            make_current(connection, proposal, record)
+    if standing_debate(connection, proposal) == debate_id:
+        if others := records_of(connection, proposal):
+            _make_current(connection, proposal, max(reversed(others), key=lambda record: record.reopens))
         else:
             relink = "UPDATE proposals SET revises = (SELECT revises FROM proposals WHERE id = :id) WHERE revises = :id"
             connection.execute(relink, {"id": proposal})
             connection.execute("DELETE FROM proposals WHERE id = ?", (proposal,))
             connection.execute("DELETE FROM texts WHERE proposal = ?", (proposal,))
-    if not others:
+    if not connection.execute("SELECT 1 FROM debates WHERE proposal = ?", (proposal,)).fetchone():
         connection.execute("DELETE FROM decisions WHERE proposal = ?", (proposal,))
-
-
-def add_missing(connection: Connection) -> None:
-    """Take in the debates that were stored before there were proposals, with the decisions in their records."""
-    decisions: list[tuple[str, HumanDecision]] = []
-    for (debate_id,) in connection.execute("SELECT id FROM debates WHERE proposal IS NULL ORDER BY rowid").fetchall():
-        (stored,) = connection.execute("SELECT record FROM debates WHERE id = ?", (debate_id,)).fetchone()
-        record = _readable(debate_id, stored)
-        proposal = proposal_id(record.subject) if record else debate_id
-        connection.execute("UPDATE debates SET proposal = ? WHERE id = ?", (proposal, debate_id))
-        if record:
-            make_current(connection, proposal, record)
-            decisions += [(proposal, decision) for decision in record.human_decisions]
-    for proposal, decision in sorted(decisions, key=lambda found: found[1].at):
-        add_decision(connection, proposal, decision)
-
-
-def _readable(debate_id: str, stored: str | None) -> Record | None:
-    try:
-        return read_record(debate_id, stored) if stored else None
-    except UnreadableRecord:
-        return None

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol, Self
 from pydantic import BaseModel
 
 from ..debate.errors import InputError, StoreError
+from ..debate.record import REFUSALS
 from ..debate.settings import Settings
 from ..debate.state import Json
 from ..prompts.forecast import Estimate
@@ -54,11 +55,20 @@ class Entry(BaseModel):
     """The id of the latest debate on the version before this one."""
     replaced_by: str | None = None
     """The id of the debate that now stands for its proposal, or for the next version, if that is another one."""
+    is_reopened: bool = False
+    """It contradicts the last word and the debate that the person saw, and nobody has decided since."""
 
     @property
     def pending(self) -> bool:
         """Paused for a person, or finished with a request for one that no person or later debate has answered."""
-        return self.status == "waiting" or bool(self.needs_human and not (self.human_verdict or self.replaced_by))
+        is_asked = self.is_reopened or (self.needs_human and not self.human_verdict)
+        return self.status == "waiting" or bool(is_asked and not self.replaced_by)
+
+    @property
+    def final_verdict(self) -> str | None:
+        """As a record's. None until the debate has finished."""
+        is_refused = self.is_reopened and self.verdict in REFUSALS
+        return self.verdict if is_refused or not self.verdict else self.human_verdict or self.verdict
 
 
 class DebateStore(Protocol):

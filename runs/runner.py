@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from langchain_core.embeddings import Embeddings
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableConfig
 
 from ..debate.errors import CounterpointError, StoreError
+from ..debate.ledger import Turn
 from ..debate.record import Record
 from ..debate.state import Json
 from ..debate.subject import DebateInput
@@ -18,7 +19,6 @@ from ..evidence.embedder import Embedder
 from ..evidence.precedents import FROM_THE_STORE
 from ..graph.bindings import Models, as_settings, bind
 from ..graph.builder import compile_graph
-from ..models.config.calibrations import recalibrated
 from ..models.loop import in_thread, wait_for
 from ..models.roster import Roster
 from ..nodes import intake
@@ -32,7 +32,6 @@ from .fingerprint import Fingerprints, Identity
 from .locks import debate_lock
 from .precedents import past_decisions, with_precedents
 from .protocols import Context, OnEvent, Origin
-from .resuming import StoredGraph
 from .store import Store
 
 Sources = Sequence[Runnable[Any, Any]]
@@ -67,8 +66,7 @@ class LocalRunner:
         self.concurrency, self.fresh, self.kept = self._run.roster.concurrency, fresh, set[str]()
         self._histories: dict[str, History] = {}
         bindings = replace(self._run.bindings, config=self._run.config, journal=store.journal)
-        graph = compile_graph(bindings, store.journal)
-        self._graph = StoredGraph(graph, store.journal, settings)
+        self._graph = compile_graph(bindings, checkpointer=False)
 
     async def estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
         return await in_thread(self._estimate, given)
@@ -81,7 +79,7 @@ class LocalRunner:
         return self._histories[setup].applied_to(intake.estimate(checked, self._run))
 
     async def most_cost(self, given: Mapping[str, Any], origin: Origin | None = None) -> float | None:
-        identity = await in_thread(self._fingerprints.identify, DebateInput(**given), origin)
+        identity = await in_thread(self._fingerprints.identify, DebateInput(**given))
         if (stored := await in_thread(self._stored, identity)) and stored.is_finished:
             return 0
         cost = (await self.estimate(given)).cost
@@ -91,7 +89,7 @@ class LocalRunner:
         self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None
     ) -> Json:
         emit: OnEvent = on_event or (lambda _: None)
-        identity = await in_thread(self._fingerprints.identify, DebateInput(**given), origin)
+        identity = await in_thread(self._fingerprints.identify, DebateInput(**given))
         async with self._locked(identity.fingerprint, emit):
             stored = await in_thread(self._stored, identity)
             debate_id = stored.id if stored else new_id()
@@ -100,26 +98,43 @@ class LocalRunner:
                 emit({"event": "notice", "debate": debate_id, "text": text})
 
             if stored and stored.is_finished:
-                answer = await in_thread(status.answer, self._store, debate_id, identity.proposal, origin)
+                answer = await in_thread(status.answer, self._store, debate_id, origin)
                 notify(f"Answered from the store, by debate {debate_id}. Use --fresh to debate again.")
-                return await in_thread(recalibrated, answer.model_dump(mode="json")) | {"from_store": True}
+                return answer.model_dump(mode="json") | {"from_store": True}
             if stored:
                 notify(f"Resuming debate {debate_id}.")
-            if stored and stored.fingerprint != identity.fingerprint:
-                # Start over under the new limits. The journal answers every request that was already made.
-                await in_thread(self._store.journal.rewind, debate_id)
             await in_thread(status.begin, self._store, debate_id, *identity)
             try:
                 whole = await in_thread(self._with_precedents, given, origin, self._run.embedder(self._run.settings))
-                finished = await self._graph.run(debate_id, whole, emit)
+                finished = await self._debate(debate_id, whole, emit)
             except CounterpointError as error:
                 with suppress(StoreError):
                     await in_thread(status.fail, self._store, debate_id, error)
                 raise
-            record = await in_thread(self._save, finished, identity, origin)
+            record = await in_thread(self._save, finished, origin)
             if record["waiting"]:
                 notify(f"Waiting for a person: counterpoint decide {debate_id} VERDICT --note ...")
             return record
+
+    async def _debate(self, debate_id: str, given: Mapping[str, Any], emit: OnEvent) -> Record:
+        """Run the graph from its start. The journal answers every request that an earlier run had made."""
+        journal, state, has_warned = self._store.journal, {}, False
+        config = RunnableConfig(configurable={"debate_id": debate_id})
+        stream: Any = self._graph.astream(dict(given), config, stream_mode=["custom", "values"])
+        try:
+            async for mode, chunk in stream:
+                if mode == "values":
+                    state = chunk if "format_version" in chunk else state  # A pause ends on a chunk of its own.
+                    continue
+                if chunk["event"] == "turn":
+                    await in_thread(journal.keep_turn, debate_id, Turn.model_validate(chunk["turn"]))
+                emit(chunk)
+                if not has_warned and (failure := journal.failures.get(debate_id)):
+                    has_warned = True
+                    emit({"event": "warning", "debate": debate_id, "text": f"{failure} The debate goes on, unsaved."})
+        finally:
+            journal.failures.pop(debate_id, None)
+        return Record.model_validate(state)
 
     def _with_precedents(self, given: Mapping[str, Any], origin: Origin | None, embedder: Embedder | None) -> Json:
         if self._run.settings.precedents != FROM_THE_STORE:
@@ -131,10 +146,10 @@ class LocalRunner:
         stored = status.latest(self._store, identity.fingerprint)
         return stored if stored and (not self.fresh or stored.status == "running" or stored.id in self.kept) else None
 
-    def _save(self, record: Record, identity: Identity, origin: Origin | None) -> Json:
+    def _save(self, record: Record, origin: Origin | None) -> Json:
         """Store the record, and return it with the decisions that people had already made on its proposal."""
         try:
-            status.finish(self._store, record, identity.proposal, origin)
+            status.finish(self._store, record, origin)
             return self._store.get(record.id)
         except StoreError as error:
             error.record = record.model_dump(mode="json")

@@ -4,9 +4,12 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from ..debate.budget import HeldBack
+from ..debate.errors import StoreError
 from ..debate.record import Record
+from ..models.config.calibrations import recalibrated
 from . import proposals
 from .protocols import Origin, Status
+from .records import is_worth_repeating, readable_record
 from .store import Store
 
 
@@ -14,7 +17,6 @@ class Stored(NamedTuple):
     id: str
     status: Status
     """As it was written: an interrupted debate is still `running`."""
-    fingerprint: str
 
     @property
     def is_finished(self) -> bool:
@@ -25,12 +27,13 @@ def latest(store: Store, fingerprint: str) -> Stored | None:
     """The newest debate with this fingerprint, or an unfinished one that differs only in its limits."""
     unlimited = fingerprint.partition("-")[0]
     query = """
-        SELECT id, status, fingerprint FROM debates
+        SELECT id, status FROM debates
         WHERE fingerprint > ? AND fingerprint < ? AND (fingerprint = ? OR verdict IS NULL) ORDER BY rowid DESC
     """
     with store.database.reading() as connection:
         found = connection.execute(query, (unlimited, unlimited + "~", fingerprint)).fetchone()
-    return found and Stored(*found)
+        record = found and readable_record(connection, found[0])
+    return Stored(*found) if found and not (record and is_worth_repeating(record)) else None
 
 
 def begin(store: Store, debate_id: str, fingerprint: str, proposal: str, title: str) -> None:
@@ -55,20 +58,22 @@ def fail(store: Store, debate_id: str, error: Exception) -> None:
         store.delete(debate_id)
 
 
-def finish(store: Store, record: Record, proposal: str, origin: Origin | None) -> None:
-    query = "UPDATE debates SET status = ?, verdict = ?, needs_human = ?, record = ? WHERE id = ?"
+def finish(store: Store, record: Record, origin: Origin | None) -> None:
     with store.database.writing() as connection:
-        status = "waiting" if record.waiting and not proposals.decisions_on(connection, proposal) else "decided"
-        row = (status, record.final_verdict, record.decision.needs_human, record.model_dump_json(), record.id)
-        connection.execute(query, row)
-        proposals.make_current(connection, proposal, record, origin)
+        proposals.save(connection, proposals.weighed(connection, record), origin)
     # The record holds all that a paused debate needs, so its pause outlives any change to the graph.
     store.journal.forget(record.id)
 
 
-def answer(store: Store, debate_id: str, proposal: str, origin: Origin | None) -> Record:
-    """The record of a finished debate that was asked for again, and so stands for its proposal again."""
-    record = Record.model_validate(store.get(debate_id))
+def answer(store: Store, debate_id: str, origin: Origin | None) -> Record:
+    """The record of a finished debate that was asked for again.
+
+    It stands for its proposal again, and is stored under today's calibration, so that every list agrees with it.
+    """
     with store.database.writing() as connection:
-        proposals.make_current(connection, proposal, record, origin)
+        stored = proposals.whole_record(connection, debate_id)
+        if not stored:
+            raise StoreError(f"{debate_id} was deleted a moment ago. Run the same command again.")
+        record = Record.model_validate(recalibrated(stored.model_dump(mode="json")))
+        proposals.save(connection, record, origin)
     return record

@@ -10,8 +10,7 @@ from typing import Any, Self
 
 from ..debate.errors import InputError
 from ..debate.human import human_decision
-from ..debate.ledger import Turn
-from ..debate.record import HumanDecision, Member, Record
+from ..debate.record import HumanDecision, Record
 from ..models.config.folders import data_folder
 from ..reports.trace import Trace, trace_of
 from . import listing, proposals
@@ -20,7 +19,7 @@ from .journal import Journal
 from .listing import QueuePage, QueueQuery, QueueRow
 from .locks import debate_lock
 from .protocols import DecisionConflict, Entry
-from .records import read_record
+from .records import readable_record
 
 
 class Store:
@@ -32,11 +31,6 @@ class Store:
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
         self.database = Database(Path(home or data_folder()) / "debates.sqlite")
         self.journal = Journal(self.database)
-        with self.database.reading() as connection:
-            is_behind = connection.execute("SELECT 1 FROM debates WHERE proposal IS NULL").fetchone()
-        if is_behind:
-            with self.database.writing() as connection:
-                proposals.add_missing(connection)
 
     def __enter__(self) -> Self:
         return self
@@ -89,10 +83,7 @@ class Store:
         if entry.verdict:
             record = Record.model_validate(self.get(entry.id))
             return trace_of(record.calls, record.transcript, record.participants, time.time())
-        state = self.journal.latest(entry.id)
-        transcript = [Turn.model_validate(turn) for turn in state.get("transcript", [])]
-        members = [Member.model_validate(member) for member in state.get("participants", [])]
-        return trace_of(self.journal.calls(entry.id), transcript, members, time.time())
+        return trace_of(self.journal.calls(entry.id), self.journal.turns(entry.id), [], time.time())
 
     def decide(
         self, debate_id: str, verdict: str, *, note: str | None = None, by: str | None = None, seen: int | None = None
@@ -106,7 +97,10 @@ class Store:
         with self.database.writing() as connection:
             record = _record(connection, entry)
             decision = next_decision(record, verdict, note, by, seen)
-            proposals.add_decision(connection, proposals.proposal_of(connection, entry.id), decision)
+            proposals.add_decision(connection, proposal := proposals.proposal_of(connection, entry.id), decision)
+            standing = proposals.standing_debate(connection, proposal) or entry.id
+            if standing != entry.id and (unseen := readable_record(connection, standing)):
+                proposals.reopen_if_contradicted(connection, unseen.model_copy(update={"waiting": False}))
             return _record(connection, entry).model_dump(mode="json")
 
     def delete(self, debate_id: str) -> None:
@@ -133,17 +127,12 @@ class Store:
 
 
 def _record(connection: Connection, entry: Entry) -> Record:
-    query = "SELECT record, proposal FROM debates WHERE id = ?"
-    stored, proposal = connection.execute(query, (entry.id,)).fetchone() or (None, None)
-    if stored is None:
+    if not (record := proposals.whole_record(connection, entry.id)):
         why = f" ({entry.error})" if entry.error else ""
         raise InputError(
             f"{entry.id} has no decision yet: its status is {entry.status}{why}. The command that began it "
             f"resumes it, and `counterpoint show {entry.id} --trace` shows its calls."
         )
-    record = read_record(entry.id, stored)
-    record.human_decisions = proposals.decisions_on(connection, proposal)
-    record.waiting = record.waiting and not record.human_decisions
     return record
 
 

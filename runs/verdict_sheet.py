@@ -12,7 +12,6 @@ from ..debate.record import Record
 from ..debate.verdict_words import read_verdict
 from ..documents.rows import Row
 from ..documents.tables import read_table
-from .proposals import proposal_id
 from .protocols import DebateStore
 
 _NEEDED = ("debate_id", "human_verdict")
@@ -62,7 +61,7 @@ def read_sheet(
         except InputError as error:
             problems.append(f"{row.place}: {error}")
             continue
-        if (proposal := proposal_id(record.subject)) in verdicts:
+        if (proposal := record.subject.proposal_id) in verdicts:
             if verdicts[proposal] != verdict:
                 problems.append(
                     f"{row.place}: another row gives debate {record.id} a different verdict. Make them agree."
@@ -74,7 +73,8 @@ def read_sheet(
             record.id, verdict, _cell(row, "human_note") or note or None, signature, len(record.human_decisions)
         )
         recorded = [(one.verdict, one.note) for one in record.human_decisions]
-        if (verdict, decision.note) not in recorded:
+        # On a debate that sent a decision back, the same verdict again is news.
+        if record.is_reopened or (verdict, decision.note) not in recorded:
             reading.new.append(decision)
         elif (verdict, decision.note) != recorded[-1]:
             is_new = _is_changed_back(decision, record, _cell(row, "decided"), Path(path).stat().st_mtime)

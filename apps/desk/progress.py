@@ -25,7 +25,7 @@ class Progress:
     def note(self, event: dict[str, Any]) -> None:
         match event:
             case {"event": "turn", "turn": turn}:
-                self.add_turn(turn)
+                self.steps.append(Turn.model_validate(turn))
             case {"event": "search", "speaker": speaker, "query": query, "found": found}:
                 self.steps.append(Lookup(speaker, query, found))
             # Replaced and not changed, because a page may be reading it on another thread.
@@ -37,8 +37,3 @@ class Progress:
                 self.notice = text
             case _:
                 pass
-
-    def add_turn(self, turn: dict[str, Any]) -> None:
-        """A resumed debate may report a turn that it had already made."""
-        if (parsed := Turn.model_validate(turn)) not in self.steps:
-            self.steps.append(parsed)

@@ -10,7 +10,6 @@ from ...debate.errors import InputError
 from ...debate.record import Record
 from ...debate.subject import DebateInput
 from ...runs.listing import QueueRow
-from ...runs.proposals import proposal_id
 from .debates import record_of
 from .inbox import Content, Submission
 from .site import desk, desk_words, page
@@ -33,7 +32,7 @@ def new(debate_id: str | None = None) -> ResponseReturnValue:
         if earlier:
             given = DebateInput(proposal=contents[0].text, reply=reply, revises=earlier.model_dump())
             subject = given.subject(None)
-            if proposal_id(subject) == proposal_id(earlier.subject):
+            if subject.proposal_id == earlier.subject.proposal_id:
                 return _form(earlier, "unchanged"), 422
             contents[0].title, contents[0].revises, contents[0].reply = subject.title, earlier.id, reply or None
     except InputError as error:

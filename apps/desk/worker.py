@@ -116,13 +116,7 @@ class Worker:
             "revises": content.revises and await asyncio.to_thread(self._store.get, content.revises),
             "reply": content.reply,
         }
-        known: set[str] = set()
-
         def on_event(event: dict[str, Any]) -> None:
-            if (debate := event.get("debate")) and debate not in known:
-                known.add(debate)
-                for turn in self._store.journal.latest(debate).get("transcript", []):
-                    progress.add_turn(turn)
             if event.get("cost"):
                 self._inbox.spend(event["cost"])
             progress.note(event)
