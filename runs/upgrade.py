@@ -13,19 +13,31 @@ def upgrade_records(connection: Connection) -> None:
     in_records: list[tuple[str, HumanDecision]] = []
     for debate_id, proposal in connection.execute("SELECT id, proposal FROM debates ORDER BY rowid").fetchall():
         record = readable_record(connection, debate_id)
-        if proposal is None:  # Schema 1 had no proposals, and kept people's decisions in the records.
-            proposal = record.subject.proposal_id if record else debate_id
-            connection.execute("UPDATE debates SET proposal = ? WHERE id = ?", (proposal, debate_id))
-            if record:
-                in_records += [(proposal, d.model_copy(update={"saw": record.answer})) for d in record.human_decisions]
-                proposals.save(connection, record)
-        elif record and record.subject.proposal_id != proposal:  # Only the store knew of its kept-back columns.
-            record.subject.provenance = record.subject.provenance.model_copy(update={"whole_text_id": proposal})
+        is_from_schema_1 = proposal is None  # It had no proposals, and kept people's decisions in the records.
+        proposal = proposal or (record.subject.proposal_id if record else debate_id)
+        connection.execute("UPDATE debates SET proposal = ? WHERE id = ?", (proposal, debate_id))
+        if record and is_from_schema_1:
+            in_records += [(proposal, one.model_copy(update={"saw": record.answer})) for one in record.human_decisions]
+            proposals.save(connection, record)
+        if record and _mended(record, proposal):
             connection.execute("UPDATE debates SET record = ? WHERE id = ?", (record.model_dump_json(), debate_id))
     for proposal, decision in sorted(in_records, key=lambda found: found[1].at):
         proposals.add_decision(connection, proposal, decision)
     for (proposal,) in connection.execute("SELECT DISTINCT proposal FROM decisions").fetchall():
         _weigh_decisions(connection, proposal)
+
+
+def _mended(record: Record, proposal: str) -> bool:
+    """Bring a record up to date, and tell whether that changed it."""
+    before, conditions = record.model_dump_json(), record.decision.conditions
+    if record.subject.proposal_id != proposal:  # Only the store knew that some of its columns were kept back.
+        record.subject.provenance = record.subject.provenance.model_copy(update={"whole_text_id": proposal})
+    for point in record.points:
+        if point.ruling:  # The first release listed a condition in each of its wordings.
+            wordings = dict.fromkeys([point.ruling.action, point.ruling.reason, point.offer])
+            for again in [wording for wording in wordings if wording and wording in conditions][1:]:
+                conditions.remove(again)
+    return record.model_dump_json() != before
 
 
 def _weigh_decisions(connection: Connection, proposal: str) -> None:

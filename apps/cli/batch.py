@@ -126,4 +126,4 @@ def batch(
         print_line(f"Spent: {money(totals.cost)}. Open {out / 'index.html'}")
     if totals.failed or totals.not_started:
         raise typer.Exit(MODEL_FAILED if totals.model_failures else BAD_INPUT)
-    return exit_if_met(threshold, list(progress.verdicts))
+    return exit_if_met(threshold, list(progress.verdicts), progress.pending)

@@ -14,7 +14,7 @@ from .output import ModelNotices, err, money, say
 
 class BatchProgress:
     def __init__(self, count: int) -> None:
-        self.verdicts, self.totals = Counter[str](), BatchTotals()
+        self.verdicts, self.pending, self.totals = Counter[str](), 0, BatchTotals()
         self._count, self._places, self._notices = count, itertools.count(1), ModelNotices()
         columns = (BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left  {task.description}"))
         self._bar = Progress(*columns, console=err, transient=True, speed_estimate_period=1800)
@@ -42,7 +42,9 @@ class BatchProgress:
         if result.record:
             record = Record.model_validate(result.record)
             self.verdicts[record.final_verdict] += 1
-            remarks = [f"decided by {last.by or 'a person'}" for last in record.human_decisions[-1:]]
+            self.pending += record.pending
+            decided = [f"decided by {last.by or 'a person'}" for last in record.human_decisions[-1:]]
+            remarks = ["needs a person"] if record.pending else decided
             remarks += ["from the store"] if record.from_store else []
             say(f"{place} {record.final_verdict}" + (f" ({', '.join(remarks)})" if remarks else ""))
         else:

@@ -1,12 +1,15 @@
 """`counterpoint decide`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from ...debate.errors import InputError
 from . import options as opt
+
+if TYPE_CHECKING:
+    from ...runs.protocols import DebateStore
 
 
 def decide(
@@ -40,6 +43,7 @@ def decide(
         raise InputError("Give either an ID and a VERDICT, or --from results.csv.")
     with backend(server).store() as store:
         record = store.decide(debate_id, verdict, note=note, by=by or None)
+        _warn_of_later_debates(store, [record])
     return print_json(record) if as_json else _print_decided(record)
 
 
@@ -51,6 +55,7 @@ def _import_sheet(sheet: Path, note: str | None, by: str | None, as_json: bool, 
     with backend(server).store() as store:
         reading = read_sheet(store, sheet, note=note, by=by)
         records = [store.decide(d.debate_id, d.verdict, note=d.note, by=d.by, seen=d.seen) for d in reading.new]
+        _warn_of_later_debates(store, records)
     for left in reading.overtaken:
         say(
             f"{left.debate_id}: the sheet's {left.verdict} was recorded before and has been changed since, so it was "
@@ -69,9 +74,19 @@ def _import_sheet(sheet: Path, note: str | None, by: str | None, as_json: bool, 
         print_line("No new verdicts in the human_verdict column.")
 
 
-def _print_decided(record: dict[str, Any]) -> None:
+def _warn_of_later_debates(store: "DebateStore", decided: list[dict[str, Any]]) -> None:
+    from .output import say
+
+    for entry in (store.entry(record["id"]) for record in decided):
+        if entry.replaced_by and store.entry(entry.replaced_by).is_reopened:
+            say(f"{entry.id}: debate {entry.replaced_by} contradicts this. Read it, and decide on that one.", "yellow")
+
+
+def _print_decided(decided: dict[str, Any]) -> None:
+    from ...debate.record import Record
     from .output import print_line
 
-    theirs = record["decision"]["verdict"] or record["scorecard"]["outcome"]
-    ours, title = record["human_decisions"][-1]["verdict"], record["subject"]["title"]
-    print_line(f"{record['id']}: recorded {ours} (the arbitrator: {theirs}). {title}")
+    record = Record.model_validate(decided)
+    last = record.human_decisions[-1]
+    signed = f" by {last.by}" if last.by else ""
+    print_line(f"{record.id}: recorded {last.verdict}{signed} (the arbitrator: {record.answer}). {record.subject.title}")

@@ -48,7 +48,7 @@ Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.
 Concurrency = Annotated[
     int | None, Option(min=1, metavar="N", help="Debates at a time. Default: 8, or 1 on a one-slot model.")
 ]
-FailOn = Annotated[str | None, Option(metavar="VERDICT", help="Exit with 1 on this verdict or a graver one.")]
+FailOn = Annotated[str | None, Option(metavar="VERDICT", help="Exit with 1 on this verdict, a graver one, or one that needs a person.")]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Write the report as one HTML file; - for stdout.")]
 Markdown = Annotated[Path | None, Option(metavar="FILE", help="Write the report as Markdown; - for stdout.")]
 Log = Annotated[Path | None, Option(metavar="FILE", help="Append state changes as JSON lines; - for stderr.")]
@@ -61,6 +61,7 @@ _SETTINGS: dict[str, Any] = {
     "model": _option(str, "MODEL", "NAME, PROVIDER:NAME or local:REPO_OR_PATH. Default: the embedded model."),
     "preset": _option(str, "NAME", "fast, balanced or thorough."),
     "library": _option(list[str], "PATH", "A folder or file of your own documents, to search. Repeatable."),
+    "library_exclude": _option(list[str], "PATTERN", "Leave these files or folders out of the library. Repeatable."),
     "search_steps": _option(int, "N", "How many times a debater may search in each turn."),
     "precedents": _option(str, "FILE|store", "Show the nearest past decisions: from a table, or those made here."),
     "criteria": _option(list[str], "TEXT", "A test of your team's own. Repeatable.", "--criterion"),

@@ -64,7 +64,8 @@ def review(
         with backend(server).store() as store:
             given["revises"] = store.get(revises)
     if record := _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text):
-        exit_if_met(threshold, [Record.model_validate(record).final_verdict])
+        held = Record.model_validate(record)
+        exit_if_met(threshold, [held.final_verdict], held.pending)
 
 
 @opt.with_settings
@@ -105,10 +106,14 @@ def debate(
     _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text)
 
 
-def exit_if_met(threshold: str | None, verdicts: list[str]) -> None:
+def exit_if_met(threshold: str | None, verdicts: list[str], pending: int) -> None:
+    """The check of --fail-on. A verdict that waits for a person is not one yet, so it does not pass."""
     from ...debate.record import VERDICTS
+    from .output import say
 
-    if threshold and set(verdicts) & set(VERDICTS[VERDICTS.index(threshold) :]):
+    if threshold and pending:
+        say(f"--fail-on: waiting for a person: {pending:d}. See `counterpoint list --pending`.", "yellow")
+    if threshold and (pending or set(verdicts) & set(VERDICTS[VERDICTS.index(threshold) :])):
         raise typer.Exit(FAIL_ON_MET)
 
 

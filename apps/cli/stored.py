@@ -34,8 +34,7 @@ def list_debates(
         first_step = f"No debates yet. Try: counterpoint review FILE{server_flag(server)}"
         say("Nothing waits for a person." if pending else first_step)
     for entry in entries:
-        verdict = (entry.verdict and entry.human_verdict) or entry.verdict or "-"
-        columns = f"{entry.id}  {_time(entry.created_at)}  {_status(entry):<11}  {verdict:<24}"
+        columns = f"{entry.id}  {_time(entry.created_at)}  {_status(entry):<11}  {entry.final_verdict or '-':<24}"
         earlier = f"  (revises {entry.revises})" if entry.revises else ""
         print_line(f"{columns}  {entry.title[:60]}{earlier}{_person(entry)}")
     return None
@@ -52,7 +51,7 @@ def _status(entry: "Entry") -> str:
 
 def _person(entry: "Entry") -> str:
     if entry.pending:
-        return "  (needs a person)"
+        return f"  (needs a person again: it contradicts their {entry.human_verdict})" if entry.is_reopened else "  (needs a person)"
     if not entry.human_verdict:
         return f"  (replaced by {entry.replaced_by})" if entry.replaced_by else ""
     who, when = entry.decided_by and f" by {entry.decided_by}", entry.decided_at and f", {_time(entry.decided_at)}"
