@@ -21,7 +21,7 @@ from counterpoint.debate.record import Record
 from counterpoint.debate.subject import DebateInput
 from counterpoint.graph import ScriptedModel, build_graph
 from counterpoint.runs import Store, status
-from counterpoint.runs.origins import Origin
+from counterpoint.runs.protocols import Origin
 
 SMALL = 200
 REPEATS = 7

@@ -21,23 +21,18 @@ from ..reports.html import to_html
 from ..reports.index import index_pieces
 from ..reports.results import Row, results_csv
 from .locks import Lock
-from .origins import Origin, unreadable_rows_columns
 
 _OVERVIEW_SHARE = 0.02
 """The most of the time that goes to rewriting the index and the CSV, which grow with the batch."""
-_EARLIER = {
-    "results.jsonl": "results.earlier.jsonl",
-    "results.csv": "results.earlier.csv",
-    "index.html": "index.earlier.html",
-}
-"""Where an earlier run's results wait until a run has reached every proposal."""
-_REPORTS = "reports/*-" + "[0-9a-f]" * 10 + ".html"
+_SHEET, _SHEET_DIGEST = "results.csv", ".results.sha256"
+# `results.earlier*` is what the last release set aside.
+_OUTPUTS = ("results.edited-*.csv", "results.earlier*", "index.earlier.html", f"reports/*-{'[0-9a-f]' * 10}.html")
 
 
 def outputs_in(folder: Path) -> list[Path]:
-    """What earlier runs wrote there, which must not be read as proposals."""
-    ours = [folder / name for name in (*_EARLIER, *_EARLIER.values())]
-    return [*ours, *folder.glob("results.edited-*.csv"), *folder.glob("results.earlier-*"), *folder.glob(_REPORTS)]
+    """What a batch writes there, which must be read neither as proposals nor as a library."""
+    fixed = [folder / name for name in (_SHEET, "results.jsonl", "index.html")]
+    return [*fixed, *(path for pattern in _OUTPUTS for path in folder.glob(pattern))]
 
 
 def report_name(source_id: str) -> str:
@@ -51,10 +46,6 @@ def _digest(content: bytes) -> bytes:
     return hashlib.sha256(content).hexdigest().encode()
 
 
-def _digest_name(sheet: str) -> str:
-    return f".{sheet.removesuffix('.csv')}.sha256"
-
-
 class BatchFolder:
     """The folder of one batch, which no other may use until this is closed. For one thread at a time."""
 
@@ -63,18 +54,13 @@ class BatchFolder:
         self.fresh_debates = self.path / ".fresh-debates"
         self.set_aside: list[Path] = []
         """Sheets that somebody had edited, under their new names."""
-        self.moved_to: Path | None = None
-        """The folder that now has an earlier batch of other proposals."""
         self._rows: dict[str, Row | None] = dict.fromkeys(proposal.source_id for proposal in proposals)
-        self._unreadable_columns = unreadable_rows_columns(proposals)
         self._notices = [notice.text for notice in proposals.notices]
         self._next_overview, self._lock = 0.0, Lock(self.path / ".lock")
         try:
             (self.path / "reports").mkdir(parents=True, exist_ok=True)
             if not self._lock.take():
                 raise InputError(f"Another batch is writing to {self.path}. Wait for it, or choose another --out.")
-            self._move_other_batch(proposals)
-            self._keep_earlier()
             (self.path / "results.jsonl").write_bytes(b"")
         except OSError as error:
             self._lock.release()
@@ -89,8 +75,7 @@ class BatchFolder:
         self._lock.release()
 
     def add(self, proposal: Proposal, record: Json | None, error: str, not_started: bool = False) -> None:
-        source_id = proposal.source_id
-        columns = self._unreadable_columns.get(source_id) or Origin.of(proposal).columns
+        source_id, columns = proposal.source_id, proposal.columns
         with self._writing():
             if record:
                 parsed, report = Record.model_validate(record), report_name(source_id)
@@ -113,48 +98,17 @@ class BatchFolder:
         with self._writing():
             began, rows = time.monotonic(), [row for row in self._rows.values() if row]
             self._replace("index.html", (piece.encode() for piece in index_pieces(rows, self._notices)))
-            self._write_sheet("results.csv", results_csv(rows))
+            self._write_sheet(results_csv(rows))
             self._next_overview = time.monotonic() + (time.monotonic() - began) / _OVERVIEW_SHARE
 
-    def earlier(self) -> list[Path]:
-        return [path for name in _EARLIER.values() if (path := self.path / name).exists()]
-
-    def drop_earlier(self) -> None:
-        with self._writing():
-            self._keep_if_edited(_EARLIER["results.csv"])
-            for path in [*self.earlier(), self.path / _digest_name(_EARLIER["results.csv"])]:
-                path.unlink(missing_ok=True)
-
-    def _move_other_batch(self, proposals: Proposals) -> None:
-        """Move the last batch to a folder of its own, if it had a proposal that this one lacks, by id and title."""
-        listed, reports = self.path / ".proposals", list(self.path.glob(_REPORTS))
-        ours = {_digest(json.dumps([one.source_id, one.title]).encode()) for one in proposals if not one.error}
-        if reports and not (listed.exists() and ours.issuperset(listed.read_bytes().split())):
-            names = (self.path / f"results.earlier-{number}" for number in itertools.count(1))
-            self.moved_to = next(name for name in names if not name.exists())
-            (self.moved_to / "reports").mkdir(parents=True)
-            for path in [*(self.path / name for name in _EARLIER), *self.earlier(), *reports]:
-                if path.exists():
-                    path.rename(self.moved_to / path.relative_to(self.path))
-        self._replace(listed.name, b"\n".join(sorted(ours)))
-
-    def _keep_earlier(self) -> None:
-        for name, earlier in _EARLIER.items():
-            if (self.path / name).exists() and not (self.path / earlier).exists():
-                write = self._write_sheet if name == "results.csv" else self._replace
-                write(earlier, (self.path / name).read_bytes())
-
-    def _write_sheet(self, name: str, sheet: bytes) -> None:
-        self._keep_if_edited(name)
-        self._replace(name, sheet)
-        self._replace(_digest_name(name), _digest(sheet))
-
-    def _keep_if_edited(self, name: str) -> None:
-        """Set a sheet aside unless it is as it was written here. People type their verdicts into these."""
-        sheet, written = self.path / name, self.path / _digest_name(name)
+    def _write_sheet(self, content: bytes) -> None:
+        """People type their verdicts into the sheet, so it is set aside unless it is as it was written here."""
+        sheet, written = self.path / _SHEET, self.path / _SHEET_DIGEST
         if sheet.exists() and not (written.exists() and written.read_bytes() == _digest(sheet.read_bytes())):
             names = (self.path / f"results.edited-{number}.csv" for number in itertools.count(1))
             self.set_aside.append(sheet.rename(next(name for name in names if not name.exists())))
+        self._replace(_SHEET, content)
+        self._replace(_SHEET_DIGEST, _digest(content))
 
     def _replace(self, name: str, content: bytes | Iterable[bytes]) -> None:
         partial = self.path / f".partial-{os.getpid()}"

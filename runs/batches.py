@@ -2,30 +2,28 @@
 
 import asyncio
 import hashlib
-import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from langchain_core.embeddings import Embeddings
 
-from ..debate.budget import HeldBack
+from ..debate.budget import BatchCap, HeldBack
 from ..debate.errors import AccessError, CounterpointError, InputError, ModelError, StoreError
 from ..documents import Proposal
 from ..documents.proposals import Proposals
 from ..graph.bindings import Models
 from ..models.loop import in_thread, wait_for
-from .batch_cap import CappedRunner
-from .batch_folder import BatchFolder
+from .batch_folder import BatchFolder, outputs_in
+from .debate_queue import DebateQueue
 from .fresh_debates import FreshDebates
-from .protocols import Context, OnEvent, Origin, Runner, UnreadableRecord
+from .protocols import Context, OnEvent, Origin, Runner, UnreadableRecord, Withheld
 from .runner import LocalRunner, Sources
 from .store import Store
-
-log = logging.getLogger("counterpoint")
 
 
 @dataclass(frozen=True)
@@ -67,42 +65,45 @@ class Batch:
         runner: Runner,
         begun: FreshDebates,
         folder: BatchFolder | None = None,
+        concurrency: int | None = None,
         max_cost: float | None = None,
         on_result: Callable[[BatchResult], object] | None = None,
         on_event: OnEvent | None = None,
     ) -> None:
-        self.totals = BatchTotals()
-        self._runner, self._folder, self._max_cost = runner, folder, max_cost
+        if max_cost is not None and not max_cost > 0:
+            raise InputError("A batch's cost cap must be above 0.")
+        self.totals, budget = BatchTotals(), BatchCap(max_cost) if max_cost else None
+        self._queue, self._folder = DebateQueue(runner, concurrency, lambda: budget), folder
         self._on_result, self._on_event, self._begun = on_result, on_event, begun
         runner.kept = begun.ids
-        self._debate = (CappedRunner(runner, max_cost) if max_cost else runner).run
         self._delivering = asyncio.Lock()
         # One thread, because the allocator keeps room for the growing results for each thread that has written them.
         self._writer = ThreadPoolExecutor(1, "counterpoint-results")
 
-    async def run(
-        self, proposals: Sequence[Proposal], concurrency: int | None, background: str | None = None
-    ) -> BatchTotals:
-        concurrency = self._runner.concurrency if concurrency is None else concurrency
-        if concurrency < 1 or (self._max_cost is not None and not self._max_cost > 0):
-            raise InputError("A batch needs a concurrency of 1 or more, and a cost cap above 0.")
-        waiting, unfinished = iter(proposals), {proposal.source_id: proposal for proposal in proposals}
+    async def run(self, proposals: Sequence[Proposal], background: str | None = None) -> BatchTotals:
+        unfinished = {proposal.source_id: proposal for proposal in proposals}
 
-        async def work() -> None:
-            for proposal in waiting:
-                result = await self._decide(proposal, background)
-                del unfinished[proposal.source_id]
-                await self._deliver(proposal, result)
-                if result.error and _stops_the_batch(result.error):
-                    raise result.error
+        async def work(proposal: Proposal) -> None:
+            result = await self._decide(proposal, background)
+            del unfinished[proposal.source_id]
+            if stop := result.error if result.error and _stops_the_batch(result.error) else None:
+                # Before anything is awaited, so that the place which this one has left starts no other.
+                for source_id in unfinished:
+                    workers[source_id].cancel()
+            await self._deliver(proposal, result)
+            if stop:
+                raise stop
 
-        workers = [asyncio.create_task(work()) for _ in range(min(concurrency, len(proposals)))]
+        workers = {proposal.source_id: asyncio.create_task(work(proposal)) for proposal in proposals}
         try:
-            await asyncio.gather(*workers)
+            if workers:
+                ended, _ = await asyncio.wait(workers.values(), return_when=asyncio.FIRST_EXCEPTION)
+                for worker in (worker for worker in ended if not worker.cancelled()):
+                    worker.result()
         finally:
-            for worker in workers:
+            for worker in workers.values():
                 worker.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
+            await asyncio.gather(*workers.values(), return_exceptions=True)
             self._writer.shutdown()
             if self._folder:
                 for proposal in unfinished.values():
@@ -111,15 +112,16 @@ class Batch:
                     )
                 self._folder.write_overview()
         self._begun.forget()
-        if self._folder:
-            self._folder.drop_earlier()
         return self.totals
 
     async def _decide(self, proposal: Proposal, background: str | None) -> BatchResult:
-        given, origin = {"proposal": proposal.text, "background": background}, Origin.of(proposal)
+        given, origin = (
+            {"proposal": proposal.text, "background": background},
+            Origin(proposal.source_id, proposal.columns),
+        )
 
         def on_event(event: dict[str, Any]) -> None:
-            if self._runner.fresh and event.get("debate"):
+            if self._queue.runner.fresh and event.get("debate"):
                 self._begun.add(event["debate"])
             if "cost" in event and self.totals.cost is not None:
                 self.totals.cost = None if event["cost"] is None else self.totals.cost + event["cost"]
@@ -129,12 +131,9 @@ class Batch:
         try:
             if proposal.error:
                 raise InputError(proposal.error)
-            return BatchResult(proposal.source_id, await self._debate(given, on_event, origin), None)
+            return BatchResult(proposal.source_id, await self._queue.hold(given, origin, on_event), None)
         except CounterpointError as error:
             return BatchResult(proposal.source_id, error.record if isinstance(error, StoreError) else None, error)
-        except Exception as error:
-            log.exception("Proposal %s failed unexpectedly.", proposal.source_id)
-            return BatchResult(proposal.source_id, None, CounterpointError(f"An unexpected error: {error!r}."))
 
     async def _deliver(self, proposal: Proposal, result: BatchResult) -> None:
         is_held_back = isinstance(result.error, HeldBack)
@@ -176,17 +175,20 @@ def batch(
     """
     if isinstance(proposals, str):
         raise InputError("`batch` takes a list of proposals. For a file or a folder, pass `read_proposals(path)`.")
+    read = proposals if isinstance(proposals, Proposals) else Proposals()
     listed = Proposals(
         (one if isinstance(one, Proposal) else Proposal(str(n), one[:80], one) for n, one in enumerate(proposals, 1)),
-        proposals.notices if isinstance(proposals, Proposals) else (),
+        read.notices,
     )
     if len({proposal.source_id for proposal in listed}) < len(listed):
         raise InputError("Two proposals share a `source_id`. Give each its own.")
+    files = [*filter(None, [read.path]), *(outputs_in(Path(out)) if out else [])]
+    withheld = Withheld(files, {header for one in listed for header in one.kept_back})
     with Store(home) as store:
-        runner = LocalRunner(store, context, models, fresh, sources=sources, embedder=embedder)
+        runner = LocalRunner(store, context, models, fresh, sources=sources, embedder=embedder, withheld=withheld)
         with BatchFolder(out, listed) if out else nullcontext() as folder:
             begun = FreshDebates(folder.fresh_debates if folder else store.database.path.with_name(_file_name(listed)))
-            return wait_for(Batch(runner, begun, folder, max_cost, on_result).run(listed, concurrency, background))
+            return wait_for(Batch(runner, begun, folder, concurrency, max_cost, on_result).run(listed, background))
 
 
 def _file_name(proposals: Sequence[Proposal]) -> str:

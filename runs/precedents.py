@@ -1,6 +1,7 @@
 """People's decisions in a store, as the past decisions of `precedents = "store"`."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ..debate.errors import ModelError
@@ -10,25 +11,30 @@ from ..debate.subject import DebateInput
 from ..documents.rows import normalise_header
 from ..evidence.embedder import Embedder
 from ..evidence.precedents import nearest_precedents
-from .proposals import proposal_id
 from .protocols import Origin
 from .store import Store
 
 
-def past_decisions(store: Store, given: Mapping[str, Any], origin: Origin | None = None) -> list[Precedent]:
+def past_decisions(store: Store, given: Mapping[str, Any], kept_back: Collection[str] = ()) -> list[Precedent]:
     """The last word on each proposal that a person has decided, oldest first. The arbitrator's never counts."""
-    subject = DebateInput(**given).subject(None)
-    # Its own stored text may have other columns. Under this one, it is known as its own and left out.
+    subject, headers = DebateInput(**given).subject(None), set(map(normalise_header, kept_back))
     query = """
-        SELECT p.debate, iif(p.id = ?, ?, t.text), h.verdict, h.note, h.at
+        SELECT p.id, p.debate, t.text, p.columns, h.verdict, h.note, h.at
         FROM decisions h JOIN proposals p ON p.id = h.proposal JOIN texts t ON t.proposal = h.proposal
         WHERE p.job = 'review' AND h.id IN (SELECT max(id) FROM decisions GROUP BY proposal) ORDER BY h.id
     """
     with store.database.reading() as connection:
-        rows = connection.execute(query, (proposal_id(subject, origin), subject.text)).fetchall()
+        rows = connection.execute(query).fetchall()
+    own = subject.proposal_id
     return [
-        Precedent(id=debate, proposal=text, verdict=verdict, note=note, date=at)
-        for debate, text, verdict, note, at in rows
+        Precedent(
+            id=debate,
+            proposal=subject.text if proposal == own else _without(headers, text, columns),
+            verdict=verdict,
+            note=note,
+            date=at,
+        )
+        for proposal, debate, text, columns, verdict, note, at in rows
     ]
 
 
@@ -45,11 +51,19 @@ def with_precedents(
     except ModelError:
         chosen = nearest_precedents(candidates, text, checked.as_of, None)
         notices.append({"text": "The embedder failed, so past decisions were picked by their wording alone."})
-    kept_back = origin.kept_back if origin else ()
-    shown = [one.model_dump() | {"proposal": _without_columns(one.proposal, kept_back)} for one in chosen]
-    return {**given, "precedents": shown, "notices": notices}
+    return {**given, "precedents": [one.model_dump() for one in chosen], "notices": notices}
 
 
-def _without_columns(text: str, headers: tuple[str, ...]) -> str:
-    """The text without these columns' lines. It may have been stored before they were kept from the provider."""
-    return "\n".join(line for line in text.split("\n") if normalise_header(line.partition(": ")[0]) not in headers)
+def _without(headers: set[str], text: str, columns: str) -> str:
+    """A stored text without these columns, which may have been kept from the provider only since."""
+    if not headers:
+        return text
+    cells = {normalise_header(header): cell for header, cell in json.loads(columns).items()}
+    lines, kept = iter(text.split("\n")), list[str]()
+    for line in lines:
+        if (header := normalise_header(line.partition(": ")[0])) not in headers:
+            kept.append(line)
+        else:  # A cell may have several lines.
+            for _ in cells.get(header, "").splitlines()[1:]:
+                next(lines, None)
+    return "\n".join(kept)

@@ -1,6 +1,8 @@
 """What a store and a runner offer, whether they are on this machine or on a server."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, Protocol, Self
 
 from pydantic import BaseModel
@@ -11,7 +13,6 @@ from ..debate.settings import Settings
 from ..debate.state import Json
 from ..prompts.forecast import Estimate
 from ..reports.trace import Trace
-from .origins import Origin as Origin
 
 Context = Settings | Mapping[str, Any] | None
 OnEvent = Callable[[dict[str, Any]], object]
@@ -24,6 +25,26 @@ class DecisionConflict(InputError):
 
 class UnreadableRecord(StoreError):
     """One record is damaged or too new. The rest of the store is sound."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is stored beside a debate about its proposal's source. No model sees it."""
+
+    source_id: str
+    """The proposal's id in its file."""
+    columns: dict[str, str]
+    """Its row's filled cells by header, without the id, the title and the proposal."""
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """What must not reach a debate as evidence."""
+
+    files: Sequence[Path] = ()
+    """Those under review, and the command's own outputs. The library leaves them out."""
+    columns: Collection[str] = ()
+    """The headers of the columns that no model may see. Past decisions are shown without them."""
 
 
 class Entry(BaseModel):
@@ -105,8 +126,6 @@ class Runner(Protocol):
 
     concurrency: int
     """How many debates to hold at a time, unless the user says."""
-    calls_models_here: bool
-    """Whether its calls are made in this process, where they can reserve against a batch's cap."""
     fresh: bool
     """Debate again, even if the store has the answer."""
     kept: set[str]
@@ -120,8 +139,4 @@ class Runner(Protocol):
 
     async def estimate(self, given: Mapping[str, Any]) -> Estimate:
         """The range of calls, tokens and cost, as if the store had no answer."""
-        ...
-
-    async def most_cost(self, given: Mapping[str, Any], origin: Origin | None = None) -> float | None:
-        """The most that running it could cost: 0 if it has been held already, None if a price is unknown."""
         ...

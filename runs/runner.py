@@ -5,20 +5,24 @@ import os
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.checkpoint.memory import InMemorySaver
 
 from ..debate.errors import CounterpointError, StoreError
 from ..debate.ledger import Turn
 from ..debate.record import Record
+from ..debate.settings import Settings
 from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..evidence.embedder import Embedder
 from ..evidence.precedents import FROM_THE_STORE
 from ..graph.bindings import Models, as_settings, bind
 from ..graph.builder import compile_graph
+from ..models.config.load import load_config
 from ..models.loop import in_thread, wait_for
 from ..models.roster import Roster
 from ..nodes import intake
@@ -27,11 +31,10 @@ from ..nodes.run import Run
 from ..prompts import forecast
 from . import status
 from .database import explained
-from .estimates import History, history_of
 from .fingerprint import Fingerprints, Identity
 from .locks import debate_lock
 from .precedents import past_decisions, with_precedents
-from .protocols import Context, OnEvent, Origin
+from .protocols import Context, OnEvent, Origin, Withheld
 from .store import Store
 
 Sources = Sequence[Runnable[Any, Any]]
@@ -48,8 +51,6 @@ def roster_for(context: Context, models: Models) -> Roster:
 class LocalRunner:
     """A `Runner` on this machine."""
 
-    calls_models_here = True
-
     def __init__(
         self,
         store: Store,
@@ -59,31 +60,27 @@ class LocalRunner:
         *,
         sources: Sources = (),
         embedder: Embeddings | None = None,
+        withheld: Withheld | None = None,
     ) -> None:
-        self._store, settings = store, as_settings(context)
-        self._run = Run(bind(models, settings, embedder, sources))
+        self._store, settings, config = store, as_settings(context), load_config()
+        self._withheld = withheld or Withheld()
+        if self._withheld.files:
+            excluded = [
+                *config.resolve(settings, bool(models)).library_exclude,
+                *map(Path.absolute, self._withheld.files),
+            ]
+            settings = Settings(library_exclude=excluded).over(settings)
+        bindings = replace(bind(models, settings, embedder, sources), config=config, journal=store.journal)
+        self._run, self._graph = Run(bindings), compile_graph(bindings, self._run_pauses(bindings))
         self._fingerprints = Fingerprints(self._run)
         self.concurrency, self.fresh, self.kept = self._run.roster.concurrency, fresh, set[str]()
-        self._histories: dict[str, History] = {}
-        bindings = replace(self._run.bindings, config=self._run.config, journal=store.journal)
-        self._graph = compile_graph(bindings, checkpointer=False)
+
+    @staticmethod
+    def _run_pauses(bindings: Any) -> Any:
+        return Run(bindings).settings.human_review != "never" and InMemorySaver()
 
     async def estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
-        return await in_thread(self._estimate, given)
-
-    def _estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
-        checked = DebateInput(**self._with_precedents(given, origin=None, embedder=None))
-        setup = self._fingerprints.setups[checked.job]
-        if setup not in self._histories:
-            self._histories[setup] = history_of(self._store, self._run, setup)
-        return self._histories[setup].applied_to(intake.estimate(checked, self._run))
-
-    async def most_cost(self, given: Mapping[str, Any], origin: Origin | None = None) -> float | None:
-        identity = await in_thread(self._fingerprints.identify, DebateInput(**given))
-        if (stored := await in_thread(self._stored, identity)) and stored.is_finished:
-            return 0
-        cost = (await self.estimate(given)).cost
-        return cost and cost[1]
+        return await in_thread(lambda: intake.estimate(DebateInput(**self._with_precedents(given, None)), self._run))
 
     async def run(
         self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None
@@ -105,7 +102,7 @@ class LocalRunner:
                 notify(f"Resuming debate {debate_id}.")
             await in_thread(status.begin, self._store, debate_id, *identity)
             try:
-                whole = await in_thread(self._with_precedents, given, origin, self._run.embedder(self._run.settings))
+                whole = await in_thread(self._with_precedents, given, self._run.embedder(self._run.settings))
                 finished = await self._debate(debate_id, whole, emit)
             except CounterpointError as error:
                 with suppress(StoreError):
@@ -119,7 +116,7 @@ class LocalRunner:
     async def _debate(self, debate_id: str, given: Mapping[str, Any], emit: OnEvent) -> Record:
         """Run the graph from its start. The journal answers every request that an earlier run had made."""
         journal, state, has_warned = self._store.journal, {}, False
-        config = RunnableConfig(configurable={"debate_id": debate_id})
+        config = RunnableConfig(configurable={"debate_id": debate_id, "thread_id": new_id()})
         stream: Any = self._graph.astream(dict(given), config, stream_mode=["custom", "values"])
         try:
             async for mode, chunk in stream:
@@ -136,10 +133,10 @@ class LocalRunner:
             journal.failures.pop(debate_id, None)
         return Record.model_validate(state)
 
-    def _with_precedents(self, given: Mapping[str, Any], origin: Origin | None, embedder: Embedder | None) -> Json:
+    def _with_precedents(self, given: Mapping[str, Any], embedder: Embedder | None) -> Json:
         if self._run.settings.precedents != FROM_THE_STORE:
             return dict(given)
-        return with_precedents(given, past_decisions(self._store, given, origin), embedder, origin)
+        return with_precedents(given, past_decisions(self._store, given, self._withheld.columns), embedder)
 
     def _stored(self, identity: Identity) -> status.Stored | None:
         """The debate to answer from, or to resume. `fresh` takes up only one that was interrupted or is `kept`."""
@@ -223,6 +220,6 @@ def estimate(
     sources: Sources = (),
     embedder: Embeddings | None = None,
 ) -> forecast.Estimate:
-    """The range of calls, tokens and cost, and the likely cost by the store's past debates, without calling a model."""
+    """The range of calls, tokens and cost, without calling a model."""
     with Store(home) as store:
         return wait_for(LocalRunner(store, context, models, sources=sources, embedder=embedder).estimate(given))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...debate.errors import InputError
 from ...evidence.precedents import FROM_THE_STORE
-from ...runs.protocols import Context, DebateStore, Runner
+from ...runs.protocols import Context, DebateStore, Runner, Withheld
 from ...runs.runner import LocalRunner, as_settings
 from ...runs.store import Store
 from ..server.remote_runner import RemoteRunner
@@ -18,9 +18,9 @@ class _ThisMachine:
         return Store()
 
     @contextmanager
-    def runner(self, settings: Context, fresh: bool = False) -> Generator[Runner]:
+    def runner(self, settings: Context, fresh: bool = False, withheld: Withheld | None = None) -> Generator[Runner]:
         with Store() as store:
-            yield LocalRunner(store, settings, fresh=fresh)
+            yield LocalRunner(store, settings, fresh=fresh, withheld=withheld)
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class _Server:
         return RemoteStore(self.url)
 
     @contextmanager
-    def runner(self, settings: Context, fresh: bool = False) -> Generator[Runner]:
+    def runner(self, settings: Context, fresh: bool = False, withheld: Withheld | None = None) -> Generator[Runner]:
         chosen = as_settings(settings)
         if chosen.library or chosen.precedents not in (None, FROM_THE_STORE):
             raise InputError(

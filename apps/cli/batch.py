@@ -51,27 +51,30 @@ def batch(
     import asyncio
 
     from ...debate.verdict_words import read_verdict
+    from ...documents import read_proposals
     from ...documents.rows import normalise_header
     from ...runs.batch_folder import BatchFolder, outputs_in
     from ...runs.batches import Batch
     from ...runs.fresh_debates import FreshDebates
-    from ...runs.origins import read_keeping_back
+    from ...runs.protocols import Withheld
     from .backend import backend
     from .batch_progress import BatchProgress
     from .inputs import read_background
     from .output import logging_to, money, print_json, print_line, say, warn_unused
 
     threshold, notes = fail_on and read_verdict(fail_on), read_background(background, encoding)
-    skip = [*(outputs_in(out) if out else []), *(background or []), *([log] if log else [])]
+    written = [*(outputs_in(out) if out else []), *([log] if log else [])]
+    withheld = Withheld([source, *written], exclude or ())
+    skip = [*written, *(background or [])]
     if source.resolve() in {path.resolve() for path in skip}:
         raise InputError(f"{source} would be overwritten or is not a proposal. Choose another folder with --out.")
     if not source.is_dir():
         warn_unused("unless the source is a folder", subfolders=subfolders)
         if source.suffix.lower() in _WITHOUT_SHEETS:
             warn_unused("unless the source is a workbook", sheet=sheet)
-    proposals = read_keeping_back(
+    proposals = read_proposals(
         source,
-        exclude or (),
+        exclude=exclude or (),
         column=column,
         id_column=id_column,
         sheet=sheet,
@@ -95,28 +98,23 @@ def batch(
             if proposal.error:
                 say(f"{proposal.source_id}: {proposal.error}", "red")
         say(f"For {len(readable)} of {len(proposals)} proposals, as if the store could answer none.")
-        return print_estimate(readable, settings, as_json, server)
+        return print_estimate(readable, withheld, settings, as_json, server)
     if not out:
         raise InputError("Name a folder for the results with --out DIR.")
     with (
-        backend(server).runner(settings, fresh) as runner,
+        backend(server).runner(settings, fresh, withheld) as runner,
         logging_to(log, log_text),
         BatchFolder(out, proposals) as folder,
         BatchProgress(len(proposals)) as progress,
     ):
-        work = Batch(
-            runner, FreshDebates(folder.fresh_debates), folder, max_cost, progress.on_result, progress.on_event
-        )
+        begun = FreshDebates(folder.fresh_debates)
+        work = Batch(runner, begun, folder, concurrency, max_cost, progress.on_result, progress.on_event)
         progress.totals = work.totals
         try:
-            totals = asyncio.run(work.run(proposals, concurrency, notes))
+            totals = asyncio.run(work.run(proposals, notes))
         finally:
-            if folder.moved_to:
-                say(f"The last batch had other proposals. Its sheet and reports are in {folder.moved_to}.", "yellow")
             for path in folder.set_aside:
                 say(f"An earlier sheet had been edited, so it was kept as {path}.", "yellow")
-            if earlier := folder.earlier():
-                say(f"The earlier results are kept as {', '.join(map(str, earlier))}.", "yellow")
     if as_json:
         print_json(totals)
     else:

@@ -89,4 +89,6 @@ def _print_decided(decided: dict[str, Any]) -> None:
     record = Record.model_validate(decided)
     last = record.human_decisions[-1]
     signed = f" by {last.by}" if last.by else ""
-    print_line(f"{record.id}: recorded {last.verdict}{signed} (the arbitrator: {record.answer}). {record.subject.title}")
+    print_line(
+        f"{record.id}: recorded {last.verdict}{signed} (the arbitrator: {record.answer}). {record.subject.title}"
+    )

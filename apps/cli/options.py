@@ -48,7 +48,9 @@ Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.
 Concurrency = Annotated[
     int | None, Option(min=1, metavar="N", help="Debates at a time. Default: 8, or 1 on a one-slot model.")
 ]
-FailOn = Annotated[str | None, Option(metavar="VERDICT", help="Exit with 1 on this verdict, a graver one, or one that needs a person.")]
+FailOn = Annotated[
+    str | None, Option(metavar="VERDICT", help="Exit with 1 on this verdict, a graver one, or one that needs a person.")
+]
 Html = Annotated[Path | None, Option(metavar="FILE", help="Write the report as one HTML file; - for stdout.")]
 Markdown = Annotated[Path | None, Option(metavar="FILE", help="Write the report as Markdown; - for stdout.")]
 Log = Annotated[Path | None, Option(metavar="FILE", help="Append state changes as JSON lines; - for stderr.")]

@@ -1,7 +1,7 @@
 """`counterpoint review` and `counterpoint debate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -9,6 +9,9 @@ from typer import Argument, Option
 from ...debate.errors import InputError, StoreError
 from . import options as opt
 from .exits import FAIL_ON_MET
+
+if TYPE_CHECKING:
+    from ...runs.protocols import Withheld
 
 
 @opt.with_settings
@@ -63,7 +66,7 @@ def review(
     if revises:
         with backend(server).store() as store:
             given["revises"] = store.get(revises)
-    if record := _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text):
+    if record := _hold(given, files or [], settings, as_json, html, markdown, estimate, fresh, server, log, log_text):
         held = Record.model_validate(record)
         exit_if_met(threshold, [held.final_verdict], held.pending)
 
@@ -103,7 +106,7 @@ def debate(
         check_reports(html, markdown, as_json=as_json, inputs=[*files, *(background or [])])
     text = read_proposal(files, encoding) if files else motion
     given = {"motion": text, "background": read_background(background, encoding)}
-    _hold(given, settings, as_json, html, markdown, estimate, fresh, server, log, log_text)
+    _hold(given, files, settings, as_json, html, markdown, estimate, fresh, server, log, log_text)
 
 
 def exit_if_met(threshold: str | None, verdicts: list[str], pending: int) -> None:
@@ -117,31 +120,27 @@ def exit_if_met(threshold: str | None, verdicts: list[str], pending: int) -> Non
         raise typer.Exit(FAIL_ON_MET)
 
 
-def print_estimate(inputs: list[dict[str, Any]], settings: opt.Given, as_json: bool, server: str | None) -> None:
+def print_estimate(
+    inputs: list[dict[str, Any]], withheld: "Withheld", settings: opt.Given, as_json: bool, server: str | None
+) -> None:
     from ...models.loop import wait_for
     from ...runs.estimates import estimate_all
     from .backend import backend
     from .output import money, print_json, print_line
 
-    with backend(server).runner(settings) as runner:
+    with backend(server).runner(settings, withheld=withheld) as runner:
         total = wait_for(estimate_all(runner, inputs))
     if as_json:
         return print_json(total)
     for key, ends in {"calls": total.calls, "tokens": total.tokens, "cost": total.cost}.items():
         shown = " to ".join(money(end) if key == "cost" else f"{end:,}" for end in ends) if ends else "unknown"
         print_line(f"{key.title()}: {shown}")
-    if total.likely_cost is not None:
-        basis = (
-            f"from {total.past_debates} stored debates"
-            if total.past_debates
-            else "a rule of thumb until debates with these models and settings are stored"
-        )
-        print_line(f"Likely cost: {money(total.likely_cost)} ({basis})")
     return None
 
 
 def _hold(
     given: dict[str, Any],
+    files: list[Path],
     settings: opt.Given,
     as_json: bool,
     html: Path | None,
@@ -154,16 +153,18 @@ def _hold(
 ) -> dict[str, Any] | None:
     import asyncio
 
+    from ...runs.protocols import Withheld
     from .backend import backend
     from .output import logging_to, print_record, warn_unused
     from .progress import debate_progress
 
+    withheld = Withheld([path for path in (*files, html, markdown, log) if path and path != opt.STREAM])
     if estimate:
         warn_unused("with --estimate", html=html, markdown=markdown, fresh=fresh, log=log, log_text=log_text)
-        return print_estimate([given], settings, as_json, server)
+        return print_estimate([given], withheld, settings, as_json, server)
     try:
         with (
-            backend(server).runner(settings, fresh) as runner,
+            backend(server).runner(settings, fresh, withheld) as runner,
             logging_to(log, log_text),
             debate_progress() as on_event,
         ):

@@ -51,7 +51,11 @@ def _status(entry: "Entry") -> str:
 
 def _person(entry: "Entry") -> str:
     if entry.pending:
-        return f"  (needs a person again: it contradicts their {entry.human_verdict})" if entry.is_reopened else "  (needs a person)"
+        return (
+            f"  (needs a person again: it contradicts their {entry.human_verdict})"
+            if entry.is_reopened
+            else "  (needs a person)"
+        )
     if not entry.human_verdict:
         return f"  (replaced by {entry.replaced_by})" if entry.replaced_by else ""
     who, when = entry.decided_by and f" by {entry.decided_by}", entry.decided_at and f", {_time(entry.decided_at)}"

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from flask import Flask, Response, request
@@ -19,7 +20,7 @@ from ...debate.settings import Settings
 from ...evidence.files import roots_of
 from ...evidence.precedents import FROM_THE_STORE, read_precedents
 from ...runs.locks import Lock
-from ...runs.protocols import Context
+from ...runs.protocols import Context, Withheld
 from ...runs.runner import LocalRunner, roster_for
 from ...runs.store import Store
 from . import access, debates, queue, submitting
@@ -75,10 +76,8 @@ def open_desk(store: Store, options: DeskOptions) -> Desk:
         raise InputError("--daily-cost must be above 0. Leave it out for no cap.")
     roster, inbox = roster_for(options.settings, None), Inbox(store.database.path.with_name("desk.sqlite"))
     _check_files(roster.settings)
-    concurrency = options.concurrency or roster.concurrency
-    worker = Worker(
-        store, inbox, lambda: LocalRunner(store, options.settings), options.background, concurrency, options.daily_cost
-    )
+    new_runner = partial(LocalRunner, store, options.settings, withheld=Withheld(columns=options.exclude))
+    worker = Worker(store, inbox, new_runner, options.background, options.concurrency, options.daily_cost)
     language = roster.settings.language
     return Desk(store, inbox, worker, language and language_code(language), tuple(options.exclude))
 

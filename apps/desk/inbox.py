@@ -1,5 +1,6 @@
 """What was handed in at the desk, kept on disk so that it outlasts the tab and the process."""
 
+import json
 import secrets
 import sqlite3
 from collections.abc import Generator, Sequence
@@ -11,8 +12,9 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from ...debate.notices import Notice
+from ...debate.provenance import DocumentText, Provenance, text_id
 from ...runs.database import explained
-from ...runs.origins import Origin
+from ...runs.protocols import Origin
 
 Failure = Literal["unreadable", "input", "access", "model", "cap", "store", "crash"]
 """Who must act. Each has its advice in words.toml."""
@@ -47,11 +49,16 @@ class Content(BaseModel):
     title: str
     text: str = ""
     notices: list[Notice] = []
+    provenance: Provenance = Provenance()
     origin: Origin | None = None
     revises: str | None = None
     """The id of the debate on its earlier version."""
     reply: str | None = None
     error: str | None = None
+
+    @property
+    def document(self) -> DocumentText:
+        return DocumentText(self.text, self.notices, self.provenance)
 
 
 class Submission(NamedTuple):
@@ -105,7 +112,8 @@ class Inbox:
 
     def content(self, submission: int) -> Content:
         [(stored,)] = self._run("SELECT content FROM submissions WHERE id = ?", submission)
-        return Content.model_validate_json(stored)
+        values = json.loads(stored)
+        return Content.model_validate({"provenance": _provenance_of_older(values, submission), **values})
 
     def finish(self, submission: int, debate: str) -> None:
         """The store has the text now, so it goes from here: deleting the debate must leave no copy."""
@@ -137,3 +145,13 @@ class Inbox:
         with explained(self._path), closing(sqlite3.connect(self._path, _BUSY_SECONDS)) as connection, connection:
             connection.execute("PRAGMA secure_delete = ON")
             yield connection
+
+
+def _provenance_of_older(content: dict[str, Any], submission: int) -> Provenance:
+    """For what the last release left waiting. The bytes that it did not read are gone, so they match no others."""
+    origin: dict[str, Any] = content["origin"] or {}
+    has_unread = any(notice.get("needs_human") for notice in content["notices"])
+    return Provenance(
+        unread_digests=[f"submission {submission}"] if has_unread else [],
+        whole_text_id=origin.get("whole_text") and text_id(origin["whole_text"]),
+    )

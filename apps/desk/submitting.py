@@ -30,7 +30,7 @@ def new(debate_id: str | None = None) -> ResponseReturnValue:
     try:
         contents, remarks = read_upload(upload) if upload.text or upload.files else ([Content(title="")], [])
         if earlier:
-            given = DebateInput(proposal=contents[0].text, reply=reply, revises=earlier.model_dump())
+            given = DebateInput(proposal=contents[0].document, reply=reply, revises=earlier.model_dump())
             subject = given.subject(None)
             if subject.proposal_id == earlier.subject.proposal_id:
                 return _form(earlier, "unchanged"), 422
@@ -92,7 +92,7 @@ def watch(upload: str, number: int | None = None) -> ResponseReturnValue:
 def retry_or_remove(upload: str, number: int | None = None) -> ResponseReturnValue:
     submissions = _submissions(upload, number)
     if request.form.get("action") == "retry":
-        desk().worker.retry(submissions)
+        desk().worker.start_due(retried=[one.id for one in submissions])
     elif request.form.get("action") == "remove":
         desk().worker.remove(submissions)
     return redirect(url_for(".watch", upload=upload) if desk().inbox.of_upload(upload) else url_for("queue.show"), 303)

@@ -12,11 +12,11 @@ from werkzeug.datastructures import FileStorage
 from ...debate.errors import InputError
 from ...debate.provenance import DocumentText
 from ...debate.subject import DebateInput
-from ...documents import Proposal, read_documents
+from ...documents import Proposal, read_documents, read_proposals
 from ...documents.evidence import read_passages
 from ...documents.rows import normalise_header
 from ...reports.text import one_line
-from ...runs.origins import Origin, read_keeping_back
+from ...runs.protocols import Origin
 from .inbox import Content
 
 MOST_BYTES = 50_000_000
@@ -74,8 +74,8 @@ def _read(upload: Upload, paths: list[Path]) -> tuple[list[Content], list[str]]:
     remarks: list[str] = []
     for path in paths:
         try:
-            proposals = read_keeping_back(
-                path, upload.exclude, column=upload.column, sheet=upload.sheet, encoding=upload.encoding
+            proposals = read_proposals(
+                path, exclude=upload.exclude, column=upload.column, sheet=upload.sheet, encoding=upload.encoding
             )
             contents += map(_content_of, proposals)
             remarks += [notice.text for notice in proposals.notices]
@@ -91,8 +91,11 @@ def _one_proposal(upload: Upload, paths: list[Path]) -> Content:
         _refuse_excluded_columns(path, upload)
     files = read_documents(paths, encoding=upload.encoding) if paths else DocumentText("")
     text = "\n".join(filter(None, [upload.text, files]))
-    title = DebateInput(proposal=text).subject(None).title
-    return Content(title=title, text=text, notices=list(files.notices))
+    pasted_lines = upload.text.count("\n") + 1 if upload.text else 0
+    starts = [(pasted_lines + line, name) for line, name in files.provenance.file_starts]
+    provenance = files.provenance.model_copy(update={"file_starts": starts})
+    title = DebateInput(proposal=text, provenance=provenance).subject(None).title
+    return Content(title=title, text=text, notices=list(files.notices), provenance=provenance)
 
 
 def _refuse_excluded_columns(path: Path, upload: Upload) -> None:
@@ -106,9 +109,15 @@ def _refuse_excluded_columns(path: Path, upload: Upload) -> None:
 
 
 def _content_of(proposal: Proposal) -> Content:
-    notices = list(proposal.text.notices) if isinstance(proposal.text, DocumentText) else []
-    title, origin = one_line(proposal.title, _TITLE_CHARS), Origin.of(proposal)
-    return Content(title=title, text=proposal.text, notices=notices, origin=origin, error=proposal.error)
+    text = proposal.text if isinstance(proposal.text, DocumentText) else DocumentText(proposal.text)
+    return Content(
+        title=one_line(proposal.title, _TITLE_CHARS),
+        text=text,
+        notices=list(text.notices),
+        provenance=text.provenance,
+        origin=Origin(proposal.source_id, proposal.columns),
+        error=proposal.error,
+    )
 
 
 def _save(file: FileStorage, folder: Path) -> Path:

@@ -1,0 +1,78 @@
+"""The one queue of debates, behind a batch and behind the desk."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..debate.budget import BatchCap
+from ..debate.errors import CounterpointError, InputError
+from ..debate.state import Json
+from ..models.loop import in_thread
+from .protocols import OnEvent, Origin, Runner
+
+log = logging.getLogger("counterpoint")
+
+_MARGIN = 1.25
+"""A debate may cost this many times as much as the dearest so far, and still finish beside the others."""
+
+
+class Crash(CounterpointError):
+    """A bug stopped one debate. Its text has not been checked for keys, so only the log has it."""
+
+
+class DebateQueue:
+    """Holds debates in the order that they were asked for, a few at a time. For one event loop.
+
+    `budget` gives what the calls of a debate that starts now reserve against, if anything.
+    """
+
+    def __init__(self, runner: Runner, concurrency: int | None, budget: Callable[[], BatchCap | None]) -> None:
+        if concurrency is not None and concurrency < 1:
+            raise InputError("The concurrency must be 1 or more.")
+        self.runner, self._budget = runner, budget
+        self._places, self._ended = asyncio.Semaphore(concurrency or runner.concurrency), asyncio.Event()
+        self._dearest, self._admitting = 0.0, asyncio.Lock()
+        self._to_come: dict[object, float] = {}
+        """What each debate under way is still likely to spend."""
+
+    async def hold(self, given: Mapping[str, Any], origin: Origin | None, on_event: OnEvent) -> Json:
+        """Wait for a place, and return the record. Whatever goes wrong is a `CounterpointError`."""
+        async with self._places:
+            try:
+                on_event({"event": "begun"})
+                if budget := await in_thread(self._budget):
+                    return await self._hold_under(budget, given, origin, on_event)
+                return await self.runner.run(given, on_event, origin)
+            except CounterpointError:
+                raise
+            except Exception as error:
+                log.exception("A debate stopped on an unexpected error.")
+                raise Crash(f"An unexpected error ({type(error).__name__}). --log FILE records more.") from error
+
+    async def _hold_under(
+        self, budget: BatchCap, given: Mapping[str, Any], origin: Origin | None, on_event: OnEvent
+    ) -> Json:
+        """The budget itself keeps the cap. Waiting here only spares it from being spent on many half debates."""
+        ticket = object()
+
+        def count(event: dict[str, Any]) -> None:
+            if ticket in self._to_come:
+                self._to_come[ticket] = max(self._to_come[ticket] - (event.get("cost") or 0), 0)
+            on_event(event)
+
+        async with self._admitting:
+            cost = None if self._dearest else (await self.runner.estimate(given)).cost
+            most = cost[1] if cost else 0
+            while self._to_come and budget.left.cost - sum(self._to_come.values()) < (_MARGIN * self._dearest or most):
+                self._ended.clear()
+                await self._ended.wait()
+            self._to_come[ticket] = _MARGIN * self._dearest or most
+        try:
+            with budget.applied():
+                record = await self.runner.run(given, count, origin)
+            self._dearest = max(self._dearest, record["usage"]["cost"] or 0)
+            return record
+        finally:
+            del self._to_come[ticket]
+            self._ended.set()
