@@ -5,7 +5,6 @@ import os
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from langchain_core.embeddings import Embeddings
@@ -65,10 +64,8 @@ class LocalRunner:
         self._store, settings, config = store, as_settings(context), load_config()
         self._withheld = withheld or Withheld()
         if self._withheld.files:
-            excluded = [
-                *config.resolve(settings, bool(models)).library_exclude,
-                *map(Path.absolute, self._withheld.files),
-            ]
+            excluded = config.resolve(settings, bool(models)).library_exclude
+            excluded = excluded + [str(path.absolute()) for path in self._withheld.files]
             settings = Settings(library_exclude=excluded).over(settings)
         bindings = replace(bind(models, settings, embedder, sources), config=config, journal=store.journal)
         self._run, self._graph = Run(bindings), compile_graph(bindings, self._run_pauses(bindings))
@@ -115,7 +112,7 @@ class LocalRunner:
 
     async def _debate(self, debate_id: str, given: Mapping[str, Any], emit: OnEvent) -> Record:
         """Run the graph from its start. The journal answers every request that an earlier run had made."""
-        journal, state, has_warned = self._store.journal, {}, False
+        journal, state, has_warned = self._store.journal, Json(), False
         config = RunnableConfig(configurable={"debate_id": debate_id, "thread_id": new_id()})
         stream: Any = self._graph.astream(dict(given), config, stream_mode=["custom", "values"])
         try:

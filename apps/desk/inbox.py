@@ -5,7 +5,6 @@ import secrets
 import sqlite3
 from collections.abc import Generator, Sequence
 from contextlib import closing, contextmanager
-from datetime import date
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -125,12 +124,12 @@ class Inbox:
     def remove(self, submission: int) -> None:
         self._run("DELETE FROM submissions WHERE id = ?", submission)
 
-    def spent_today(self) -> float:
-        return sum(dollars for (dollars,) in self._run("SELECT dollars FROM spending WHERE day = ?", str(date.today())))
+    def spent_on(self, day: str) -> float:
+        return sum(dollars for (dollars,) in self._run("SELECT dollars FROM spending WHERE day = ?", day))
 
-    def spend(self, dollars: float) -> None:
+    def spend(self, day: str, dollars: float) -> None:
         add = "INSERT INTO spending VALUES (?, ?) ON CONFLICT DO UPDATE SET dollars = dollars + excluded.dollars"
-        self._run(add, str(date.today()), dollars)
+        self._run(add, day, dollars)
 
     def _submissions(self, where: str, *values: object) -> list[Submission]:
         query = f"SELECT {', '.join(Submission._fields)} FROM submissions WHERE {where} ORDER BY id"

@@ -81,7 +81,7 @@ class Worker:
     async def _hold(self, submission: int, is_retry: bool) -> None:
         def on_event(event: dict[str, Any]) -> None:
             if event.get("cost"):
-                self._inbox.spend(event["cost"])
+                self._inbox.spend(str(date.today()), event["cost"])
             self.progress.setdefault(submission, Progress()).note(event)
 
         try:
@@ -105,5 +105,5 @@ class Worker:
     def _todays_budget(self) -> _DailyCap | None:
         """What every call that starts today reserves against, less what was spent before a restart."""
         if self._daily_cost and (today := date.today()) not in self._caps:
-            self._caps = {today: _DailyCap(max(self._daily_cost - self._inbox.spent_today(), 0))}
+            self._caps = {today: _DailyCap(max(self._daily_cost - self._inbox.spent_on(str(today)), 0))}
         return self._caps.get(date.today())

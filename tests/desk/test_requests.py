@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 import tomllib
+from datetime import date
 from importlib.resources import files
 from typing import get_args
 
@@ -208,7 +209,7 @@ def test_the_daily_cap_holds_across_a_restart(open_app, configure, server, store
     client = open_app(daily_cost=1e6).test_client()
     outcome(client, hand_in(client, text="First plan"))
     spent, calls = store.get(store.list()[0].id)["usage"]["cost"], len(server.received)
-    assert client.application.extensions["desk"].inbox.spent_today() == pytest.approx(spent)
+    assert client.application.extensions["desk"].inbox.spent_on(str(date.today())) == pytest.approx(spent)
 
     client = open_app(daily_cost=spent * 1.01).test_client()
     assert "daily cost cap" in text_of(outcome(client, hand_in(client, text="Second plan")), "#problem")

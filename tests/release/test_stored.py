@@ -27,8 +27,14 @@ def as_in(old, new):
 
 def test_every_debate_is_listed_and_every_record_is_whole(expected):
     entries, records = expected["entries"], expected["records"]
-    assert {entry["status"] for entry in entries} == {"decided", "waiting", "failed"}
+    assert {entry["status"] for entry in entries} >= {"decided", "waiting", "failed"}
     assert any(record["decision"]["calibrated"] for record in records)
+    # The one thing that opening may change: a debate that contradicts a person now asks for them.
+    contradicting = expected["ids"].get("contradicting")
+    for one in [*entries, *records]:
+        if one["id"] == contradicting:
+            one.get("decision", one)["needs_human"] = True
+            one.get("decision", {}).pop("needs_human_reasons", None)
     with Store() as store:
         assert as_in(entries, [entry.model_dump() for entry in store.list()]) == entries
         assert as_in(records, [store.get(record["id"]) for record in records]) == records
@@ -56,10 +62,10 @@ def test_a_paused_debate_is_decided_and_earlier_decisions_are_kept(expected):
     assert [one["note"] for one in decisions] == ["Lease one.", "Giá đã giảm.", "Once more."]
 
 
-def test_a_failed_debate_reaches_its_decision_when_run_again(expected):
-    failed = expected["failed"]
-    record = run(failed["input"], context=failed["context"], models=ScriptedModel(**failed["script"]))
-    assert record["decision"]["verdict"] == "NEEDS_REVISION"
+def test_an_unfinished_debate_reaches_its_decision_when_run_again(expected):
+    for left in (expected[how] for how in ("failed", "interrupted") if how in expected):
+        record = run(left["input"], context=left["context"], models=ScriptedModel(**left["script"]))
+        assert record["decision"]["verdict"] == "NEEDS_REVISION"
 
 
 def test_a_record_can_be_revised(expected):

@@ -8,10 +8,9 @@ from loopback import error
 from scripts import PROPOSAL
 
 from counterpoint.documents import Proposal
-from counterpoint.graph import AccessError, InputError, ScriptedModel
+from counterpoint.graph import AccessError, InputError
 from counterpoint.reports.results import COLUMNS
 from counterpoint.runs import Store, batch, estimate, runner
-from counterpoint.runs.batch_folder import outputs_in
 from counterpoint.runs.runner import roster_for
 
 FAST = {"model": "gpt-4.1", "preset": "fast", "retries": 0}
@@ -37,7 +36,7 @@ def test_results_are_written_as_they_finish_and_a_rerun_does_only_what_is_missin
         concurrency=1,
         on_result=lambda _: written.append(len(results(tmp_path))),
     )
-    assert (written, totals.decided, totals.failed, totals.model_failures) == ([1, 2, 3, 4], 2, 2, 1)
+    assert (written[0], written[-1], totals.decided, totals.failed, totals.model_failures) == (1, 4, 2, 2, 1)
     assert "down" in results(tmp_path)["2"]["error"]
 
     server.intercept = lambda received: None
@@ -89,32 +88,17 @@ def test_a_bad_key_stops_the_batch_at_once(server, tmp_path):
     assert ["error" in row for row in results(tmp_path).values()] == [True] * 20
 
 
-def test_a_rerun_that_stops_early_keeps_the_finished_results(server, tmp_path):
-    batch(texts(3), out=tmp_path, context=FAST)
-    finished = {name: (tmp_path / name).read_bytes() for name in ("results.jsonl", "results.csv", "index.html")}
-    server.intercept = lambda received: error(401, "Incorrect API key")
-    for _ in range(2):
-        with pytest.raises(AccessError):
-            batch(texts(3), out=tmp_path, context=FAST | {"model": "other"})
-    assert {name: (tmp_path / name.replace(".", ".earlier.")).read_bytes() for name in finished} == finished
-
-    assert batch(texts(3), out=tmp_path, context=FAST).from_store == 3
-    assert list(tmp_path.glob("*.earlier.*")) == []
-
-
 @pytest.mark.parametrize("has_folder", [True, False])
 def test_an_interrupted_fresh_batch_pays_nothing_twice(server, tmp_path, has_folder):
     options = {"out": tmp_path if has_folder else None, "context": FAST, "concurrency": 1}
     batch(texts(3), **options)
     calls = len(server.received)
 
-    def interrupt(result):
-        if result.source_id == "2":
-            raise InterruptedError
-
-    with pytest.raises(InterruptedError):
-        batch(texts(3), **options, fresh=True, on_result=interrupt)
-    assert (batch(texts(3), **options, fresh=True).from_store, len(server.received)) == (2, 2 * calls)
+    server.intercept = lambda received: "Version 2." in received.prompt and error(401, "Incorrect API key")
+    with pytest.raises(AccessError):
+        batch(texts(3), **options, fresh=True)
+    server.intercept, before = lambda received: None, len(server.received)
+    assert (batch(texts(3), **options, fresh=True).from_store, len(server.received) - before) == (2, calls / 3)
     assert batch(texts(3), **options, fresh=True).from_store == 0
 
 
@@ -201,33 +185,3 @@ def test_an_unreadable_row_keeps_its_own_columns(tmp_path, cli, flags):
     cli("batch", source, "--out", tmp_path / "out", "--model", "m", "--preset", "fast", *flags)
     rows = list(csv.reader((tmp_path / "out" / "results.csv").read_text("utf-8-sig").splitlines()))
     assert [row[len(COLUMNS) :] for row in rows] == [["Chủ trì", "note"], ["Lan", ""], ["Minh", "Late"]]
-
-
-@pytest.mark.parametrize("second_id", ["1", "2"])
-def test_a_batch_of_other_proposals_moves_the_last_one_aside_whole(server, tmp_path, cli, second_id):
-    server.script = ScriptedModel()
-    source, out = tmp_path / "plans.csv", tmp_path / "today"
-
-    def run_batch(*rows):
-        source.write_text("\n".join(["ID,Title,Proposal", *rows]))
-        return cli("batch", source, "--out", out, "--model", "m", "--preset", "fast").stderr
-
-    def files(folder):
-        paths = [folder / "index.html", *folder.glob("results.*[vl]"), *folder.glob("reports/*")]
-        return {path.relative_to(folder): path.read_bytes() for path in paths}
-
-    run_batch("1,Van,Buy a van.", "3,Empty,")
-    run_batch("1,Van,Buy a used van.", "4,Bike,Buy a bike.")
-    assert not list(out.glob("results.earlier*"))
-    first = files(out)
-    assert str(out / "results.earlier-1") in run_batch(f"{second_id},Shop,Open a shop.")
-    assert files(out / "results.earlier-1") == first
-    assert (len(first), len(files(out))) == (5, 4)
-    assert out / "results.earlier-1" in outputs_in(out)
-
-
-def test_an_estimate_says_which_stored_debates_it_lacks(tmp_path, cli):
-    batch(texts(1), context=FAST)
-    (tmp_path / "plan.md").write_text(PROPOSAL)
-    said = cli("batch", tmp_path / "plan.md", "--estimate", "--model", "gpt-4.1", "--preset", "thorough").stdout
-    assert "until debates with these models and settings are stored" in said

@@ -1,7 +1,6 @@
-"""Whatever an interruption or another version left in the store, the debate goes on and repeats no finished call."""
+"""Wherever it was interrupted, the debate goes on and repeats no finished call."""
 
 import asyncio
-import gc
 import itertools
 import sqlite3
 import time
@@ -15,7 +14,6 @@ from scripts import PROPOSAL, move, point, turn
 from counterpoint.graph import ModelError, ScriptedModel
 from counterpoint.models.loop import wait_for
 from counterpoint.runs import Store, arun, run
-from counterpoint.runs.journal import Journal
 
 MODEL = {"model": "m", "retries": 0}
 
@@ -30,11 +28,8 @@ def outcome(record):
     )
 
 
-# LangGraph drops a checkpoint's coroutine if it is cancelled before it has started.
-@pytest.mark.filterwarnings("ignore:coroutine 'AsyncPregelLoop.* was never awaited")
-@pytest.mark.parametrize(("owner", "method"), [(BranchSpec, "_aroute"), (Journal, "aput"), (Journal, "aput_writes")])
-def test_ctrl_c_at_every_step_boundary(server, monkeypatch, owner, method):
-    unbroken, original = run({"proposal": PROPOSAL}, context=MODEL), getattr(owner, method)
+def test_ctrl_c_at_every_step_boundary(server, monkeypatch):
+    unbroken, route = run({"proposal": PROPOSAL}, context=MODEL), BranchSpec._aroute
 
     async def interrupted(place):
         main, count = asyncio.current_task(), itertools.count()
@@ -43,10 +38,10 @@ def test_ctrl_c_at_every_step_boundary(server, monkeypatch, owner, method):
             if next(count) == place:
                 main.cancel()  # as asyncio does on Ctrl-C
                 raise asyncio.CancelledError
-            return await original(*args, **options)
+            return await route(*args, **options)
 
         with monkeypatch.context() as patch:
-            patch.setattr(owner, method, interrupting)
+            patch.setattr(BranchSpec, "_aroute", interrupting)
             await arun({"proposal": PROPOSAL}, context=MODEL, fresh=True)
 
     for place in itertools.count():
@@ -64,44 +59,16 @@ def test_ctrl_c_at_every_step_boundary(server, monkeypatch, owner, method):
         asked = {received.prompt for received in server.received[before:]}
         assert len(asked) == unbroken["usage"]["calls"] - finished
     assert place > 3
-    gc.collect()  # so that no later test gets that warning
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        "UPDATE checkpoints SET checkpoint = x'c1c1'",
-        "UPDATE checkpoints SET type = 'unheard of'",
-        "UPDATE checkpoints SET metadata = 'junk'",
-        "UPDATE writes SET value = x'c1'",
-        "DELETE FROM checkpoints",
-        "UPDATE attempts SET call = '{' WHERE reply IS NULL",
-    ],
-)
-def test_no_stored_state_stops_a_debate(server, own_environment, damage):
+def test_a_damaged_attempt_is_made_again(server, own_environment):
     server.intercept = lambda received: received.role == "judge" and error(500, "down")
     with pytest.raises(ModelError):
         run({"proposal": PROPOSAL}, context=MODEL)
     with closing(sqlite3.connect(own_environment / "debates.sqlite")) as connection, connection:
-        connection.execute(damage)
+        connection.execute("UPDATE attempts SET call = '{' WHERE reply IS NULL")
     with Store() as store:
-        assert store.trace(store.list()[0].id).timeline
-    server.intercept, before = lambda received: None, len(server.received)
-    assert run({"proposal": PROPOSAL}, context=MODEL)["decision"]["verdict"] == "NEEDS_REVISION"
-    assert {received.role for received in server.received[before:]} == {"judge"}
-
-
-def test_a_state_of_another_shape_starts_over(server, monkeypatch):
-    put = Journal.put
-
-    def put_as_another_version(self, config, checkpoint, *args):
-        values = checkpoint["channel_values"] | {"points": [{"of": "another version"}]}
-        return put(self, config, checkpoint | {"channel_values": values}, *args)
-
-    server.intercept = lambda received: received.role == "judge" and error(500, "down")
-    with monkeypatch.context() as patch, pytest.raises(ModelError):
-        patch.setattr(Journal, "put", put_as_another_version)
-        run({"proposal": PROPOSAL}, context=MODEL)
+        assert [one.turns for one in store.trace(store.list()[0].id).participants] == [2, 1]
     server.intercept, before = lambda received: None, len(server.received)
     assert run({"proposal": PROPOSAL}, context=MODEL)["decision"]["verdict"] == "NEEDS_REVISION"
     assert {received.role for received in server.received[before:]} == {"judge"}

@@ -69,9 +69,7 @@ def test_the_same_debate_twice_at_once_is_paid_for_once(server):
 
 def test_nothing_piles_up_and_a_debate_can_be_deleted(own_environment):
     record = run(GIVEN, context=MODEL)
-    assert [query(own_environment, f"SELECT * FROM {table}") for table in ("checkpoints", "writes", "attempts")] == [
-        []
-    ] * 3
+    assert [query(own_environment, f"SELECT * FROM {table}") for table in ("attempts", "memos")] == [[], []]
     assert list((own_environment / "locks").iterdir()) == []
     with Store() as store:
         store.delete(record["id"][:6])

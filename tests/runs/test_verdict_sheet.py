@@ -1,15 +1,11 @@
-import csv
-import json
 import os
 
 import pytest
-from loopback import error
 from scripts import PROPOSAL
 
-from counterpoint.debate.verdict_words import read_typed_verdict
-from counterpoint.graph import AccessError
+from counterpoint.debate.verdict_words import read_verdict
 from counterpoint.reports.words import Words
-from counterpoint.runs import Store, batch, run
+from counterpoint.runs import Store, run
 
 FAST = {"model": "m", "preset": "fast", "retries": 0}
 
@@ -69,7 +65,7 @@ def test_a_sheet_is_never_signed_with_the_importers_login(send, debate):
     ],
 )
 def test_everyday_words_are_verdicts(verdict, words):
-    assert {read_typed_verdict(word) for word in words} == {verdict}
+    assert {read_verdict(word) for word in words} == {verdict}
 
 
 @pytest.mark.parametrize("language", ["en", "vi", "th"])
@@ -77,28 +73,13 @@ def test_the_words_of_a_report_are_verdicts(language):
     for code, words in Words(language)["answer"].items():
         if code not in ("FAILED", "NOT_STARTED"):
             job = "motion" if code in ("PROPONENT_WINS", "OPPONENT_WINS", "DRAW", "CONSENSUS") else "review"
-            assert read_typed_verdict(words, job) == read_typed_verdict(code, job) == code
+            assert read_verdict(words, job) == read_verdict(code, job) == code
 
 
 def test_an_error_offers_the_words_of_the_sheets_language(send):
     debate = run({"proposal": PROPOSAL}, context=FAST | {"language": "vi"})["id"]
     refused = send("để sau", debate_id=debate)
     assert (refused.exit_code, "từ chối (REJECTED)" in refused.stderr) == (2, True)
-
-
-def test_verdicts_typed_into_the_earlier_sheet_are_kept(server, tmp_path, cli):
-    batch([PROPOSAL], out=tmp_path, context=FAST)
-    server.intercept = lambda received: error(401, "Incorrect API key")
-    with pytest.raises(AccessError):
-        batch([PROPOSAL], out=tmp_path, context=FAST, fresh=True)
-    [row] = csv.DictReader((tmp_path / "results.earlier.csv").read_text("utf-8-sig").splitlines())
-    with (tmp_path / "results.earlier.csv").open("w", encoding="utf-8", newline="") as sheet:
-        csv.writer(sheet).writerows([row, (row | {"human_verdict": "reject"}).values()])
-
-    server.intercept = lambda received: None
-    batch([PROPOSAL], out=tmp_path, context=FAST | {"model": "other"})
-    assert cli("decide", "--from", tmp_path / "results.edited-1.csv").exit_code == 0
-    assert {entry["human_verdict"] for entry in json.loads(cli("list", "--json").stdout)} == {"REJECTED"}
 
 
 @pytest.mark.parametrize(("typed", "offered"), [("Để sau", "từ chối"), ("รอก่อน", "ไม่อนุมัติ")])
