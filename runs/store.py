@@ -103,16 +103,16 @@ class Store:
                 proposals.reopen_if_contradicted(connection, unseen.model_copy(update={"waiting": False}))
             return _record(connection, entry).model_dump(mode="json")
 
-    def delete(self, debate_id: str) -> None:
-        """Remove a debate. People's decisions stay for as long as their proposal has another debate."""
-        entry = self.entry(debate_id)
-        if entry.status == "running":
-            raise InputError(f"{entry.id} is running. Stop it before deleting it.")
-        self.journal.forget(entry.id)
-        with self.database.writing() as connection:
-            proposal = proposals.proposal_of(connection, entry.id)
-            connection.execute("DELETE FROM debates WHERE id = ?", (entry.id,))
-            proposals.after_deletion(connection, proposal, entry.id)
+    def delete(self, *debate_ids: str) -> None:
+        """Remove debates. People's decisions stay for as long as their proposal has another debate."""
+        for entry in list(map(self.entry, debate_ids)):
+            if entry.status == "running":
+                raise InputError(f"{entry.id} is running. Stop it before deleting it.")
+            self.journal.forget(entry.id)
+            with self.database.writing() as connection:
+                proposal = proposals.proposal_of(connection, entry.id)
+                connection.execute("DELETE FROM debates WHERE id = ?", (entry.id,))
+                proposals.after_deletion(connection, proposal, entry.id)
 
     def _entries(self, where: str, *values: str) -> "list[Entry]":
         with self.database.reading() as connection:

@@ -127,6 +127,7 @@ def delete(
     from .output import print_line
 
     with backend(server).store() as store:
-        for debate_id in dict.fromkeys([store.entry(given).id for given in debate_ids]):
-            store.delete(debate_id)
-            print_line(f"Deleted {debate_id}.")
+        whole_ids = dict.fromkeys(store.entry(given).id for given in debate_ids)
+        store.delete(*whole_ids)
+    for debate_id in whole_ids:
+        print_line(f"Deleted {debate_id}.")

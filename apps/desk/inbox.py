@@ -37,7 +37,8 @@ _SCHEMA = """
 # A failure is of the same proposal if it has the same content, or was unreadable under the same title and file name.
 _FORGET_FAILURE = """
     DELETE FROM submissions WHERE debate IS NULL AND failure NOT NULL AND (
-        content = ? OR failure = 'unreadable' AND title = ? AND upload IN (SELECT id FROM uploads WHERE name = ?)
+        json_remove(content, '$.provenance.file_digests') = json_remove(?, '$.provenance.file_digests')
+        OR failure = 'unreadable' AND title = ? AND upload IN (SELECT id FROM uploads WHERE name = ?)
     )
 """
 

@@ -1,7 +1,7 @@
 """What 9313cac stored beyond f7aa350: proposals with their decisions, versions and columns, and the desk's inbox."""
 
 import csv
-import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -75,7 +75,7 @@ def test_what_waited_at_the_desk_is_debated(store, expected, server):
     )
     desk.worker.start_due()
     while any(one.is_due for one in desk.inbox.unfinished()):
-        threading.Event().wait(0.02)
+        time.sleep(0.02)
     finished, row, application, unreadable = desk.inbox.of_upload(expected["upload"])
     assert (finished.debate, unreadable.failure) == (expected["ids"]["calibrated"], "unreadable")
     assert store.queue(text="lan@example.com").rows[0].id == row.debate
