@@ -124,25 +124,16 @@ def evaluation_to_html(evaluation: Data) -> str:
 
 
 def evaluation_to_text(evaluation: Data) -> str:
-    names, differences = _names(evaluation), _differences(evaluation)
+    """The conclusion and the debate's own figures. The page has the rest."""
+    systems = evaluation["systems"]
     lines = [
         f"{counted(evaluation['cases'], 'case')}, with {', '.join(evaluation['models'])}. Intervals are 95%.",
         _conclusion(evaluation),
         *(f"Note: {note}" for note in evaluation["notes"]),
+        *(f"In LangSmith: {own['experiment']}" for own in systems.values() if own["experiment"]),
+        *_block("Debate", _figures(systems["debate"])),
     ]
-    for system, own in evaluation["systems"].items():
-        rows = {label: cell for label, cell in _figures(own).items() if system == "debate" or cell[0] != _NOT_MEASURED}
-        rows["Verdicts"] = (", ".join(f"{count} {name}" for name, count in own["verdicts"].items() if count), "")
-        if fit := own["calibration"]:
-            state = "calibrated" if fit["calibrated"] else "uncalibrated"
-            rows["Confidence"] = (
-                f"off by {100 * fit['expected_error']:.0f} points",
-                f"Brier {fit['brier']:.2f}; {state}",
-            )
-        lines += _block(names[system] + (f" (in LangSmith: {own['experiment']})" if own["experiment"] else ""), rows)
-        if system in differences:
-            lines += _block(f"Debate minus {names[system].lower()}", differences[system])
-    return "\n".join(lines)
+    return "\n".join([*lines, "", "--html FILE and --json add each baseline's figures, and every case."])
 
 
 def _block(title: str, rows: Mapping[str, tuple[str, str]]) -> list[str]:

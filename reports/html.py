@@ -21,12 +21,6 @@ def to_html(record: Record | Mapping[str, Any], *, index: str | None = None) -> 
     return render("report.html", report.language, index=index, **page_values(report))
 
 
-def to_authors_copy(record: Record | Mapping[str, Any]) -> str:
-    """A page for the proposal's author: the verdict, the reasons and what to do, with no scores or tokens."""
-    report = Report(record)
-    return render("authors_copy.html", report.language, report=report, record=report.record)
-
-
 def page_values(report: Report) -> dict[str, Any]:
     """What report.html, or a page that extends it, is filled with."""
     bars = _bars(report.record.calls)

@@ -17,7 +17,7 @@ _GRAVEST_FIRST = ["FAILED", "NOT_STARTED", *reversed(get_args(Outcome)), *revers
 
 def index_pieces(rows: Iterable[Row], notices: Sequence[str] = ()) -> Iterator[str]:
     """Those waiting for a person come first, then failures, then the gravest. Headings follow most rows' language."""
-    rows = sorted(rows, key=lambda row: (not _waits(row), _rank(row), row.confidence or 0))
+    rows = sorted(rows, key=lambda row: (not row.needs_human, _rank(row), row.confidence or 0))
     decided = [row for row in rows if row.error is None]
     languages = Counter(row.language for row in decided).most_common(1)
     costs = [row.cost for row in decided if not row.cached]
@@ -29,12 +29,11 @@ def index_pieces(rows: Iterable[Row], notices: Sequence[str] = ()) -> Iterator[s
         rows=rows,
         notices=notices,
         counts={answer: counts[answer] for answer in reversed(_GRAVEST_FIRST) if counts[answer]},
-        waiting=sum(map(_waits, rows)),
+        waiting=sum(row.needs_human for row in rows),
         fresh=len(costs),
         cached=len(decided) - len(costs),
         spent=None if None in costs else sum(filter(None, costs)),
         script_hash=base64.b64encode(hashlib.sha256(script).digest()).decode(),
-        waits=_waits,
         answer_of=_answer,
         rank=_rank,
         quote=quote,
@@ -42,13 +41,8 @@ def index_pieces(rows: Iterable[Row], notices: Sequence[str] = ()) -> Iterator[s
     )
 
 
-def _waits(row: Row) -> bool:
-    return row.needs_human and not row.decided
-
-
 def _answer(row: Row) -> str:
-    """A person's decision is the last word."""
-    return row.decided or row.verdict or ("NOT_STARTED" if row.not_started else "FAILED")
+    return row.final_verdict or ("NOT_STARTED" if row.not_started else "FAILED")
 
 
 def _rank(row: Row) -> int:

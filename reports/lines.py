@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from typing import Literal
+from urllib.parse import quote
 
 from ..debate.passages import Passage, Precedent
 from .text import one_line
@@ -29,11 +30,14 @@ class Line:
     cells: list[list[str]]
     """Its words, without the Markdown marks. Within a cell, every second piece is bold."""
     place: str
-    """Where it comes from, unless that is simply the proposal: the file, heading, page or row."""
+    """Where it comes from, unless that is simply the proposal: the file, heading, page, row or line."""
     header: list[str] = field(default_factory=list[str])
     """For a table's row below the first, the names of the columns."""
-    decided: str = ""
-    """For a past decision, its verdict and reason without its title."""
+
+    @property
+    def link(self) -> str:
+        """Its address, if that is one to follow, with every character that Markdown could act on encoded."""
+        return quote(self.passage.url or "", ":/?#@!$&'+,;=%", errors="replace") if _is_web(self.passage) else ""
 
     @property
     def is_evidence(self) -> bool:
@@ -56,11 +60,9 @@ def lines_of(passages: list[Passage], words: Words) -> dict[int, Line]:
     lines: dict[int, Line] = {}
     first_row = None
     for passage in passages:
-        past = passage.precedent
-        decided = _verdict_and_reason(past, words) if past else ""
-        shape, cells = _split(f"“{precedent_title(past)}”: {decided}" if past else passage.text)
+        shape, cells = _split(_decided(passage.precedent, words) if passage.precedent else passage.text)
         pieces = [[cell] if shape == "code" else _BOLD.split(cell) for cell in cells]
-        line = lines[passage.number] = Line(passage, shape, pieces, _place(passage, words), decided=decided)
+        line = lines[passage.number] = Line(passage, shape, pieces, _place(passage, words))
         if shape == "row" and (header := passage.header or first_row):
             line.header = [_BOLD.sub(r"\1", name) for name in _split(header)[1]]
         in_table = shape in ("row", "rule") and passage.text.startswith("|") and not line.is_evidence
@@ -86,9 +88,13 @@ def precedent_title(precedent: Precedent) -> str:
     return one_line(precedent.proposal.strip().partition("\n")[0].lstrip("# "), _PRECEDENT_TITLE_CHARS)
 
 
-def _verdict_and_reason(precedent: Precedent, words: Words) -> str:
+def _decided(precedent: Precedent, words: Words) -> str:
     verdict = words["answer"].get(precedent.verdict, precedent.verdict)
-    return one_line(f"{verdict}. {precedent.note or ''}")
+    return one_line(f"“{precedent_title(precedent)}”: {verdict}. {precedent.note or ''}")
+
+
+def _is_web(passage: Passage) -> bool:
+    return (passage.url or "").lower().startswith(("http://", "https://"))
 
 
 def _place(passage: Passage, words: Words) -> str:
@@ -102,5 +108,7 @@ def _place(passage: Passage, words: Words) -> str:
         passage.heading,
         passage.page and words["say"]["page"].format(passage.page),
         passage.row and words["say"]["row"].format(passage.row),
+        passage.line and words["say"]["line"].format(passage.line),
+        not _is_web(passage) and passage.url,
     ]
     return ", ".join(part for part in parts if isinstance(part, str) and part)

@@ -1,6 +1,5 @@
 """A debate as Markdown, for a ticket or a pull request."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,5 +11,4 @@ from .view import Report
 def to_markdown(record: Record | Mapping[str, Any]) -> str:
     """The decision and each objection's thread, from a `Record` or the dict that the graph returns."""
     report = Report(record)
-    text = render("report.md", report.language, report=report, record=report.record)
-    return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
+    return render("report.md", report.language, report=report, record=report.record, in_terminal=False)

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from .lines import precedent_title
-from .text import local_day, one_line, plain
+from .text import counted, local_day, one_line, plain
 from .threads import figure_status
 from .words import Words
 
@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&#$]|^[-+=]|:(?=//|\w+:)|(?<=www)\.", re.I)
 _LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 _NOTIFIES = re.compile(r"@(?=\w)|#(?=\d)")
+WORD_JOINER = "&#8288;"
 
 
 def render(template: str, language: str | None, **values: Any) -> str:
-    return "".join(render_pieces(template, language, **values))
+    text = "".join(render_pieces(template, language, **values))
+    return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n" if template.endswith(".md") else text
 
 
 def render_pieces(template: str, language: str | None, **values: Any) -> Iterator[str]:
@@ -45,9 +47,8 @@ def environment(*packages: str, markdown: bool = False) -> "Environment":
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    jinja.filters.update(
-        figure_status=figure_status, precedent_title=precedent_title, code_block=_code_block, local_day=local_day
-    )
+    jinja.filters.update(figure_status=figure_status, precedent_title=precedent_title, local_day=local_day)
+    jinja.filters.update(code_block=_code_block, verbatim=_Verbatim, counted=counted)
     return jinja
 
 
@@ -69,4 +70,4 @@ def _as_markdown_text(value: object) -> str:
         return value
     escaped = _LIST_NUMBER.sub(r"\g<0>\\", _MARKDOWN.sub(r"\\\g<0>", one_line(str(value))))
     # No escape stops GitHub from notifying @name or linking #12, but an invisible word joiner does.
-    return _NOTIFIES.sub(r"\g<0>&#8288;", escaped)
+    return _NOTIFIES.sub(rf"\g<0>{WORD_JOINER}", escaped)

@@ -12,7 +12,7 @@ from typing import Self
 from ..debate.record import ReasonCode, Record
 from ..documents.rows import normalise_header
 from .text import one_line
-from .threads import answer_of, conditions_of, needs_person
+from .view import conditions_of
 
 COLUMNS = (
     *("source_id", "title", "verdict", "confidence", "needs_human", "needs_human_reasons"),
@@ -35,9 +35,11 @@ class Row:
     debate_id: str | None = None
     verdict: str | None = None
     """A motion's outcome, for a motion. None if the debate failed."""
+    final_verdict: str | None = None
     confidence: int | None = None
     calibrated: bool = False
     needs_human: bool = False
+    """It needs a person now. If one has `decided` already, a later debate contradicts them."""
     needs_human_reasons: tuple[ReasonCode, ...] = ()
     decided: str | None = None
     """The verdict that a person has already given."""
@@ -75,16 +77,17 @@ class Row:
         columns: Mapping[str, str] | None = None,
     ) -> Self:
         decision, person = record.decision, record.human_decisions[-1] if record.human_decisions else None
-        conditions = [] if record.final_verdict in ("APPROVED", "REJECTED") else list(conditions_of(record))
+        conditions = conditions_of(record)
         return cls(
             source_id=source_id,
             title=one_line(record.subject.title, 120),
             debate_id=record.id,
-            verdict=answer_of(record),
+            verdict=record.answer,
+            final_verdict=record.final_verdict,
             confidence=decision.confidence,
             calibrated=decision.calibrated,
-            needs_human=needs_person(record),
-            needs_human_reasons=tuple(reason.code for reason in decision.needs_human_reasons),
+            needs_human=record.pending,
+            needs_human_reasons=tuple(reason.code for reason in decision.needs_human_reasons if record.pending),
             decided=person and person.verdict,
             summary=one_line(decision.summary, 320),
             warnings=tuple(sys.intern(one_line(warning, 320)) for warning in record.warnings),
@@ -129,8 +132,7 @@ def results_csv(rows: Iterable[Row]) -> bytes:
     writer.writerow([*COLUMNS, *map(_cell, headers)])
     for row in rows:
         cells = {column: getattr(row, column, None) for column in COLUMNS}
-        cells["final_verdict"] = row.decided or row.verdict
-        cells["needs_human_reasons"] = "" if row.decided else " ".join(row.needs_human_reasons)
+        cells["needs_human_reasons"] = " ".join(row.needs_human_reasons)
         if row.error is not None:
             cells |= {"needs_human": None, "warnings": None}
         else:
@@ -138,7 +140,6 @@ def results_csv(rows: Iterable[Row]) -> bytes:
             # With three decimals, a spreadsheet set to Vietnamese would read 1.234 as a thousand and more.
             cells["seconds"] = round(row.seconds or 0, 1)
             cells["warnings"] = len(row.warnings)
-            cells["needs_human"] = row.needs_human and not row.decided
         writer.writerow(map(_cell, [*cells.values(), *map((row.columns or {}).get, own_columns)]))
     return file.getvalue().encode("utf-8-sig")
 

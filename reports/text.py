@@ -7,8 +7,6 @@ _BREAKS = re.compile("\r\n|[\r\v\f\x85\u2028\u2029]")
 _DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f]")
 _ACTIVE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LAST_NUMBER = re.compile(r"[-−(~$£€฿₫]*\d[\d.,\s/–-]*$")
-# Thai has no spaces between words, which run to about five characters.
-_WORD = re.compile(r"[ก-๎]{1,5}[ะ-ฺๅ็-๎]*|[^\sก-๎…]+")
 
 
 def plain(text: str) -> str:
@@ -26,21 +24,9 @@ def one_line(text: str, limit: int | None = None) -> str:
     if limit is None or len(line) <= limit:
         return line
     space = line.rfind(" ", limit // 2, limit)
-    return _cut(line, space if space > 0 else limit - 1)
-
-
-def count_words(text: str) -> int:
-    return len(_WORD.findall(text))
-
-
-def first_words(text: str, count: int) -> str:
-    words = list(_WORD.finditer(text))
-    return text if len(words) <= count else _cut(text, words[count - 1].end())
-
-
-def _cut(text: str, end: int) -> str:
+    start = line[: space if space > 0 else limit - 1]
     # "$1.6" may have lost its "million", so a number at the cut goes too.
-    return (_LAST_NUMBER.sub("", text[:end]) or text[:end]).rstrip(" ,;:") + "…"
+    return (_LAST_NUMBER.sub("", start) or start).rstrip(" ,;:") + "…"
 
 
 def money(dollars: float | None, unknown: str = "unknown") -> str:

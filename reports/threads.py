@@ -18,7 +18,11 @@ class Thread:
     @property
     def gravity(self) -> int:
         """A repeat keeps its own ruling, which may be the graver one."""
-        return max(thread.point.gravity for thread in (self, *self.repeats))
+        return max(thread.point.gravity for thread in self.with_repeats)
+
+    @property
+    def with_repeats(self) -> list["Thread"]:
+        return [self, *self.repeats]
 
 
 def passages_cited(point: Point) -> list[int]:
@@ -28,13 +32,24 @@ def passages_cited(point: Point) -> list[int]:
 
 
 def quotes_of(point: Point, lines: Mapping[int, Line]) -> list[Line]:
-    """What to quote under a point: evidence first, since the reader has not seen it, then what the judge relied on.
+    """What to quote under a point, starting with the clause that decided it.
 
-    A motion is left out, because it is the page's title.
+    That is evidence that the judge cited, if there is any, and among equals the nearest in wording to the ruling.
     """
     ruled = point.ruling.passages if point.ruling else []
-    cited = [lines[number] for number in passages_cited(point) if lines[number].passage.source != "motion"]
-    return sorted(cited, key=lambda line: (not line.is_evidence, line.passage.number not in ruled))
+    said = _trigrams(point.ruling.reason if point.ruling else point.claim)
+
+    def weight(line: Line) -> tuple[bool, bool, float]:
+        own = _trigrams(line.text)
+        nearness = len(said & own) / (len(said | own) or 1)
+        return line.shape != "heading", line.is_evidence and line.passage.number in ruled, nearness
+
+    return sorted((lines[number] for number in passages_cited(point)), key=weight, reverse=True)
+
+
+def _trigrams(text: str) -> set[str]:
+    """Letters, not words, since Thai has no spaces."""
+    return {text[start : start + 3].lower() for start in range(len(text) - 2)}
 
 
 def passages_used(point: Point) -> set[int]:
@@ -54,31 +69,10 @@ def figure_status(figure: Figure) -> str:
 def threads_of(record: Record, lines: Mapping[int, Line]) -> list[Thread]:
     """Every point once, gravest first, with each repeat under its original."""
     threads = {p.id: Thread(p, quotes_of(p, lines)) for p in record.points}
+    for thread in threads.values():  # A text of one passage, such as a motion, is the page's title already.
+        thread.quotes = [line for line in thread.quotes if line.text != record.subject.title]
     originals: list[Thread] = []
     for thread in threads.values():
         original = threads.get(thread.point.repeats or "")
         (original.repeats if original and not original.point.repeats else originals).append(thread)
     return sorted(originals, key=lambda thread: -thread.gravity)
-
-
-def answer_of(record: Record) -> str:
-    """A proposal's verdict, or a motion's outcome."""
-    return record.decision.verdict or record.scorecard.outcome
-
-
-def needs_person(record: Record) -> bool:
-    """`human_review = "always"` pauses a debate even when its decision gives no reason to."""
-    return record.decision.needs_human or record.waiting
-
-
-def conditions_of(record: Record) -> dict[str, Point | None]:
-    """Each condition once, with its point. Older records list both the sides' wording and the judge's."""
-    conditions: dict[str, Point | None] = dict.fromkeys(record.decision.conditions)
-    for point in record.points:
-        wordings = [point.ruling.action, point.ruling.reason, point.offer] if point.ruling else []
-        listed = [wording for wording in dict.fromkeys(wordings) if wording and wording in conditions]
-        for repeated in listed[1:]:
-            del conditions[repeated]
-        if listed:
-            conditions[listed[0]] = conditions[listed[0]] or point
-    return conditions

@@ -6,18 +6,12 @@ from statistics import median
 from typing import Literal
 
 from pydantic import BaseModel
-from rich.console import RenderableType
 
 from ..debate.ledger import Turn
 from ..debate.record import Member
 from ..debate.usage import Call, CallOutcome, Role, Totals, add_up
-from .outline import Outline
-from .text import counted, duration, money, one_line
-
-__all__ = ["Trace", "trace_of", "trace_view"]
-
-_LOOP = 3
-_ON_CALL = ("summarizer", "synthesizer")
+from .terminal import Printout
+from .text import counted, duration
 
 
 class Attempt(Call):
@@ -46,7 +40,7 @@ class Exchange(BaseModel):
 
 
 class Finding(BaseModel):
-    code: Literal["never_spoke", "never_answered", "loops", "stuck", "no_reply"]
+    code: Literal["stuck", "no_reply"]
     participant: str
     text: str
 
@@ -65,11 +59,9 @@ def trace_of(calls: Sequence[Call], transcript: Sequence[Turn], participants: Se
     """`now` is Unix time, and tells a call that is under way from one that is past its timeout."""
     ordered = sorted(calls, key=lambda call: call.started)
     timeline = [_attempt(call, ordered, now) for call in ordered]
-    roles: dict[str, Role] = {m.name: m.role for m in participants if m.role not in _ON_CALL}
-    roles.update((call.participant, call.role) for call in timeline)
-    debaters = [member for member in participants if member.role in ("advocate", "critic")]
+    roles: dict[str, Role] = {call.participant: call.role for call in timeline}
     return Trace(
-        findings=[*_call_findings(timeline), *(f for m in debaters for f in _findings(m, timeline, transcript))],
+        findings=list(_findings(timeline)),
         timeline=timeline,
         participants=[_activity(name, role, timeline, transcript) for name, role in roles.items()],
         exchanges=_exchanges(transcript, participants),
@@ -124,7 +116,7 @@ def _activity(name: str, role: Role, timeline: Sequence[Attempt], transcript: Se
     )
 
 
-def _call_findings(timeline: Sequence[Attempt]) -> Iterator[Finding]:
+def _findings(timeline: Sequence[Attempt]) -> Iterator[Finding]:
     for last in {attempt.request: attempt for attempt in timeline}.values():
         who, call = last.participant, f"{last.participant}'s call in round {last.round}"
         if last.state == "stuck":
@@ -137,65 +129,6 @@ def _call_findings(timeline: Sequence[Attempt]) -> Iterator[Finding]:
             yield Finding(code="no_reply", participant=who, text=text)
 
 
-def _findings(member: Member, timeline: Sequence[Attempt], transcript: Sequence[Turn]) -> Iterator[Finding]:
-    name = member.name
-    own = [turn for turn in transcript if turn.speaker == name]
-    others = [turn for turn in transcript if turn.side != member.role]
-    under_way = any(attempt.state == "working" for attempt in timeline)
-    if not any(turn.points or turn.moves for turn in own) and (own or (timeline and not under_way)):
-        text = f"{name} made no point or move in {counted(len(own), 'turn')}." if own else f"{name} never spoke."
-        yield Finding(code="never_spoke", participant=name, text=text)
-
-    raised = {claim.id: turn.step for turn in own for claim in turn.points}
-    spoken_on = {*raised, *(move.point for turn in own for move in turn.moves)}
-    if raised and not any(move.point in spoken_on for turn in others for move in turn.moves):
-        judged = any(attempt.role == "arbitrator" for attempt in timeline)
-        if judged or any(turn.step > min(raised.values()) for turn in others):
-            text = f"{name} was never answered on {', '.join(raised)}."
-            yield Finding(code="never_answered", participant=name, text=text)
-
-    moves = [move for turn in own for move in turn.moves]
-    claims = Counter(one_line(claim.claim).casefold() for turn in own for claim in turn.points)
-    words = Counter((move.point, one_line(move.reason).casefold()) for move in moves)
-    words.update((claim.id, one_line(claim.claim).casefold()) for turn in own for claim in turn.points)
-    looped = {point for point, count in Counter(move.point for move in moves).items() if count >= _LOOP}
-    looped |= {point for (point, _), count in words.items() if count > 1}
-    looped |= {c.id for turn in own for c in turn.points if claims[one_line(c.claim).casefold()] > 1}
-    if looped:
-        text = f"{name} loops on {', '.join(sorted(looped))}: the same words twice, or {_LOOP} moves on one point."
-        yield Finding(code="loops", participant=name, text=text)
-
-
-def trace_view(trace: Trace) -> RenderableType:
-    """The findings first, then the timeline, each participant's totals and who answered whom."""
-    out = Outline()
-    out.bullets("Findings", [finding.text for finding in trace.findings] or ["None."])
-    out.heading("Timeline")
-    if trace.timeline:
-        header = ["participant", "outcome", "round", "try", "start", "took", "tokens", "cost"]
-        out.table(header, [_timeline_row(attempt) for attempt in trace.timeline], left=2)
-    else:
-        out.add("No call has been made.", indent=2)
-    faults = [f"{a.participant}, round {a.round}, try {a.attempt}: {a.fault}" for a in trace.timeline if a.fault]
-    out.bullets("Faults", faults)
-    out.heading("Participants")
-    header = ["participant", "turns", "calls", "retries", "median", "slowest", "tokens", "cost"]
-    total = ["total", "", str(trace.total.calls), "", "", "", *_spent(trace.total)]
-    out.table(header, [*map(_activity_row, trace.participants), total])
-    answers = [f"{one.speaker} answered {one.answered} {counted(one.moves, 'time')}" for one in trace.exchanges]
-    out.bullets("Who answered whom", answers or ["Nobody has answered anybody."])
-    return out
-
-
-def _timeline_row(one: Attempt) -> list[str]:
-    took = "?" if one.state in ("interrupted", "stuck") else duration(one.seconds)
-    return [one.participant, one.state, str(one.round), str(one.attempt), duration(one.offset), took, *_spent(one)]
-
-
-def _activity_row(one: Activity) -> list[str]:
-    latency = ["-" if seconds is None else duration(seconds) for seconds in (one.median_seconds, one.slowest_seconds)]
-    return [one.name, str(one.turns), str(one.calls), str(one.retries), *latency, *_spent(one)]
-
-
-def _spent(one: Call | Totals) -> list[str]:
-    return [f"{'~' if one.estimated else ''}{one.prompt_tokens + one.completion_tokens:,}", money(one.cost)]
+def trace_view(trace: Trace) -> Printout:
+    """The calls that hang or failed, the timeline, each participant's totals and who answered whom."""
+    return Printout("trace.md", trace=trace)

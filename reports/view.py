@@ -7,18 +7,17 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..debate.errors import InputError
+from ..debate.jobs import verdict_for
 from ..debate.ledger import GRAVITY, Point, Ruled
 from ..debate.passages import Source
-from ..debate.record import Record
+from ..debate.record import APPROVALS, REFUSALS, VERDICTS, Record
 from ..debate.revisions import FROM_PERSON
-from .brief import brief_of
 from .lines import Line, lines_of
 from .marked import Stretch, marked_text
-from .threads import Thread, answer_of, conditions_of, needs_person, passages_cited, passages_used, threads_of
+from .threads import Thread, passages_cited, passages_used, threads_of
 from .words import Words
 
-_APPROVALS = ("APPROVED", "APPROVED_WITH_CONDITIONS")
-_GRAVEST_ALLOWED = {"APPROVED": GRAVITY["note"], "APPROVED_WITH_CONDITIONS": GRAVITY["condition"]}
+_WINNERS_POINTS = {"PROPONENT_WINS": "strength", "OPPONENT_WINS": "objection"}
 
 
 class Report:
@@ -31,35 +30,54 @@ class Report:
         self.points = {point.id: point for point in record.points}
         self.lines = lines_of(record.passages, self.words)
 
-        self.own_answer = answer_of(record)
+        self.own_answer: str = record.answer
         self.answer: str = record.final_verdict
-        self.person = record.human_decisions[-1] if record.human_decisions else None
-        self.earlier_persons = record.human_decisions[-2::-1]
-        self.needs_person = needs_person(record) and not self.person
-
-        self.conditions = conditions_of(record)
-        self.recommendations = [one for one in record.decision.recommendations if one not in self.conditions]
-        self.brief = brief_of(record, self.lines, list(self.conditions))
+        self.overruled = self.answer != self.own_answer
+        self.is_solo = record.stop_reason == "solo"
+        # While a later review contradicts it, a person's word is on record, but is not the last one.
+        decisions = record.human_decisions[::-1]
+        self.person = decisions.pop(0) if decisions and not record.is_reopened else None
+        self.earlier_persons = decisions
 
         threads = threads_of(record, self.lines)
         self.objections = [thread for thread in threads if thread.point.kind != "strength"]
         self.strengths = [thread for thread in threads if thread.point.kind == "strength"]
 
+    @cached_property
+    def grounds(self) -> list[Thread]:
+        """The rulings that explain the answer, without repeats. For a motion, the winner's, if there is one."""
+        ids, won = self.record.decision.deciding_points, _WINNERS_POINTS.get(self.own_answer)
+        threads = [one for thread in (*self.objections, *self.strengths) for one in thread.with_repeats]
+        deciding = [one for one in threads if one.point.id in ids and one.point.repeats not in ids]
+        if self.overruled and self.person:
+            return []
+        return [one for one in deciding if self.record.decision.verdict or one.point.kind == won]
+
     @property
-    def overruled(self) -> bool:
-        return self.answer != self.own_answer
+    def leads_with_summary(self) -> bool:
+        """Whether the summary must give the reasons, for want of a headline or of a deciding ruling."""
+        return not self.record.decision.headline or not (self.grounds or self.overruled)
+
+    @property
+    def conditions(self) -> list[str]:
+        return conditions_of(self.record)
+
+    @property
+    def actions(self) -> list[str]:
+        """What to do next: what each standing ruling above a condition asks for, then the judge's recommendations."""
+        rulings = [one.point.ruling for thread in self.standing for one in thread.with_repeats]
+        asked = [one.action for one in rulings if one and one.action and GRAVITY[one.ruling] > GRAVITY["condition"]]
+        advised = [] if self.overruled else self.record.decision.recommendations
+        return [one for one in dict.fromkeys([*asked, *advised]) if one not in self.conditions]
 
     @property
     def confidence_kind(self) -> str:
         """Which sentence of words.toml's `confidence` table explains the figure."""
-        decision = self.record.decision
-        if decision.calibrated:
+        if self.record.decision.calibrated:
             return "calibrated"
-        if not decision.odds:
+        if not self.record.decision.odds:
             return "ranking"
-        if not decision.verdict:
-            return "outcome"
-        return "approve" if decision.verdict in _APPROVALS else "refuse"
+        return "approve" if self.own_answer in APPROVALS else "refuse" if self.own_answer in REFUSALS else "outcome"
 
     @property
     def odds(self) -> dict[str, int]:
@@ -120,8 +138,13 @@ class Report:
     @property
     def standing(self) -> list[Thread]:
         """The objections that the author must act on: none that was dismissed, or that a person overruled."""
-        gravest = _GRAVEST_ALLOWED.get(self.answer, GRAVITY["fatal"])
-        return [thread for thread in self.objections if GRAVITY["note"] < thread.gravity <= gravest]
+        allowed = VERDICTS[1 : VERDICTS.index(self.answer) + 1] if self.answer in VERDICTS else VERDICTS[1:]
+        return [thread for thread in self.objections if verdict_for(thread.gravity) in allowed]
+
+
+def conditions_of(record: Record) -> list[str]:
+    """None once the last word is a plain yes or no, since nothing then depends on them."""
+    return [] if record.final_verdict in ("APPROVED", "REJECTED") else record.decision.conditions
 
 
 def _validated(given: Record | Mapping[str, Any]) -> Record:

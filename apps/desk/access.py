@@ -9,7 +9,6 @@ import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
-from urllib.parse import urlsplit
 
 from flask import Blueprint, abort, current_app, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -49,7 +48,7 @@ class Access:
 
     def answers_to(self, host: str) -> bool:
         """Another site can point its own name at this machine, but it cannot do that with a bare address."""
-        name = urlsplit(f"//{host}").hostname or ""
+        name = re.sub(r":\d+$", "", host).strip("[]").lower()
         return name in self.names or _is_loopback(name) or bool(self.users and _address(name))
 
 
@@ -67,11 +66,13 @@ def _is_loopback(host: str) -> bool:
 @pages.before_app_request
 def admit() -> ResponseReturnValue | None:
     access: Access = current_app.extensions["access"]
-    if not access.answers_to(request.host):
+    # Not `request.host`, which is empty for a name with an underscore, such as a container's.
+    host = request.headers.get("Host", "")
+    if not access.answers_to(host):
         # Plain text, since the links on a page would be built from this Host.
         return "This desk does not answer to that name. Start it with --allow-host NAME.", 400, _PLAIN_TEXT
     # Browsers name the page that sent a form, and another site cannot forge that.
-    if request.method == "POST" and (request.origin or "").partition("://")[2] != request.headers.get("Host"):
+    if request.method == "POST" and (request.origin or "").partition("://")[2] != host:
         abort(403)
     if access.users and session.get("user") not in access.users.values() and request.endpoint not in _OPEN_TO_ALL:
         session.clear()

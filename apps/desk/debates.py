@@ -2,14 +2,15 @@
 
 import io
 import re
-from typing import get_args
 
 from flask import Blueprint, abort, redirect, request, send_file, session, url_for
 from flask.typing import ResponseReturnValue
 
 from ...debate.errors import InputError
-from ...debate.record import Outcome, Record, Verdict
-from ...reports.html import page_values, to_authors_copy
+from ...debate.jobs import JOBS
+from ...debate.record import Record
+from ...reports.authors_copy import to_authors_copy
+from ...reports.html import page_values
 from ...reports.text import one_line
 from ...reports.view import Report
 from ...runs.protocols import DecisionConflict
@@ -41,7 +42,7 @@ def show(debate_id: str, problem: str | None = None) -> str:
         **page_values(report),
         row=row,
         versions=versions,
-        newer=next((one for one in reversed(versions) if row and one.revises == row.id), None),
+        newer=_newer(report.record),
         choices=_choices(report.record),
         filters=Filters.of(request.args),
         saved=just_decided(),
@@ -58,11 +59,13 @@ def decide(debate_id: str) -> ResponseReturnValue:
     report, form, filters = Report(record_of(debate_id)), request.form, Filters.of(request.args)
     verdict, note = form.get("verdict", ""), form.get("note", "").replace("\r\n", "\n").strip()
     name = session.get("user") or one_line(form.get("name", ""), LONGEST_NAME)
+    if _newer(report.record):
+        return show(debate_id, "newer"), 409
     if problem := _problem(report, verdict, note, name):
         return show(debate_id, problem), 422
     following = _following(report.record.id, filters)
     try:
-        desk().store.decide(debate_id, verdict, note=note, by=name, seen=form.get("seen", 0, int))
+        desk().store.decide(report.record.id, verdict, note=note, by=name, seen=form.get("seen", 0, int))
     except DecisionConflict:
         last = record_of(debate_id).human_decisions[-1]
         # A double click is no conflict.
@@ -79,18 +82,26 @@ def decide(debate_id: str) -> ResponseReturnValue:
 def authors_copy(debate_id: str) -> ResponseReturnValue:
     record = record_of(debate_id)
     title = re.sub(r'[\\/<>:"|?*]', " ", one_line(record.subject.title, _FILE_NAME_CHARS))
-    copy = io.BytesIO(to_authors_copy(record).encode())
+    versions = [record_of(version.id) for version in desk().store.versions(debate_id) if version.id != record.id]
+    copy = io.BytesIO(to_authors_copy(record, versions).encode())
     return send_file(copy, "text/html", as_attachment=True, download_name=f"{one_line(title)} ({record.id}).html")
 
 
+def _newer(record: Record) -> str | None:
+    """The id of a later debate of this proposal, or of its next version. Whoever reads this one has not seen it."""
+    return desk().store.entry(record.id).replaced_by
+
+
 def _choices(record: Record) -> tuple[str, ...]:
-    return get_args(Verdict if record.subject.job == "review" else Outcome)
+    return JOBS[record.subject.job].answers
 
 
 def _problem(report: Report, verdict: str, note: str, name: str) -> str | None:
     """What the form lacks, as a key of the `problem` table in words.toml."""
     if verdict not in _choices(report.record):
         return "no_verdict"
+    if request.form.get("signer", name) != name:  # Somebody else has signed in since the page was opened.
+        return "other_signer"
     if not name:
         return "no_name"
     if len(note) > LONGEST_NOTE:
@@ -106,4 +117,5 @@ def _following(debate_id: str, filters: Filters) -> str | None:
     only_waiting = {} if filters.show or filters.q else {"pending": True}
     rows = desk().store.queue(**filters.query() | only_waiting, limit=_ROWS_SEARCHED_FOR_NEXT).rows
     place = next((number for number, row in enumerate(rows) if row.id == debate_id), 0)
-    return next((row.id for row in rows[place:] + rows[:place] if row.id != debate_id and not row.human_verdict), None)
+    undecided = (row.id for row in rows[place:] + rows[:place] if row.pending or not row.human_verdict)
+    return next((one for one in undecided if one != debate_id), None)

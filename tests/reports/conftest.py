@@ -7,6 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from counterpoint.debate.human import after_decisions
 from counterpoint.debate.ledger import Quote
 from counterpoint.debate.passages import Passage, Precedent
 from counterpoint.debate.record import HumanDecision, Record, Search
@@ -55,7 +56,7 @@ class TrigramEmbedder:
 
 def debate(given, turns, judgements, **context):
     graph = build_graph(models=ScriptedModel(turns=turns, judgements=judgements))
-    with mock.patch("counterpoint.evidence.embedder.ProcessEmbedder", TrigramEmbedder):
+    with mock.patch("counterpoint.nodes.run.embedder", TrigramEmbedder):
         result = graph.invoke(given, context={"embedder": "report samples", "judges": len(judgements), **context})
     return Record.model_validate(result)
 
@@ -193,6 +194,12 @@ def evidence():
     return record
 
 
+def reopened():
+    """A person approved an earlier debate's approval, and this one sends the proposal back."""
+    word = HumanDecision(verdict="APPROVED", note="Go ahead.", by="cfo", at="2026-03-02T09:00:00+00:00", saw="APPROVED")
+    return after_decisions(sample("evidence"), [word])
+
+
 def vietnamese():
     proposal = (
         "Chiến dịch Tết cho cà phê hòa tan\nNgân sách quảng cáo là 900.000.000 đồng trong bốn tuần.\n"
@@ -253,7 +260,7 @@ def hostile():
 
 
 SAMPLES = {make.__name__: make for make in (review, panel, revision, vietnamese, thai_motion, long_and_sound, hostile)}
-ALL_SAMPLES = SAMPLES | {"evidence": evidence}
+ALL_SAMPLES = SAMPLES | {"evidence": evidence, "reopened": reopened}
 
 
 @cache

@@ -1,5 +1,7 @@
 """The pages, opened from disk in real Chromium."""
 
+from dataclasses import replace
+
 import pytest
 from browser import LAPTOP, PHONE, chromium, needs_chromium, overflowing
 
@@ -121,7 +123,7 @@ def test_the_index_finds_words_in_any_order_and_keeps_them_across_a_visit_to_a_r
     assert (page.input_value("input"), sources(page)) == ("hoa tan  tet", ["vietnamese"])
     page.click("a.title:visible")
     page.click(".back a")
-    assert (page.input_value("input"), len(sources(page))) == ("", len(rows))
+    assert (page.input_value("input"), len(sources(page))) == ("hoa tan  tet", 1)
 
 
 def test_a_wide_table_keeps_each_figure_under_its_heading_on_a_phone(show, records):
@@ -131,3 +133,35 @@ def test_a_wide_table_keeps_each_figure_under_its_heading_on_a_phone(show, recor
     page = show(to_html(record), PHONE)
     heading, figure = (page.locator(cell).bounding_box() for cell in ("#p4 th >> nth=3", "#p6 td:has-text('$48')"))
     assert (heading["x"], heading["width"]) == (figure["x"], figure["width"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [('"Office lease",', ["a"]), ("45,000", ["a"]), ("IT", ["b"]), ("Owner", []), ("เช่าสำนัก", ["c"])],
+)
+def test_the_search_takes_words_as_people_type_them(show, typed, found):
+    titles = {"a": "Office lease with items for 45000", "b": "New IT desk", "c": "เช่า\u200bสำนักงาน"}
+    page = show("".join(index_pieces(Row.failed(id, title, "No.", {"Owner": "x"}) for id, title in titles.items())))
+    page.fill("input", typed)
+    assert sources(page) == found
+
+
+def test_titles_sort_by_the_alphabet_of_the_page(show, rows):
+    titles = ["Ăn trưa", "Áo mưa", "Dự án", "Đào tạo"]
+    page = show("".join(index_pieces(replace(rows[3], title=title) for title in titles)))
+    page.click("th >> nth=0")
+    assert page.locator(".title").all_inner_texts() == ["Áo mưa", "Ăn trưa", "Dự án", "Đào tạo"]
+
+
+def test_paper_has_every_column_of_a_wide_table(show, records):
+    record = records("review")
+    record.passages[3].text, record.passages[5].text = "| September " * 13 + "|", "| 1,250,000 " * 13 + "|"
+    page = show(to_html(record), {"width": 680, "height": 900}, media="print")
+    last, sheet = (page.locator(part).bounding_box() for part in ("#p6 td >> nth=-1", "#text .document"))
+    assert last["x"] + last["width"] <= sheet["x"] + sheet["width"]
+
+
+def test_what_is_tapped_is_large_enough(show, records, rows):
+    for html, targets in ((to_html(records("review")), "a:visible"), ("".join(index_pieces(rows)), "th button")):
+        boxes = [target.bounding_box() for target in show(html, PHONE).locator(targets).all()]
+        assert min(min(box["width"], box["height"]) for box in boxes) >= 24

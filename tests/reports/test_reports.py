@@ -14,7 +14,6 @@ from counterpoint.debate import record as schema
 from counterpoint.debate.errors import InputError
 from counterpoint.debate.passages import Passage
 from counterpoint.reports import to_html, to_markdown
-from counterpoint.reports.html import to_authors_copy
 from counterpoint.reports.terminal import transcript_view
 from counterpoint.reports.text import one_line
 from counterpoint.reports.words import Words
@@ -95,7 +94,7 @@ def test_warnings_come_first_and_a_person_has_the_last_word(records):
     flagged = records("panel")
     assert "must look" in to_html(flagged)
     flagged.human_decisions = records("hostile").human_decisions
-    assert "must look" not in to_html(flagged) + to_markdown(flagged)
+    assert not re.search("must look|Needs a person", to_html(flagged) + to_markdown(flagged))
 
 
 def test_a_pause_before_resuming_is_left_out_of_the_timeline(records):
@@ -142,8 +141,8 @@ def test_hostile_text_adds_no_markup_to_markdown(records):
 @pytest.mark.parametrize("text", ["1. one", "2) two", "- dash", "+ plus", "---", "===", "> quote", "    code", "a \\"])
 def test_a_summary_stays_a_paragraph_in_markdown(records, text):
     record = records("review")
-    record.decision.summary = text
-    paragraph = markdown_page_of(record).find("h2", string="Why").find_next_sibling()
+    record.decision.headline, record.decision.summary = "Send it back.", text
+    paragraph = markdown_page_of(record).find("h2", string="In short").find_next_sibling()
     assert (paragraph.name, paragraph.get_text()) == ("p", text.strip())
 
 
@@ -153,20 +152,70 @@ def test_the_first_screen_says_it_once(records):
     assert text_of(page.select_one("#odds ul")) == "Needs revision 80% Rejected 12% Approved with conditions 8%"
     page.select_one("#odds ul").decompose()
     first = text_of(page.select_one(".masthead")) + " " + text_of(page.find(id="decision"))
-    assert len(first.split()) <= 120
     assert record.decision.headline in first
     assert "92 in 100 reviewers to withhold approval" in first
-    assert "…Nobody else may sell the kettle in Sweden" in first
+    assert "Nobody else may sell the kettle in Sweden" in first
     assert "contract.pdf, Territory, page 4" in first
     for whole in (text_of(page), text_of(markdown_page_of(record))):
         assert [whole.count(said) for said in (*record.decision.conditions, record.decision.summary)] == [1, 1]
 
 
-def test_a_long_ruling_is_cut_between_sentences_on_the_first_screen(records):
-    record = records("evidence")
+def test_a_thai_ruling_with_no_full_stop_is_whole_on_the_first_screen(records):
+    record = records("thai_motion")
     ruling = next(point.ruling for point in record.points if point.id == "O1")
-    ruling.reason = "Sweden is closed to us. It costs $1.5 million. " + "Very " * 100 + "long."
-    assert text_of(page_of(record).select_one(".ground p")) == "Sweden is closed to us. It costs $1.5 million. …"
+    ruling.reason *= 12
+    assert text_of(page_of(record).select_one(".ground p")) == ruling.reason
+
+
+def test_the_first_screen_quotes_the_clause_that_decided(records):
+    record = records("review")
+    ruling = next(point.ruling for point in record.points if point.id == "O1")
+    ruling.reason, ruling.passages = "It will not return twice its cost in margin.", [1, 2, 9, 10, 13]
+    assert [text_of(cite) for cite in page_of(record).select(".ground blockquote a")] == ["[10]"]
+
+
+def test_what_a_rework_finding_asks_for_is_what_to_do_next(records):
+    record = records("review")
+    finding = next(point for point in record.points if point.id == "O1")
+    finding.kind, finding.moves = "finding", []
+    finding.ruling.reason, finding.ruling.action = finding.claim, "Get a second quote."
+    assert text_of(page_of(record).select_one("#next li")) == "Get a second quote."
+    assert "What to do next Get a second quote." in text_of(markdown_page_of(record))
+
+
+def test_an_overruled_result_does_not_lead_the_report(records):
+    record = records("vietnamese")
+    record.subject.language, record.decision.headline = "en", "Approve, once it is registered."
+    record.human_decisions.append(schema.HumanDecision(verdict="REJECTED", note="No budget.", at="2026-03-02"))
+    page = page_of(record)
+    assert [text_of(one) for one in page.select(".headline")] == ["No budget."]
+    assert not page.select(".conditions, #why, #next")
+    assert "## Conditions" not in to_markdown(record)
+
+
+@pytest.mark.parametrize("language", ["en", "vi", "th"])
+def test_a_reopened_decision_needs_a_person_again_and_keeps_their_word(records, language):
+    record, words = records("reopened"), Words(language)
+    record.subject.language = language
+    page = page_of(record)
+    assert text_of(page.select_one(".answer")) == words["say"]["reopened"]
+    for whole in (text_of(page.find(id="decision")), text_of(markdown_page_of(record))):
+        assert f"{words['say']['until_then']}: {words['answer']['NEEDS_REVISION']}" in whole
+        assert f"{words['answer']['APPROVED']} · cfo · 2026-03-02 · Go ahead." in whole
+        assert words["reason"]["contradicts_person"] in whole
+
+
+@pytest.mark.parametrize(
+    ("url", "links"),
+    [("https://wiki.example/a_(b)>?q=1", ["https://wiki.example/a_%28b%29%3E?q=1"]), ("javascript:alert(1)", [])],
+)
+def test_a_citation_has_its_line_and_address_and_links_only_to_the_web(records, url, links):
+    record = records("evidence")
+    record.passages[15].url, record.passages[15].line = url, 12
+    for page in (page_of(record), markdown_page_of(record)):
+        assert "contract.pdf, Territory, page 4, line 12" in text_of(page)
+        assert sorted({link["href"] for link in page.select("a:not([href^='#'])")}) == links
+    assert url in text_of(page_of(record).select_one(".ground cite"))
 
 
 @pytest.mark.parametrize(("outcome", "grounds"), [("OPPONENT_WINS", ["O1"]), ("PROPONENT_WINS", ["S1"]), ("DRAW", [])])
@@ -207,13 +256,6 @@ def test_a_record_without_scores_keeps_its_votes(records):
         assert "persuasiveness" not in whole.lower()
 
 
-def test_an_older_record_lists_a_condition_once(records):
-    record = records("vietnamese")
-    objection = record.points[-1]
-    record.decision.conditions = [objection.offer, objection.ruling.reason]
-    assert [text_of(item) for item in page_of(record).select(".conditions li")] == [objection.ruling.reason]
-
-
 def test_only_cited_evidence_is_shown_and_apart_from_the_proposal(records):
     record = records("evidence")
     page = page_of(record)
@@ -246,24 +288,6 @@ def test_objections_come_before_the_proposal_and_a_report_can_link_back(records)
     assert page.a["href"] == "../index.html"
 
 
-def test_the_authors_copy_has_the_reasons_and_no_scores_or_other_proposals(records):
-    record = records("evidence")
-    copy = text_of(BeautifulSoup(to_authors_copy(record), "html.parser").main)
-    for said in (record.decision.headline, *record.decision.conditions, *record.decision.recommendations):
-        assert said in copy
-    assert not re.search("Confidence|Token|Scores|Autumn launch|marketing email", copy)
-
-
-def test_the_authors_copy_drops_what_a_person_overruled(records):
-    record = records("evidence")
-    verdict = "APPROVED_WITH_CONDITIONS"
-    record.human_decisions.append(schema.HumanDecision(verdict=verdict, note="We bought the rights.", at="2026-03-02"))
-    copy = to_authors_copy(record)
-    assert "We bought the rights." in copy
-    assert record.decision.conditions[0] in copy
-    assert "distributor" not in copy
-
-
 @pytest.mark.parametrize(
     ("text", "short"),
     [
@@ -292,20 +316,3 @@ def test_a_resolved_objection_has_one_state_and_a_persons_reason_is_not_the_crit
     for whole in (text_of(page), markdown):
         assert words["ruling"]["dismissed"] not in whole
         assert words["status"]["open"] not in whole
-    with (console := Console(width=200)).capture() as printed:
-        console.print(transcript_view(record))
-    assert "P1 resolved (a person's reason)" in printed.get()
-    assert "P2 condition (critic)" in printed.get()
-
-
-@pytest.mark.parametrize("language", ["en", "vi", "th"])
-def test_a_past_decision_that_is_cut_keeps_its_verdict_and_reason(records, language):
-    record = records("evidence")
-    record.subject.language, record.decision.headline = language, "Send it back."
-    record.passages[13].precedent.proposal = "Trả kho. " * 11 + "\nThe text."
-    record.passages[13].precedent.note = "No stock. " + "Why " * 30
-    point = next(point for point in record.points if point.id == "O1")
-    point.quotes, point.ruling.passages = [], [14]
-    page, verdict = page_of(record), Words(language)["answer"]["REJECTED"]
-    assert text_of(page.select_one(".ground .words")).startswith(f"{verdict}. No stock. Why")
-    assert text_of(page.select_one("#O1 .words")).startswith(f"“{'Trả kho. ' * 10}Trả kho.”: {verdict}. No stock.")

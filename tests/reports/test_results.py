@@ -98,3 +98,19 @@ def test_the_index_shows_notices_and_warnings_as_text(records):
     page = "".join(index_pieces([Row.of("a", record, "a.html", False)], ["Two rows are hidden."]))
     assert "A picture was not read." in page
     assert "Two rows are hidden." in page
+
+
+def test_a_reopened_row_needs_a_person_again_and_keeps_their_word(records):
+    rows = [Row.of("a", records("reopened"), "a.html", False)]
+    (row,) = read(rows)
+    assert (row["needs_human"], row["final_verdict"], row["decided"]) == ("yes", "NEEDS_REVISION", "APPROVED")
+    assert "contradicts_person" in row["needs_human_reasons"]
+    shown = index_of(rows).select_one("[data-groups='all NEEDS_REVISION waiting']").get_text()
+    assert all(words in shown for words in ("Needs a person again", "Decided by cfo: Approved", "Go ahead."))
+
+
+def test_an_overruled_row_leads_with_the_persons_reason(records):
+    record = records("reopened")
+    record.reopens = 0
+    shown = index_of([Row.of("a", record, "a.html", False)]).select_one("tbody td").get_text()
+    assert ("Go ahead." in shown, record.decision.headline in shown) == (True, False)

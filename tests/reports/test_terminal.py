@@ -17,33 +17,39 @@ def shown(view, width=80, terminal=False, **options):
     return console.file.getvalue()
 
 
+def said(view):
+    return " ".join(shown(view, 1000).replace("▌", "").split())
+
+
 def squeezed(text):
-    return "".join(text.split())
+    return "".join(text.replace("▌", "").split())
 
 
 @pytest.mark.parametrize("width", [30, 80])
-def test_piped_output_is_plain_fits_and_loses_nothing(record, width):
+def test_piped_output_fits_and_loses_nothing(record, width):
     text = "".join(shown(view, width) for view in (transcript_view(record), decision_view(record)))
-    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2500-\u259f]| $", text, re.MULTILINE)
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e]| $", text, re.MULTILINE)
     assert max(map(cell_len, text.splitlines())) <= width
-    said = [record.decision.summary, *record.warnings, *record.decision.recommendations]
+    parts = [record.decision.summary, *record.warnings, *record.decision.recommendations]
     for point in record.points:
-        said += [point.claim, *(move.reason for move in point.moves)]
-        said += [point.ruling.reason] if point.ruling else []
-    assert [words for words in said if squeezed(plain(words)) not in squeezed(text)] == []
+        parts += [point.claim, *(move.reason for move in point.moves)]
+        parts += [point.ruling.reason] if point.ruling else []
+    assert [words for words in parts if squeezed(plain(words)) not in squeezed(text)] == []
 
 
 def test_a_decision_is_brief_and_puts_its_ruling_beside_the_evidence(records):
     record = records("evidence")
-    text = shown(decision_view(record), soft_wrap=True)
-    assert len(text.split()) <= 120
-    assert f"Verdict: NEEDS_REVISION\n{record.decision.headline}\nConfidence: 92/100, the odds against" in text
-    assert "(NEEDS_REVISION 80, REJECTED 12, APPROVED_WITH_CONDITIONS 8)" in text
-    assert "promises to.\n  > [16, contract.pdf, Territory, page 4] …Nobody else may sell" in text
-    assert f"1 condition, 2 recommendations: counterpoint show {record.id} --transcript" in text
-    assert not re.search("Votes|winner|logic|WINS", text)
+    text = said(decision_view(record))
+    assert f"Verdict: NEEDS_REVISION {record.decision.headline} Confidence: 92/100." in text
+    assert "promises to. ¶ 16 (contract.pdf, Territory, page 4): The distributor" in text
+    assert not re.search("Votes|rebuts|WINS|marketing email", text)
     record.warnings.append("A fallback answered.")
-    assert shown(decision_view(record)).startswith("Warning: A fallback answered.\n")
+    assert "Warnings: A fallback answered. Verdict" in said(decision_view(record))
+
+
+def test_a_pipe_gets_whole_lines_with_no_padding(records):
+    record = records("evidence")
+    assert record.decision.headline in shown(decision_view(record), width=100_000).splitlines()
 
 
 def test_suggested_commands_reach_the_same_server(records):
@@ -53,47 +59,38 @@ def test_suggested_commands_reach_the_same_server(records):
     assert text.count("counterpoint ") == text.count(" --server http://127.0.0.1:1") == 2
 
 
-def test_the_transcript_has_every_ruling_search_and_score(records):
-    text = shown(transcript_view(records("evidence")), soft_wrap=True)
-    ruling = text[text.index("O1 rework") : text.index("O2 condition")]
-    assert "> [6] Item: Paid social; Cost: $48,000" in ruling
-    assert "> [18, sales.xlsx, row 7] Month: May" in ruling
-    assert "= 45,000; the proposal's figure of 120,000" in ruling
-    assert "rebuts O1 (at most condition)" in text
-    assert "critic, round 1: Sweden rights (2 found)" in text
-    assert "Dissent (arbitrator 3: note): Ask to see the consent wording. [11]" in text
-    assert "Votes: " in text
-
-
 @pytest.mark.parametrize(
-    ("name", "line"),
+    ("name", "words"),
     [
+        ("evidence", "¶ 6: Item: Paid social; Cost: $48,000"),
+        ("evidence", "¶ 18 (sales.xlsx, row 7): Month: May"),
+        ("evidence", "= 45,000; the proposal says: 120,000"),
+        ("evidence", "O1, rebuts (at most condition)"),
+        ("evidence", "Sweden rights · 2 found"),
+        ("evidence", "Dissent (Judge 3, Note): Ask to see the consent wording."),
+        ("evidence", "Votes: advocate 1, critic 1"),
         ("thai_motion", "Outcome: OPPONENT_WINS"),
-        ("panel", "    F2 condition (arbitrator 2, a judge's finding, repeats F1)"),
-        ("panel", "  - not met: Payback within 12 months"),
-        ("panel", "Needs a person: yes. The judges split on the verdict."),
-        ("revision", "Verdict: APPROVED\nDecided by finance on 2026-03-02: The stock came early."),
-        ("revision", "  - resolved: P1 (was O1)"),
-        ("long_and_sound", "  No objection was raised."),
+        ("thai_motion", "Scores, out of 10 (critic): logic 8.0"),
+        ("panel", "Not met: Payback within 12 months"),
+        ("panel", "The judges split on the verdict."),
+        ("revision", "Verdict: APPROVED Decided by finance · 2026-03-02 · The stock came early."),
+        ("revision", "Resolved: P1"),
+        ("reopened", "Needs a person again Until somebody decides, it counts as: NEEDS_REVISION"),
+        ("reopened", "A person's decision: Approved · cfo · 2026-03-02 · Go ahead."),
+        ("long_and_sound", "No objection was raised."),
     ],
 )
-def test_each_kind_of_debate_shows_its_own_parts(records, name, line):
-    views = (transcript_view(records(name)), decision_view(records(name)))
-    assert "\n" + line in "".join(shown(view, soft_wrap=True) for view in views)
+def test_each_kind_of_debate_shows_its_own_parts(records, name, words):
+    assert words in said(transcript_view(records(name))) + said(decision_view(records(name)))
 
 
-def test_a_terminal_gets_only_our_own_styles(records):
-    text = shown(decision_view(records("hostile")), terminal=True, soft_wrap=True)
-    assert "\x1b[1;33mNEEDS_REVISION" in text
-    assert "[bold]b[/bold] [/]" in text
-    assert "\x1b[31m" not in text
-    assert "\n# h" not in text
-
-
-def test_thai_wraps_between_syllables(records):
-    lines = shown(turn_view(records("thai_motion").transcript[1]), width=44).strip().splitlines()[1:]
-    assert len(lines) > 2
-    assert not [line for line in lines if line[-1] in "เแโใไ" or re.match(" *[ะ-ฺ็-๎]", line)]
+def test_a_terminal_gets_only_our_own_styles(records, hostile_text):
+    record = records("hostile")
+    for view in (decision_view(record), turn_view(record.transcript[0])):
+        text = shown(view, terminal=True)
+        assert "\x1b[1m" in text
+        assert not re.search("\x1b(\\[31m|]8)|\n# h", text)
+        assert " ".join(plain(hostile_text).split()) in said(view)
 
 
 def test_plain_spells_out_what_could_act():

@@ -46,19 +46,6 @@ def test_who_answered_whom(records):
     assert findings(trace) == []
 
 
-def test_the_silent_and_the_unanswered_are_found(records):
-    assert findings(traced(records("panel"))) == [
-        ("never_spoke", "advocate"),
-        ("never_answered", "finance"),
-        ("never_answered", "execution"),
-        ("never_spoke", "market"),
-    ]
-
-
-def test_saying_the_same_again_is_a_loop(records):
-    assert findings(traced(records("thai_motion"))) == [("loops", "critic")]
-
-
 def test_a_call_is_under_way_until_its_timeout():
     calls = [call("advocate", 100, "working"), call("critic", 100, "working")]
     running = trace_of(calls, [], MEMBERS, now=130)
@@ -72,7 +59,7 @@ def test_a_call_that_was_made_again_was_interrupted():
     calls = [call("critic", 900, attempt=2, seconds=4, cost=0.5), call("critic", 100, "working")]
     trace = trace_of(calls, [], MEMBERS, now=9000)
     assert [(one.state, one.offset) for one in trace.timeline] == [("interrupted", 0), ("ok", 800)]
-    critic = trace.participants[1]
+    critic = trace.participants[0]
     assert (critic.retries, critic.median_seconds, critic.cost) == (1, 4, None)
     assert "stuck" not in shown(trace)
 
