@@ -124,7 +124,7 @@ def evaluation_to_html(evaluation: Data) -> str:
 
 
 def evaluation_to_text(evaluation: Data) -> str:
-    """The conclusion and the debate's own figures. The page has the rest."""
+    """The conclusion, and the figures that it rests on. The page has the rest."""
     systems = evaluation["systems"]
     lines = [
         f"{counted(evaluation['cases'], 'case')}, with {', '.join(evaluation['models'])}. Intervals are 95%.",
@@ -133,6 +133,8 @@ def evaluation_to_text(evaluation: Data) -> str:
         *(f"In LangSmith: {own['experiment']}" for own in systems.values() if own["experiment"]),
         *_block("Debate", _figures(systems["debate"])),
     ]
+    for system, rows in _differences(evaluation).items():
+        lines += _block(f"Debate minus {_names(evaluation)[system].lower()}", rows)
     return "\n".join([*lines, "", "--html FILE and --json add each baseline's figures, and every case."])
 
 

@@ -29,7 +29,7 @@ def render_pieces(template: str, language: str | None, **values: Any) -> Iterato
     """Fill a template of reports/templates. It gets `words`, and `say` for short."""
     words = Words(language)
     page = environment(markdown=template.endswith(".md")).get_template(template)
-    return page.generate(words=words, say=words["say"], language=language or "en", **values)
+    return page.generate(words=words, say=words["say"], language=language or "en", counted=counted, **values)
 
 
 @cache
@@ -48,7 +48,7 @@ def environment(*packages: str, markdown: bool = False) -> "Environment":
         auto_reload=False,
     )
     jinja.filters.update(figure_status=figure_status, precedent_title=precedent_title, local_day=local_day)
-    jinja.filters.update(code_block=_code_block, verbatim=_Verbatim, counted=counted)
+    jinja.filters.update(code_block=_code_block, verbatim=_Verbatim)
     return jinja
 
 
