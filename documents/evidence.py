@@ -156,10 +156,10 @@ def _table_excerpts(tables: dict[str, Table], omissions: Omissions) -> Iterator[
         lines = [(row.text if len(row.filled) == 1 else table_row(row.cells), row.number) for row in table.outside]
         for row in table.rows:
             text = _labelled((table.labels[key], cell) for key, cell in row.cells.items())
-            lines.append(("; ".join([text, *row.comments.values(), *table.notes]), int(row.place.split()[1])))
+            lines.append(("; ".join([text, *row.comments.values(), *table.units]), int(row.place.split()[1])))
             if problem := row.error(row.cells):
                 omissions.add("has rows that could not be read whole", f"{row.place} ({problem})", needs_human=True)
-        unplaced = table.drawn if table.rows else table.notes + table.drawn
+        unplaced = table.notes + table.drawn
         for text, number in [*sorted(lines, key=lambda line: line[1]), *((line, None) for line in unplaced)]:
             yield Excerpt(without_hidden(text, omissions), title or None, row=number)
         omissions.hide_parts(table.hidden, needs_human=True)

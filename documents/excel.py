@@ -50,7 +50,7 @@ def excel_tables(
             if title == named or book[title].sheet_state == "visible":
                 tables[title] = table = as_table(rows, wanted)
                 table.hidden, table.drawn = reader.hidden_parts(), list(reader.drawn())
-                table.notes += reader.comments.values()
+                table.notes += [*reader.comments.values(), *reader.text_boxes()]
                 table.omitted += reader.omissions.found
                 table.typed = reader.typed
             elif rows:
@@ -203,16 +203,23 @@ class _Sheet:
             base = from_hex(_PALETTE.get(int(colour.value)) if colour.type == "indexed" else colour.rgb)
         return base and [part + colour.tint * (255 - part if colour.tint > 0 else part) for part in base]
 
+    def text_boxes(self) -> list[str]:
+        drawings = map(self.package.xml, self.package.linked(self.path, "drawing"))
+        return [
+            line for each in drawings for box in each.xpath("//sp[not(ancestor::Fallback)]") for line in paragraphs(box)
+        ]
+
     def drawn(self) -> Iterator[str]:
-        """The text boxes and charts on the sheet. Its pictures are noted."""
+        """The charts on the sheet. Its pictures are noted."""
         for rule in (rule for each in getattr(self.sheet, "conditional_formatting", ()) for rule in each.rules):
             if (font := rule.dxf and rule.dxf.font) and font.strike:
                 what = "strikes cells out by a condition, which was not worked out"
                 self.omissions.add(what, needs_human=True, content=str(rule.formula))
         for path in self.package.linked(self.path, "drawing"):
             for anchor in self.package.xml(path):
-                yield from paragraphs(anchor) + self.package.graphic_lines(path, anchor)
-                if anchor.find(".//pic") is not None:
+                graphic = self.package.graphic_lines(path, anchor)
+                yield from graphic
+                if anchor.xpath(".//pic | .//contentPart") or (anchor.xpath(".//graphicFrame") and not graphic):
                     self.omissions.picture(
                         "", _size(anchor), self.package.content(path, anchor) or b"linked", f"sheet {self.sheet.title}"
                     )

@@ -80,7 +80,7 @@ def as_table(rows: Sequence[RawRow], wanted: Collection[str]) -> Table:
     names = _labels(header_rows, keys)
     while len(body) > 1 and len(names) > 1 and _is_footnote(body[-1], body[-2], names):
         table.outside.insert(top, body.pop())
-    table.notes = [row.text for row in table.outside if _UNIT.search(row.text)]
+    table.units = [row.text for row in table.outside if _UNIT.search(row.text)]
     table.omitted = [each for row in [*table.outside, *header_rows] for each in row.omitted]
     _add_rows(table, names, body, header_rows)
     placed = {row.place for row in [*table.rows, *header_rows]}
@@ -203,7 +203,7 @@ def _add_rows(table: Table, names: list[str], body: list[RawRow], header_rows: S
 
 def _numbered_group(row: RawRow) -> str:
     """Official forms count their groups I, II or A, B, and the rows in them 1, 2."""
-    is_group = _GROUP_NUMBER.fullmatch(row.cells[0]) and len(row.values) > 1 and not _is_prose(row.values[1])
+    is_group = _GROUP_NUMBER.fullmatch(row.cells[0]) and len(row.values) > 1 and not is_prose(row.values[1])
     return row.values[1] if is_group else ""
 
 
@@ -217,12 +217,12 @@ def is_form(rows: Sequence[RawRow], wanted: Collection[str]) -> bool:
             return False  # a header row
     if len(_LABELS.intersection(labels)) > 1 and KNOWN_HEADERS.intersection(labels):
         return True
-    is_prose = list(map(_is_prose, beside))
-    is_list = all(is_prose[1:]) and not any(is_prose[:1])  # a header over proposals, of which one is about "Content"
-    return not is_list and any(label in PROPOSAL_HEADERS for label in compress(labels, is_prose))
+    are_prose = list(map(is_prose, beside))
+    is_list = all(are_prose[1:]) and not any(are_prose[:1])  # a header over proposals, of which one is about "Content"
+    return not is_list and any(label in PROPOSAL_HEADERS for label in compress(labels, are_prose))
 
 
-def _is_prose(text: str) -> bool:
+def is_prose(text: str) -> bool:
     return text.endswith(".") or len(text) > _MAX_LABEL_CHARS
 
 
@@ -230,7 +230,7 @@ def _one_pair_a_row(rows: Sequence[RawRow]) -> Sequence[RawRow]:
     """A form's rows, cut before each further label. Only a sheet with one proposal beside its label is cut."""
     cells = [pair for row in rows[:HEADER_SEARCH_ROWS] for pair in pairwise([*row.values, ""])]
     proposals = [text for label, text in cells if normalise_header(label) in PROPOSAL_HEADERS]
-    if len(proposals) != 1 or not _is_prose(proposals[0]):
+    if len(proposals) != 1 or not is_prose(proposals[0]):
         return rows
     return [part for row in rows for part in _pairs(row) or [row]]
 

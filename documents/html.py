@@ -9,13 +9,14 @@ import cssselect2
 from lxml import etree  # pyright: ignore[reportAttributeAccessIssue, reportUnknownVariableType]
 
 from .css import Look, Styles, is_raised, points, stands_apart
+from .drawn_charts import MIN_MARKS, note_chart
 from .encoding import decode
 from .lines import Merged, is_amount, lines_of, numeral, one_line, raised, struck, symbols, table_lines
 from .omissions import Omissions
 from .visibility import hidden, without_hidden
 
 _NOT_TEXT = {"title", "script", "style", "template", "annotation", "datalist"}
-_PICTURES = {"img", "svg", "canvas", "iframe", "object", "embed", "video"}
+_PICTURES = {"img", "svg", "canvas", "iframe", "object", "embed", "video", "audio"}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _BLOCKS = _HEADINGS | {
     *("address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details", "div", "dl", "dt"),
@@ -78,8 +79,20 @@ class _Page:
         for element in reversed(self.looks):
             self.texts[element] = self._text(element)
         lines = self._lines(self.texts[self.root])
+        if self._has_bars():
+            note_chart(self.omissions)
         title = one_line(self.root.findtext(".//head/title", ""))
         return [f"# {title}", *lines] if title and self.root.find(".//h1") is None else lines
+
+    def _has_bars(self) -> bool:
+        """Whether empty, coloured elements of one kind have several lengths."""
+        sizes: dict[tuple[str, str], set[tuple[str | None, str | None]]] = {}
+        for element, style in self.styles.items():
+            is_empty = not len(element) and not (element.text or "").strip()
+            if is_empty and "background" in style and element.tag not in ("td", "th", "col", "hr", "input"):
+                kind = (element.tag, element.get("class", ""))
+                sizes.setdefault(kind, set()).add((style.get("width"), style.get("height")))
+        return any(len(found) >= MIN_MARKS for found in sizes.values())
 
     def _lines(self, text: str) -> list[str]:
         return lines_of(without_hidden(text, self.omissions))

@@ -13,6 +13,7 @@ from openpyxl.styles.numbers import is_date_format
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from .cell_formats import shown
+from .drawn_charts import MIN_MARKS, Bar, are_bars
 from .lines import one_line, table_row
 from .visibility import BLACK, WHITE, Colour, from_hex
 
@@ -21,6 +22,7 @@ Xml = Any
 
 UNITS_PER_POINT = 12_700
 
+_MIN_SLANT_POINTS = 5
 _FORMULAS = {
     "f": "({num})/({den})",
     "sSup": "{e}^({sup})",
@@ -105,6 +107,23 @@ def fills(shape: Xml, theme: dict[str, Colour | None]) -> list[Colour | None]:
     for fill in shape.xpath("(spPr|tcPr|bgPr)/*[contains(name(), 'Fill')] | blipFill | bgRef | style/fillRef[@idx>0]"):
         return [] if fill.tag == "noFill" else [colour_in(fill, theme)]
     return []
+
+
+def has_drawn_chart(part: Xml) -> bool:
+    """Whether a slide's or a document's shapes make bars, a pie or a graph's line."""
+    shapes = part.xpath(".//*[self::sp or self::wsp or self::cxnSp][spPr/xfrm/ext][not(.//t)]")
+    bars, slanted = list[Bar](), 0
+    for shape in shapes:
+        width, height = (int(value(shape, "spPr/xfrm/ext", side) or 0) / UNITS_PER_POINT for side in ("cx", "cy"))
+        outline = value(shape, "spPr/prstGeom", "prst") or ""
+        is_open_line = shape.find("spPr/custGeom") is not None and shape.find(".//close") is None
+        if outline in ("pie", "blockArc") or (is_open_line and len(shape.findall(".//lnTo")) >= MIN_MARKS):
+            return True
+        if outline.startswith(("line", "straight")):
+            slanted += min(width, height) > _MIN_SLANT_POINTS
+        else:  # a floating shape's place in a document is not known without laying it out
+            bars.append(Bar(0, 0, width, height))
+    return slanted >= MIN_MARKS or are_bars(bars)
 
 
 def colour_in(fill: Xml, theme: dict[str, Colour | None]) -> Colour | None:

@@ -88,7 +88,8 @@ class Omissions:
             path = (self._folder / unquote(urlsplit(address).path)).resolve() if self._folder else None
             if path and self._folder and path.is_relative_to(self._folder.resolve()) and path.is_file():
                 self.found.append(Omission("", "", False, digest_of_file(path)))
-        return self.picture(description, size, address.encode(), "" if len(address) > _MAX_ADDRESS_CHARS else address)
+        place = "" if address.startswith("data:") else address[:_MAX_ADDRESS_CHARS]
+        return self.picture(description, size, address.encode(), place)
 
     def notices(self) -> list[Notice]:
         items: dict[tuple[str, bool], dict[str, None]] = {}

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..debate.errors import InputError
+from .drawn_charts import note_chart
 from .files import MAX_MARKUP_BYTES
 from .lines import comment, one_line
 from .omissions import SMALL_PICTURE, Omissions, Size, is_small, quoted
@@ -20,6 +21,10 @@ from .pdf_text import UNREADABLE, PageText, Piece
 
 _ANSWER_SIZE = 10
 _COVERS = (raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_HIGHLIGHT)
+_UNREAD_NOTES = (
+    *(raw.FPDF_ANNOT_INK, raw.FPDF_ANNOT_LINE, raw.FPDF_ANNOT_POLYLINE, raw.FPDF_ANNOT_STAMP),
+    *(raw.FPDF_ANNOT_FILEATTACHMENT, raw.FPDF_ANNOT_SOUND, raw.FPDF_ANNOT_MOVIE),
+)
 _MARGIN = 0.12  # of the page's height: a picture wholly within it is a letterhead
 _STAMP_CHARS, _PAGE_CHARS = 50, 300
 _OUTLINED_SHAPES = 30  # a page with so many shapes and no text has its letters as outlines
@@ -105,7 +110,9 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
         words = f", with the words {quoted(text)}" if text else ""
         return omissions.picture(f"{place} is scanned or a picture{words}", None, None, place)
     if not drawing.count:  # PDFium shows a page whose content is lost as an empty one
-        omissions.add("has pages that are blank, or whose content is lost", place)
+        omissions.add("has pages that are blank, or whose content is lost", place, needs_human=True)
+    if drawing.has_chart():
+        note_chart(omissions, place)
     if drawing.pictures:
         size = _picture_size(drawing, rendering)
         mark = omissions.picture("", size, drawing.picture_bytes(), place)
@@ -155,8 +162,8 @@ def _annotations(
             yield text, box
             if kind in _COVERS:
                 drawing.cover(box)
-            if kind == raw.FPDF_ANNOT_STAMP:
-                drawing.pictures.append(box)
+            if kind in _UNREAD_NOTES:
+                omissions.add("has stamps, handwriting or attached files, which were not read", needs_human=True)
         if contents and kind not in (raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_WIDGET):
             comments.append((comment(contents, _string(raw.FPDFAnnot_GetStringValue, note, b"T")), box))
         raw.FPDFPage_CloseAnnot(note)

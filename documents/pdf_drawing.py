@@ -1,12 +1,16 @@
 """What is drawn on a PDF page: its texts, lines, pictures and tick boxes."""
 
+from collections.abc import Iterable, Iterator
 from ctypes import addressof, c_float, c_int, c_uint, c_ulong, create_string_buffer
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby
 from math import dist, isclose
 from typing import Any, NamedTuple, cast
 
 import pypdfium2
+
+from .drawn_charts import MIN_MARKS, Bar, are_bars
+from .visibility import WHITE
 
 pdfium = cast(Any, pypdfium2)
 raw = pdfium.raw
@@ -16,7 +20,9 @@ Box = tuple[float, float, float, float]
 
 _THIN = 2.5  # points: a thinner shape is a line
 _DOT, _TICK_BOX = 8, 18  # points: the largest of each
+_BOX_SEGMENTS = 5
 _MAX_SEGMENTS = 400  # a longer path is artwork
+_MIN_CHART, _MIN_STROKE = 72, 15  # points: a smaller shape may be a logo
 _MAX_GLYPHS = 4  # of one letter
 
 
@@ -43,6 +49,9 @@ class Drawing:
         self.transparent: list[Painted] = []
         self.images: dict[Box, Painted] = {}
         self.fills: list[Painted] = []
+        self._images: list[Any] = []
+        self._bars: list[Box] = []
+        self._slants = 0
         self._clips: dict[int, Box] = {}
         self._sides, self._channels = [c_float() for _ in range(4)], [c_uint() for _ in range(4)]
         for index in range(raw.FPDFPage_CountObjects(page)):
@@ -52,14 +61,23 @@ class Drawing:
         """Note something, such as a stamp, that lies over the whole drawing."""
         self.fills.append(Painted(None, self.count + 1, box, None))
 
-    def picture_bytes(self) -> bytes | None:
-        """The page's pictures as they are stored. None if one, such as a stamp, is not stored as a picture."""
+    def picture_bytes(self) -> bytes:
+        """The page's pictures as they are stored."""
         parts: list[bytes] = []
-        for image in self.images.values():
-            size = raw.FPDFImageObj_GetImageDataRaw(image.handle, None, 0)
-            raw.FPDFImageObj_GetImageDataRaw(image.handle, buffer := create_string_buffer(size), size)
+        for image in self._images:
+            size = raw.FPDFImageObj_GetImageDataRaw(image, None, 0)
+            raw.FPDFImageObj_GetImageDataRaw(image, buffer := create_string_buffer(size), size)
             parts.append(buffer.raw)
-        return b"".join(parts) if len(parts) == len(self.pictures) else None
+        return b"".join(parts)
+
+    def has_chart(self) -> bool:
+        """Whether shapes make a graph's line, a pie or bars. A box with text in it is a cell or a highlight."""
+
+        def as_bars(boxes: Iterable[Box]) -> Iterator[Bar]:
+            return (Bar(left, bottom, right - left, top - bottom) for left, bottom, right, top in boxes)
+
+        empty = (bar for bar in self._bars if not any(_overlap(bar, text.box) for text in self.texts))
+        return self._slants >= MIN_MARKS or (are_bars(as_bars(self._bars)) and are_bars(as_bars(empty)))
 
     def tick_boxes(self) -> list[tuple[str, Box]]:
         """Those of a printed form, and its radio buttons. Where none is marked, they may be a chart's legend."""
@@ -101,6 +119,7 @@ class Drawing:
             self.fills.append(Painted(handle, self.count, box, None))
             if kind == raw.FPDF_PAGEOBJ_IMAGE:
                 self.pictures.append(box)
+                self._images.append(handle)
                 self.images[box] = self.fills[-1]
 
     def _add_path(self, handle: Any, outer: Any, box: Box) -> None:
@@ -119,13 +138,18 @@ class Drawing:
             self._squares.append((box, bool(is_stroked)))
         if is_filled or count == 2:  # a thick line covers as a box does
             self.fills.append(Painted(handle, self.count, box, self._colour(handle) if is_filled else None))
-        if is_stroked and count < _MAX_SEGMENTS and not is_small:
-            matrix = _matrix(handle, outer)
-            segments = [raw.FPDFPath_GetPathSegment(handle, index) for index in range(count)]
-            for start, end in pairwise(segments):
-                line = around([matrix.on_point(*_point(start)), matrix.on_point(*_point(end))])
-                is_straight = raw.FPDFPathSegment_GetType(end) == raw.FPDF_SEGMENT_LINETO
-                self.rules += [line] if is_straight and min(line[2] - line[0], line[3] - line[1]) < _THIN else []
+        is_coloured = bool(is_filled) and self.fills[-1].colour != WHITE
+        if count >= _MAX_SEGMENTS:
+            self._slants += MIN_MARKS if not is_filled and width > _MIN_CHART else 0  # a graph of many points
+        elif is_coloured and not is_stroked and count == _BOX_SEGMENTS:  # most paths are these, and need no look
+            self._bars.append(box)
+        elif (is_stroked or is_coloured) and not is_small:
+            may_be_chart = max(width, height) > _MIN_CHART and _is_inside(self.box, box)  # artwork runs off the page
+            for points, lines in _outlines(handle, _matrix(handle, outer)):
+                thin = [line for line in lines if min(line[2] - line[0], line[3] - line[1]) < _THIN]
+                self.rules += thin if is_stroked else []
+                self._bars += [around(points)] if is_coloured else []
+                self._slants += may_be_chart * sum(dist(a[:2], a[2:]) > _MIN_STROKE for a in lines if a not in thin)
 
     def _colour(self, handle: Any) -> tuple[int, ...] | None:
         red, green, blue, alpha = self._channels
@@ -155,6 +179,29 @@ def shared(a: Box, b: Box) -> Box:
 
 def _holds(outer: Box, inner: Box) -> bool:
     return outer[0] - 2 < inner[0] and outer[1] - 2 < inner[1] and inner[2] < outer[2] + 2 and inner[3] < outer[3] + 2
+
+
+def _is_inside(outer: Box, inner: Box) -> bool:
+    return min(inner[0] - outer[0], inner[1] - outer[1], outer[2] - inner[2], outer[3] - inner[3]) > _THIN
+
+
+def _overlap(a: Box, b: Box) -> bool:
+    left, bottom, right, top = shared(a, b)
+    return min(right - left, top - bottom) > _THIN
+
+
+def _outlines(path: Any, matrix: Any) -> list[tuple[list[tuple[float, float]], list[Box]]]:
+    """Each separate part of a path: its points, and the boxes around its straight lines."""
+    parts: list[tuple[list[tuple[float, float]], list[Box]]] = []
+    for index in range(raw.FPDFPath_CountSegments(path)):
+        segment = raw.FPDFPath_GetPathSegment(path, index)
+        kind, point = raw.FPDFPathSegment_GetType(segment), matrix.on_point(*_point(segment))
+        if kind == raw.FPDF_SEGMENT_MOVETO or not parts:
+            parts.append(([], []))
+        elif kind == raw.FPDF_SEGMENT_LINETO:
+            parts[-1][1].append(around([parts[-1][0][-1], point]))
+        parts[-1][0].append(point)
+    return parts
 
 
 def _is_centred(outer: Box, inner: Box) -> bool:

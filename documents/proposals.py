@@ -16,6 +16,7 @@ from .encoding import decode_rows
 from .evidence import join_files, sheet_lines
 from .files import TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
 from .folders import Entry, stray_notices, walk
+from .headers import is_prose
 from .lines import is_amount, join_within_limit, one_line
 from .omissions import Omission, Omissions, digest, quoted
 from .rows import Row, Table, normalise_header
@@ -192,8 +193,11 @@ def _from_table(data: bytes, name: str, options: _Options) -> Proposals:
         rows, columns = _rows_and_columns(table, name, options)
     except InputError as error:
         raise InputError(f"{error} Hidden rows and columns are not read." if table.hidden else str(error)) from None
+    lines: list[str] = []
     for row in table.outside:
-        if row.text not in table.notes:
+        if row.text in table.units or (len(row.filled) == 1 and is_prose(row.text)):  # "All spending is frozen."
+            lines.append(row.text)
+        else:
             omissions.add("has lines outside its table, which were passed over", quoted(row.text))
     kept = {row.place for row in rows}
     for row in table.rows:
@@ -205,7 +209,8 @@ def _from_table(data: bytes, name: str, options: _Options) -> Proposals:
                 if key in columns.shown and text not in rows[0].comments.get(key, "")
             ]
     omissions.hide_parts(table.hidden, needs_human=len(rows) == 1)
-    lines, omitted = table.notes, table.omitted
+    lines += table.notes
+    omitted = table.omitted
     if len(rows) == 1 and not options.sheet and options.other_columns:  # the whole workbook is this proposal's
         lines += table.drawn + sheet_lines(tables, omissions)
     else:
@@ -258,7 +263,7 @@ def _unread(table: Table, others: dict[str, Table], name: str, is_chosen: bool) 
         elif cells or other.drawn or other.omitted:
             omissions.add("has other sheets, which were not read", title, content=None if is_chosen else other.typed)
     if table.drawn:
-        omissions.add("has text boxes or charts, which were not read", quoted(" ".join(table.drawn)))
+        omissions.add("has charts, which were not read", quoted(" ".join(table.drawn)))
     return omissions.found
 
 

@@ -69,10 +69,12 @@ class Table:
     rows: list[Row]
     outside: list[RawRow] = field(default_factory=list[RawRow])
     """Titles and notes above and below the rows."""
+    units: list[str] = field(default_factory=list[str])
+    """Those of them that name a unit, and so belong to every row."""
     notes: list[str] = field(default_factory=list[str])
-    """What belongs to every row: those of them that name a unit, and comments on no one row."""
+    """A sheet's text boxes, and the comments that are on no one row."""
     drawn: list[str] = field(default_factory=list[str])
-    """The lines of a sheet's text boxes and charts."""
+    """The lines of a sheet's charts."""
     hidden: dict[str, str] = field(default_factory=dict[str, str])
     """The text of hidden rows and columns, by place."""
     typed: str = ""

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .drawn_charts import note_chart
 from .lines import PRIVATE_SYMBOL, Merged, comment, lines_of, numeral, raised, struck, symbols, table_lines
-from .office import UNITS_PER_POINT, Package, Xml, colour_in, equation, fills, paragraphs, share, value
+from .office import UNITS_PER_POINT, Package, Xml, colour_in, equation, fills, has_drawn_chart, paragraphs, share, value
 from .omissions import Omissions
 from .slide_layout import Box, Placed, arranged
 from .visibility import MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in, hidden, without_hidden
@@ -63,10 +64,21 @@ class _Slide:
             elif lines:
                 placed.append(Placed(shape.box, lines))
         yield from arranged(placed)
+        self._note_unread()
         for path in self.package.linked(self.path, "notesSlide"):
             for body in self.package.xml(path).xpath("//sp[.//ph/@type='body']/txBody"):
                 yield from (f"Speaker's notes: {line}" for line in self._paragraphs(body, [None], []))
         yield from filter(None, self._comments())
+
+    def _note_unread(self) -> None:
+        """What a slide shows besides its texts and pictures."""
+        slide = self.parts[0]
+        if has_drawn_chart(slide):
+            note_chart(self.omissions)
+        if slide.xpath("//oleObj | //contentPart | //control | //videoFile | //audioFile"):
+            self.omissions.add("has embedded files, recordings or handwriting that were not read", needs_human=True)
+        for background in slide.iterfind("cSld/bg//blip"):  # some tools export a whole slide as its background
+            self.omissions.picture("a slide's background", None, self.package.content(self.path, background))
 
     def _comments(self) -> Iterator[str]:
         """Old comments have plain text. Newer ones have paragraphs, and replies."""

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from itertools import islice
 from math import prod
 
+from .drawn_charts import note_chart
 from .lines import MIN_LIFT, PRIVATE_SYMBOL, Merged, comment, lines_of, raised, struck, symbols, table_lines
-from .office import UNITS_PER_POINT, Package, Xml, colour_in, equation, fills, share, value
+from .office import UNITS_PER_POINT, Package, Xml, colour_in, equation, fills, has_drawn_chart, share, value
 from .omissions import SMALL_PICTURE, Omissions, Size
 from .visibility import BLACK, MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in, from_hex, hidden, without_hidden
 from .word_styles import Styles
@@ -29,6 +30,10 @@ def word_lines(data: bytes, omissions: Omissions) -> Iterator[str]:
     body = package.xml(package.main)
     if body.xpath("//del | //ins | //moveFrom"):
         omissions.add("has tracked changes, and was read as if they were accepted")
+    if has_drawn_chart(body):
+        note_chart(omissions)
+    if body.xpath("//OLEObject | //objectEmbed | //contentPart | //control | //subDoc"):
+        omissions.add("has embedded files, controls or handwriting that were not read", needs_human=True)
     comments = dict(_comments(package, styles, omissions))
     yield from _Part(package, package.main, styles, omissions, comments).lines(body)
     seen = {"[Picture, not read]"}  # a logo

@@ -1,7 +1,7 @@
 """What browsers and word processors draw when they print to PDF."""
 
 import pytest
-from made_files import at, image, page, pdf
+from made_files import at, checkered, image, page, pdf
 
 from counterpoint.documents import read_document_bytes
 
@@ -63,11 +63,6 @@ def test_printed_ticks_and_radio_buttons_stay_with_their_labels():
 @pytest.mark.parametrize("inside", ["103 750 m 107 753 l 103 756 l S", ring(105, 753, 2, "f")])
 def test_an_icon_is_not_a_tick(inside):
     assert read_document_bytes(pdf(PLAN + ring(105, 753, 6, "S") + inside)) == "Plan"
-
-
-def checkered(x, y, width, height):
-    pixels = ("00ff" * 10 + "ff00" * 10) * 10
-    return f"q {width} 0 0 {height} {x} {y} cm BI /W 20 /H 20 /BPC 8 /CS /G /F /AHx ID {pixels}> EI Q "
 
 
 @pytest.mark.parametrize(("picture", "needs_human"), [(image, [False]), (checkered, [True])])

@@ -90,6 +90,11 @@ def image(x, y, width, height):
     return f"q {width} 0 0 {height} {x} {y} cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q "
 
 
+def checkered(x, y, width, height):
+    pixels = ("00ff" * 10 + "ff00" * 10) * 10
+    return f"q {width} 0 0 {height} {x} {y} cm BI /W 20 /H 20 /BPC 8 /CS /G /F /AHx ID {pixels}> EI Q "
+
+
 def pdf(*pages, notes="", password=None, font="/Encoding/WinAnsiEncoding"):
     """`pages` are content streams, and `notes` the annotations of each. /Clear paints nothing, and /Off is a layer."""
     layer = f"{3 + 2 * len(pages)} 0 R"
