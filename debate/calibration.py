@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from .confidence import confidence_of
+from .confidence import confidence_in
 from .jobs import JOBS
 from .record import Decision, Reason, Record
 
@@ -98,8 +98,9 @@ def uncalibrated(record: Record) -> Decision:
     """The record's decision as it would be with no calibration."""
     decision = record.decision
     if decision.calibrated:
-        job = JOBS[record.subject.job]
-        confidence = confidence_of(job, record.points, record.scorecard, record.stop_reason, decision.odds)
+        # The oldest records have no odds, and keep the confidence that they were given.
+        job, odds = JOBS[record.subject.job], decision.odds
+        confidence = confidence_in(job, record.answer, odds) if odds else decision.confidence
         decision = decision.model_copy(update={"confidence": confidence, "calibrated": False})
     added = ("below_threshold", "calibration_outdated")
     return _with_reasons(decision, [reason for reason in decision.needs_human_reasons if reason.code not in added])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from .confidence import Odds, confidence_of, is_close, odds_of
+from .confidence import confidence_in, is_close, odds_of
 from .ledger import GRAVITY, Point
 from .record import Criterion, Decision, Reason, ReasonCode, Scorecard
 from .rulings import deciding_points
@@ -18,11 +18,12 @@ _ALIKE = 0.6
 def decide(debate: Debate, ruled: list[Point], criteria: list[Criterion], scorecard: Scorecard) -> Decision:
     prose, odds = debate.conclusion, odds_of(debate.judgements.values())
     assert prose and debate.stop_reason, "the debate has stopped, and a judge or the synthesizer has concluded"
-    reasons, conditions = _reasons(debate, ruled, criteria, scorecard, odds), _conditions(ruled)
+    verdict = debate.job.verdict(ruled)
+    reasons, conditions = _reasons(debate, ruled, criteria, scorecard), _conditions(ruled)
     return Decision(
-        verdict=debate.job.verdict(ruled),
+        verdict=verdict,
         deciding_points=[point.id for point in deciding_points(ruled)],
-        confidence=confidence_of(debate.job, ruled, scorecard, debate.stop_reason, odds),
+        confidence=confidence_in(debate.job, verdict or scorecard.outcome, odds),
         odds=odds,
         needs_human=bool(reasons),
         needs_human_reasons=reasons,
@@ -81,9 +82,8 @@ def _is_overruled(objection: Point) -> bool:
     return is_granted and objection.remedy not in (None, "note") and objection.gravity < least
 
 
-def _reasons(
-    debate: Debate, ruled: list[Point], criteria: list[Criterion], scorecard: Scorecard, odds: Odds | None
-) -> list[Reason]:
+def _reasons(debate: Debate, ruled: list[Point], criteria: list[Criterion], scorecard: Scorecard) -> list[Reason]:
+    """Why a person must look. Whatever the decision rests on less than it should is a notice, and is weighed here."""
     answer = debate.job.verdict(ruled) or scorecard.outcome
     from_criteria = {criterion.finding for criterion in criteria}
     findings = [p for p in ruled if p.kind == "finding" and p.id not in from_criteria and p.gravity >= _GRAVE]
@@ -96,14 +96,15 @@ def _reasons(
         if max(point.gravity, point.asked_gravity) >= _GRAVE and not (point.answers or point.carried_from)
     ]
     overruled = [point for point in objections if _is_overruled(point)]
-    is_degraded = bool(set(debate.warnings) - {notice.text for notice in debate.notices})
+    kinds = {notice.kind for notice in debate.notices}
     checks: list[tuple[ReasonCode, str, bool | list[Point]]] = [
-        ("embedded_model", "The embedded model is too small to rely on.", any(s.is_small for s in debate.seats)),
-        ("unread", "Part of a file was left unread: see the warnings.", any(n.needs_human for n in debate.notices)),
-        ("degraded", "The run was degraded: see the warnings.", is_degraded),
-        ("close_call", "The judges' odds make this a close call.", bool(odds and is_close(debate, answer, odds))),
+        ("embedded_model", "The embedded model is too small to rely on.", "embedded_model" in kinds),
+        ("unread", "Part of a file was left unread: see the warnings.", "unread" in kinds),
+        ("unavailable", "Part of the library could not be reached: see the warnings.", "unavailable" in kinds),
+        ("degraded", "The run was degraded: see the warnings.", "degraded" in kinds),
+        ("close_call", "The judges' odds make this a close call.", is_close(debate, answer)),
         ("judges_split", "The judges split on the verdict.", set(scorecard.judges.values()) != {answer}),
-        ("lone_finding", "A grave finding comes from one judge alone.", lone),
+        ("lone_finding", "A grave finding comes from one judge alone.", not debate.settings.is_solo and lone),
         ("unanswered", "A grave objection was never answered.", unanswered),
         ("conceded_dismissed", "An objection that the advocate conceded was dismissed.", overruled),
         ("criterion_not_stated", "The text is silent on a criterion.", any(c.status == "not_stated" for c in criteria)),

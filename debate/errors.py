@@ -1,6 +1,6 @@
 """Errors, split by who must act. Every message states the cause and the fix."""
 
-from typing import Any
+from typing import Any, Literal
 
 
 class CounterpointError(Exception):
@@ -24,3 +24,16 @@ class ModelError(CounterpointError):
 
 class AccessError(ModelError):
     """The key, the credit, the address or the model's name is wrong, so every other debate would fail too."""
+
+
+class OverLimit(ModelError):
+    """A debate's own budget or deadline ran out."""
+
+    def __init__(self, limit: Literal["budget", "deadline"], cause: str) -> None:
+        setting = "`deadline`" if limit == "deadline" else "`max_cost` or `max_tokens`"
+        super().__init__(f"The {limit} ran out before a decision was reached ({cause}). Raise {setting}.")
+        self.limit: Literal["budget", "deadline"] = limit
+
+
+class HeldBack(CounterpointError):
+    """A batch's or a day's cap kept a proposal from its decision. Nothing failed, and the next run takes it up."""

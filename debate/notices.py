@@ -1,5 +1,6 @@
 """What people are told about a debate besides its decision: what was left out, guessed or went wrong."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import BaseModel, model_validator
@@ -32,3 +33,7 @@ class Notice(BaseModel, frozen=True):
 
 def degraded(text: str) -> Notice:
     return Notice(text=text, kind="degraded")
+
+
+def about_background(notices: Iterable[Notice]) -> list[Notice]:
+    return [notice.model_copy(update={"part": "background"}) for notice in notices]

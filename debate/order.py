@@ -1,7 +1,8 @@
 """Whose turn it is. Nobody is called who has nothing to do."""
 
-from .confidence import is_in_doubt
+from .confidence import is_close
 from .evidence import has_unseen_evidence
+from .scorecard import answer_of
 from .state import Debate, Speaker, Update
 from .turns import moves_to_offer
 
@@ -40,7 +41,12 @@ def due_judges(debate: Debate) -> list[Speaker]:
         return waiting
     if not debate.judgements:
         return waiting[:1]
-    return waiting if is_in_doubt(debate) and not debate.limits_hit else []
+    return waiting if not debate.limits_hit and is_close(debate, answer_of(debate, debate.judgements)) else []
+
+
+def due_speakers(debate: Debate) -> list[Speaker]:
+    """The debaters who are due, or once the debate has stopped, the judges."""
+    return due_judges(debate) if debate.stop_reason else due_debaters(debate)
 
 
 def is_second_opinion(debate: Debate) -> bool:

@@ -76,14 +76,16 @@ class Passage(BaseModel):
     """The past decision that `text` describes."""
 
 
-def split_passages(texts: Mapping[Source, str], file_starts: Sequence[tuple[int, str]] = ()) -> list[Passage]:
+def split_passages(
+    texts: Mapping[Source, str], file_starts: Mapping[Source, Sequence[tuple[int, str]]] | None = None
+) -> list[Passage]:
     """One passage per line, bullet, table row or code block. A form feed starts a new page.
 
-    `file_starts` are those of the proposal or the motion, as in `Provenance`.
+    `file_starts` are as in `Provenance`.
     """
     passages: list[Passage] = []
     for source, text in texts.items():
-        for file, file_text in _files(text, () if source in ("background", "reply") else file_starts):
+        for file, file_text in _files(text, (file_starts or {}).get(source, ())):
             pages = file_text.split("\f")
             for page, page_text in enumerate(pages, 1):
                 shown_page = page if len(pages) > 1 else None

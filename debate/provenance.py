@@ -16,6 +16,8 @@ class Provenance(BaseModel, frozen=True):
 
     file_starts: list[tuple[int, str]] = []
     """For a text made of several files: the line, counted from 0, that names each file, and that name."""
+    background_starts: list[tuple[int, str]] = []
+    """The same, for the background that comes with it."""
     file_digests: list[str] = []
     """The SHA-256 of each file that the text came from. A library leaves those files out."""
     unread_digests: list[str] = []

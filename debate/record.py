@@ -90,7 +90,7 @@ class Decision(BaseModel):
     confidence: int
     """0-100: the judges' odds on the verdict's side of approve-or-not; for a motion, on its outcome."""
     odds: dict[str, float] | None = None
-    """Of 100 careful decision-makers, how many would reach each verdict or outcome. None if no judge gave odds."""
+    """Of 100 careful decision-makers, how many would reach each verdict or outcome. None in the oldest records."""
     calibrated: bool = False
     """Whether `confidence` was fitted to a team's own decisions. Otherwise it only ranks debates."""
     needs_human: bool
@@ -141,7 +141,7 @@ class Influence(BaseModel):
 
 class Scorecard(BaseModel):
     outcome: Outcome
-    """Derived by code from the ledger and the scores."""
+    """Derived by code from the ledger, and for a motion the scores."""
     proponent: Scores | None = None
     """The advocates' scores. Only a motion's judges score the sides."""
     opponent: Scores | None = None
@@ -294,7 +294,7 @@ class Record(BaseModel):
     searches: list[Search] = []
     """Every search of the library and the sources."""
     rounds: int
-    """Rounds held, the openings included."""
+    """Rounds held, the openings included. 0 if one reviewer decided alone."""
     stop_reason: StopReason
     """Why the debate ended."""
     novelty: list[Novelty]
@@ -321,7 +321,7 @@ class Record(BaseModel):
     @property
     def pending(self) -> bool:
         """Whether it needs a person now."""
-        return self.is_reopened or (not self.human_decisions and (self.waiting or self.decision.needs_human))
+        return self.is_reopened or self.waiting or (self.decision.needs_human and not self.human_decisions)
 
     @property
     def final_verdict(self) -> Verdict | Outcome:

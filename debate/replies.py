@@ -35,12 +35,24 @@ class InvalidReply(Exception):
     """The message names the fault, for the model to mend."""
 
 
-class Calculation(BaseModel):
+class _Exact(BaseModel):
+    """A part of a reply that may hold nothing under a key of the model's own choosing, where it would be lost."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_misplaced(cls, reply: Any) -> Any:
+        for key, value in reply.items() if hasattr(reply, "items") else ():
+            if key not in cls.model_fields and value:
+                raise ValueError(f"unknown key {key!r}; use only {', '.join(cls.model_fields)}")
+        return reply
+
+
+class Calculation(_Exact):
     expression: str
     claimed: str | float | None = None
 
 
-class NewPoint(BaseModel):
+class NewPoint(_Exact):
     passages: Cited = []
     claim: Text
     calculation: Calculation | None = None
@@ -51,23 +63,12 @@ class Finding(NewPoint):
     action: Action = None
 
 
-class NewMove(BaseModel):
+class NewMove(_Exact):
     point: str
     passages: Cited = []
     reason: Text
     move: MoveName
     remedy: Remedy | None = None
-
-
-class _Whole(BaseModel):
-    @model_validator(mode="before")
-    @classmethod
-    def _nothing_misplaced(cls, reply: Any) -> Any:
-        """Stray prose is harmless, but objections under a key of the model's own choosing would be lost."""
-        for key, value in reply.items() if hasattr(reply, "items") else ():
-            if key not in cls.model_fields and value and type(value) in (list, dict):
-                raise ValueError(f"unknown key {key!r}; use only {', '.join(cls.model_fields)}")
-        return reply
 
 
 class Searches(BaseModel):
@@ -76,13 +77,13 @@ class Searches(BaseModel):
     searches: list[str] | None = None
 
 
-class TurnReply(_Whole, Searches):
+class TurnReply(_Exact, Searches):
     moves: list[NewMove] = []
     # No default: "the critic found nothing" must be said, and is never inferred from `{}`.
     points: list[NewPoint]
 
 
-class NewRuling(BaseModel):
+class NewRuling(_Exact):
     point: str
     passages: Cited = []
     reason: Text
@@ -90,7 +91,7 @@ class NewRuling(BaseModel):
     action: Action = None
 
 
-class CriterionReply(BaseModel):
+class CriterionReply(_Exact):
     criterion: int
     passages: Cited = []
     reason: Text
@@ -116,7 +117,7 @@ class Working(BaseModel):
         return f"{self.result} {self.comparison}"
 
 
-class Conclusion(BaseModel):
+class Conclusion(_Exact):
     headline: str = ""
     summary: Text
     agreements: list[str]
@@ -124,22 +125,14 @@ class Conclusion(BaseModel):
     recommendations: list[str]
 
 
-class Judgement(_Whole):
+class Judgement(_Exact, Searches):
     rulings: list[NewRuling]
     findings: list[Finding] = []
     criteria: list[CriterionReply] = []
-    advocate: SideScores
-    critic: SideScores
-    odds: dict[str, Share] | None = None
+    advocate: SideScores | None = None
+    critic: SideScores | None = None
+    odds: dict[str, Share]
     conclusion: Conclusion | None = None
-
-
-class LoneReview(_Whole, Searches):
-    """The reply of a judge who reviews with no debate."""
-
-    findings: list[Finding]
-    criteria: list[CriterionReply] = []
-    odds: dict[str, Share] | None = None
 
 
 class Summary(BaseModel):

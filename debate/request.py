@@ -15,12 +15,14 @@ T = TypeVar("T", covariant=True)
 @dataclass(frozen=True)
 class Request(Generic[T]):
     name: str
-    """Unique for its participant and round, and the same when the debate is resumed."""
+    """Unique for its speaker within a run, and the same when the run is resumed."""
     system: str
     user: str
     schema: dict[str, Any]
     read: Callable[[Any], T]
     """Validates the decoded reply."""
+    round: int = 0
+    """The round of a debate that it belongs to, or follows."""
     narrow: bool = False
     """The schema is a decoding grammar, and takes no room in the prompt."""
     stable: tuple[int, ...] = ()

@@ -4,6 +4,7 @@ from typing import cast
 
 from .jobs import standing
 from .ledger import GRAVITY, REMEDIES, Point, Remedy
+from .notices import Notice, degraded
 from .record import APPROVALS, VERDICTS, Record, Revision
 
 FROM_PERSON = "person"
@@ -20,13 +21,13 @@ def _is_overruled(earlier: Record, point: Point) -> bool:
     return earlier.final_verdict in APPROVALS and point.gravity > GRAVITY[_persons_remedy(earlier)]
 
 
-def unexplained_refusal(earlier: Record) -> list[str]:
-    """A warning, if a person refused what the debate approved and gave no reason for the new version to resolve."""
+def unexplained_refusal(earlier: Record) -> list[Notice]:
+    """A notice, if a person refused what the debate approved and gave no reason for the new version to resolve."""
     if earlier.final_verdict in APPROVALS or earlier.decision.verdict not in APPROVALS:
         return []
     if earlier.human_decisions[-1].note:
         return []
-    return ["A person did not approve the earlier version and gave no reason, so a person must judge this one too."]
+    return [degraded("A person refused the earlier version and gave no reason, so a person must judge this one too.")]
 
 
 def revision_of(earlier: Record) -> Revision:
@@ -42,7 +43,11 @@ def carry_over(earlier: Record, adopter: str) -> list[Point]:
         if point.ruling and not _is_overruled(earlier, point):
             claim = " ".join(dict.fromkeys([point.claim, point.ruling.action or point.ruling.reason]))
             carried.append((point.id, claim, min(cast(Remedy, point.ruling.ruling), gravest, key=GRAVITY.__getitem__)))
-    if earlier.human_decisions and gravest != "note" and (note := earlier.human_decisions[-1].note):
+    if (
+        earlier.human_decisions
+        and earlier.human_decisions[-1].verdict == earlier.final_verdict != "APPROVED"
+        and (note := earlier.human_decisions[-1].note)
+    ):
         carried.append((FROM_PERSON, note, gravest))
     return [
         Point(id=f"P{n}", claim=claim, remedy=remedy, kind="objection", author=adopter, round=0, carried_from=origin)

@@ -36,8 +36,11 @@ def check_judgement(
     if any(finding.remedy is None for finding in findings):
         raise InvalidReply("every finding needs a remedy: note, condition, rework or fatal")
     check_passages((number for item in (*reply.rulings, *findings, *found) for number in item.passages), citable)
-    odds = _normalised(reply.odds, job.answers) if reply.odds else None
-    return reply.model_copy(update={"findings": findings, "criteria": found, "odds": odds})
+    if job.scores_sides and not (reply.advocate and reply.critic):
+        raise InvalidReply('score both sides, under "advocate" and "critic"')
+    odds = _normalised(reply.odds, job.answers)
+    scores = {} if job.scores_sides else {"advocate": None, "critic": None}
+    return reply.model_copy(update={"findings": findings, "criteria": found, "odds": odds, "searches": None, **scores})
 
 
 def _normalised(odds: Mapping[str, float], answers: Sequence[str]) -> dict[str, float]:
@@ -45,7 +48,7 @@ def _normalised(odds: Mapping[str, float], answers: Sequence[str]) -> dict[str, 
     # Scaling a lone share of 40 up to 100 would turn doubt into certainty.
     is_partial = len(odds) == 1 and total not in (1, 100)
     if not total or is_partial or set(odds) - set(answers):
-        raise InvalidReply(f"the odds share 100 among {', '.join(answers)}, and nothing else")
+        raise InvalidReply(f"the odds must share 100 among {', '.join(answers)}, and nothing else")
     return {answer: 100 * odds.get(answer, 0) / total for answer in answers}
 
 
@@ -72,14 +75,15 @@ def join_batches(batches: Sequence[Judgement]) -> Judgement:
     )
 
 
-def mean_scores(scores: Sequence[SideScores]) -> SideScores:
+def mean_scores(scores: Sequence[SideScores | None]) -> SideScores | None:
+    if not all(scores):
+        return None
     return SideScores(**{name: fmean(getattr(one, name) for one in scores) for name in SideScores.model_fields})
 
 
-def mean_odds(judgements: Iterable[Judgement]) -> dict[str, float] | None:
-    """The mean over the judgements that have odds."""
-    given = [judgement.odds for judgement in judgements if judgement.odds]
-    return {answer: fmean(odds[answer] for odds in given) for answer in given[0]} if given else None
+def mean_odds(judgements: Iterable[Judgement]) -> dict[str, float]:
+    given = [judgement.odds for judgement in judgements]
+    return {answer: fmean(odds[answer] for odds in given) for answer in given[0]}
 
 
 def median(items: Sequence[T], gravity: Callable[[T], int]) -> T:

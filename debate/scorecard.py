@@ -30,15 +30,17 @@ def influence_of(points: Sequence[Point]) -> list[Influence]:
     return sorted(influence, key=lambda one: one.round)
 
 
-def _scores(sides: Sequence[SideScores]) -> Scores:
-    means = mean_scores(sides).model_dump()
+def _scores(sides: Sequence[SideScores | None]) -> Scores | None:
+    if not (mean := mean_scores(sides)):
+        return None
+    means = mean.model_dump()
     return Scores(**{name: round(mean, 1) for name, mean in means.items()}, overall=round(fmean(means.values()), 1))
 
 
 def outcome_of(debate: Debate, ruled: Sequence[Point], judgements: Sequence[Judgement]) -> Outcome:
     """The rulings and the scores each lean one way or neither. Opposite leanings make a draw."""
     advocate, critic = _scores([j.advocate for j in judgements]), _scores([j.critic for j in judgements])
-    lead = round(advocate.overall - critic.overall, 1)
+    lead = round(advocate.overall - critic.overall, 1) if advocate and critic else 0
     return debate.job.outcome(ruled, (lead >= CLEAR_LEAD) - (lead <= -CLEAR_LEAD), has_consensus(debate))
 
 

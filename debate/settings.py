@@ -15,7 +15,7 @@ from .usage import Role
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 DEFAULT_THRESHOLD = 0.26
 
-Preset = Literal["fast", "balanced", "thorough"]
+Preset = Literal["solo", "fast", "balanced", "thorough"]
 ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -92,11 +92,11 @@ class Settings(Checked, frozen=True):
     """The graph's context. What is left out comes from the environment, counterpoint.toml or the preset."""
 
     model: Text | None = None
-    """NAME, PROVIDER:NAME or local:REPO_OR_PATH. Left empty, the small embedded model runs."""
+    """NAME, PROVIDER:NAME or local:REPO_OR_PATH. "local" is the small embedded model, for trying it out."""
     preset: Preset | None = None
-    """fast: 2 rounds, 1 judge. balanced: 3 rounds, a second judge if close. thorough: three critics, 3 judges."""
-    max_rounds: int | None = Field(default=None, ge=1, le=200)
-    """The most rounds to hold, the openings included."""
+    """solo: no debate. fast: 2 rounds. balanced: 3 rounds, a second judge if close. thorough: 3 critics, 3 judges."""
+    max_rounds: int | None = Field(default=None, ge=0, le=200)
+    """The most rounds to hold, the openings included. With 0 there is no debate, and the judge reviews alone."""
     stop_early: bool = True
     """Off, everybody speaks in every round, even after consensus or a stall."""
     judges: int | None = Field(default=None, ge=1, le=15)
@@ -141,6 +141,8 @@ class Settings(Checked, frozen=True):
     """Patterns, such as "scans/*" or "*.key", and whole paths, of what is left out of the library."""
     search_steps: int = Field(default=3, ge=0, le=10)
     """How many times a debater may search before it speaks, in each turn."""
+    nearest_passages: int | None = Field(default=None, ge=1, le=100)
+    """Look the whole proposal up in the library first, and give this many passages to whoever opens."""
     precedents: SkipJsonSchema[AnyPath | None] = Field(default=None, exclude=True)
     """A table of past decisions, or "store" for what people decided here. The nearest go to the provider."""
     background: SkipJsonSchema[Paths] = Field(default=[], exclude=True)
@@ -178,6 +180,11 @@ class Settings(Checked, frozen=True):
                 raise ValueError(f"the name {name!r} is taken. Give each participant a name of its own")
         return participants
 
+    @property
+    def is_solo(self) -> bool:
+        """Whether the judge reviews alone, with no debate."""
+        return self.max_rounds == 0
+
     def given(self) -> dict[str, Any]:
         """Only what was really chosen."""
         chosen = self.model_fields_set
@@ -212,6 +219,7 @@ def with_both_sides(participants: list[Participant]) -> list[Participant]:
 
 
 PRESETS: dict[Preset, Settings] = {
+    "solo": Settings(max_rounds=0, judges=1),
     "fast": Settings(max_rounds=2, judges=1),
     "balanced": Settings(max_rounds=3),
     "thorough": Settings(

@@ -23,7 +23,7 @@ from .record import (
     StopReason,
     Subject,
 )
-from .replies import Conclusion, Judgement, Working
+from .replies import Conclusion, Judgement, TurnReply, Working
 from .settings import Settings
 from .usage import Call, Price, Role, Usage
 
@@ -65,8 +65,16 @@ class Speaker(Member):
         return self.embedded and not self.large
 
 
-def _add_new(old: list[str], new: list[str]) -> list[str]:
-    return list(dict.fromkeys(old + new))
+class Part(BaseModel):
+    """A speaker's reply on one part of a long text."""
+
+    passages: list[int]
+    reply: TurnReply | Judgement
+
+
+def add_new(old: list[Any], new: list[Any]) -> list[Any]:
+    both = old + new
+    return [item for index, item in enumerate(both) if item not in both[:index]]
 
 
 def _merged(old: Json, new: Json) -> Json:
@@ -92,6 +100,8 @@ class Debate(BaseModel):
     """Everybody who takes part."""
     passages: list[Passage]
     """All that can be cited, in the order of their numbers."""
+    today: str = ""
+    """The day that it is judged on."""
     library_titles: list[str] = []
     """What can be searched. Empty if nothing can."""
     revision: Revision | None = None
@@ -105,6 +115,8 @@ class Debate(BaseModel):
     """The sides whose turn it is in this step."""
     queries: Annotated[dict[str, list[str]], _merged] = {}
     """The searches that each speaker is waiting for."""
+    parts: Annotated[dict[str, list[Part]], _merged] = {}
+    """What each speaker has said of a long text, while it waits for searches on the other parts."""
     searches: list[Search] = []
     workings: Annotated[dict[str, Working | None], _merged] = {}
     """What each small model that checked the proposal's sums found. None if it failed."""
@@ -112,15 +124,18 @@ class Debate(BaseModel):
     novelty: list[Novelty] = []
     embedder_failed: Annotated[bool, _either] = False
     stop_reason: StopReason | None = None
-    limits_hit: Annotated[list[StopReason], _add_new] = []
+    limits_hit: Annotated[list[StopReason], add_new] = []
     judgements: Annotated[dict[str, Judgement], _merged] = {}
     conclusion: Conclusion | None = None
     decision: Decision | None = None
     waiting: bool = False
     calls: Annotated[list[Call], operator.add] = []
-    warnings: Annotated[list[str], _add_new] = []
-    notices: list[Notice] = []
-    """The warnings that were known before the first call. Any other warning means that the run was degraded."""
+    notices: Annotated[list[Notice], add_new] = []
+    """They become the record's `warnings`, and their kinds decide whether a person is asked."""
+    human_decisions: list[HumanDecision] = []
+    """What people decided about this proposal, on this thread."""
+    decided: dict[str, list[HumanDecision]] = {}
+    """The same for the thread's other proposals, by their identity."""
     clock: Annotated[float, _latest] = 0
     """Seconds that the debate has run. It stands still while the debate is paused or crashed."""
 
@@ -163,6 +178,7 @@ class Update(TypedDict, total=False):
     step: int
     speaking: list[Side]
     queries: dict[str, list[str]]
+    parts: dict[str, list[Part]]
     searches: list[Search]
     workings: dict[str, Working | None]
     memory: Memory
@@ -171,10 +187,11 @@ class Update(TypedDict, total=False):
     limits_hit: list[StopReason]
     judgements: dict[str, Judgement]
     conclusion: Conclusion | None
+    notices: list[Notice]
     warnings: list[str]
     criteria: list[Criterion]
     scorecard: Scorecard
     decision: Decision
     usage: Usage
     waiting: bool
-    human_decisions: list[HumanDecision]
+    reopens: int

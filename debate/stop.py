@@ -33,6 +33,8 @@ class Remark:
 
 def has_consensus(debate: Debate) -> bool:
     """Whether nothing contested is graver than what is already conceded or agreed."""
+    if debate.settings.is_solo:
+        return False
     settled = debate.job.settled_gravity(debate.points)
     return not any(point.in_dispute and point.asked_gravity > settled for point in debate.points)
 
@@ -128,5 +130,7 @@ def could_stall(debate: Debate) -> bool:
 
 
 def has_stalled(debate: Debate) -> bool:
+    """Whether all that the critics said in this round is a repeat. Their first remark has no pair, and is none."""
     measured = next((novelty for novelty in debate.novelty if novelty.round == debate.rounds), None)
-    return bool(measured and could_stall(debate) and all(pair.repeat for pair in measured.pairs))
+    said = sum(remark.round == debate.rounds for remark in _remarks(debate))
+    return bool(measured and could_stall(debate) and sum(pair.repeat for pair in measured.pairs) == said)

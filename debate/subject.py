@@ -2,18 +2,19 @@
 
 import re
 import unicodedata
-from typing import Any, cast
+from datetime import datetime
+from typing import Any, Self, cast
 
-from pydantic import ValidationError, model_validator
+from pydantic import ValidationError, field_validator, model_validator
 
 from .errors import InputError
-from .jobs import JOBS
+from .jobs import JOBS, Job
 from .language import detect_language, language_code
 from .limits import MAX_INPUT_BYTES
-from .notices import Notice
+from .notices import Notice, about_background
 from .passages import Passage, Precedent, Source, split_passages
 from .provenance import DocumentText, Provenance
-from .record import JobName, Record, Subject
+from .record import Record, Subject
 from .settings import Checked
 
 _LONGEST_TITLE = 120
@@ -35,7 +36,7 @@ class DebateInput(Checked, frozen=True):
     """The author's answer to that review. With it, `proposal` may be left out."""
     notices: list[Notice] = []
     """What a file's reader left out of these texts. A text from `read_document` brings its own."""
-    provenance: Provenance | None = None
+    provenance: Provenance = Provenance()
     """What that reader knows of the proposal's files. Such a text brings this too."""
     precedents: list[Precedent] | None = None
     """Past decisions to show to every role, in place of those that the setting `precedents` would pick."""
@@ -44,28 +45,40 @@ class DebateInput(Checked, frozen=True):
 
     key_noun = "input key"
 
+    @field_validator("as_of", mode="before")
+    @classmethod
+    def _is_a_date(cls, given: object) -> str | None:
+        try:
+            return str(given) if given and datetime.fromisoformat(str(given)) else None
+        except ValueError:
+            raise ValueError(f"the date {given!r} is unclear. Write it as year, month and day: 2026-03-04") from None
+
     @model_validator(mode="before")
     @classmethod
     def _with_what_readers_bring(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
         values = cast(dict[str, Any], given)
-        read = {key: text for key, text in values.items() if isinstance(text, DocumentText)}
-        brought = [
-            notice.model_copy(update={"part": "background"}) if key == "background" else notice
-            for key, text in read.items()
-            for notice in text.notices
-        ]
-        listed: Any = values.get("notices") or []
-        provenance = next((read[job.subject].provenance for job in JOBS.values() if job.subject in read), None)
-        return values | {
-            "notices": [*listed, *brought] if brought else listed,
-            "provenance": values.get("provenance") or provenance,
-        }
+        notices: Any = values.get("notices") or []
+        provenance = Provenance.model_validate(values.get("provenance") or {})
+        for text in (values.get(job.subject) for job in JOBS.values()):
+            if isinstance(text, DocumentText):
+                notices, provenance = (
+                    [*notices, *text.notices],
+                    text.provenance if provenance == Provenance() else provenance,
+                )
+        if isinstance(text := values.get("background"), DocumentText):
+            notices = [*notices, *about_background(text.notices)]
+            provenance = provenance.model_copy(update={"background_starts": text.provenance.file_starts})
+        return values | {"notices": notices, "provenance": provenance}
 
     @property
-    def job(self) -> JobName:
-        return "motion" if _clean("motion", self.motion) else "review"
+    def job(self) -> Job:
+        """The job whose input is filled in. A reply alone belongs to the first."""
+        filled = [job for job in JOBS.values() if _clean(job.subject, getattr(self, job.subject))]
+        if len(filled) > 1:
+            raise InputError(f"Both a {filled[0].subject} and a {filled[1].subject} were given. Give one of them.")
+        return next(iter(filled or JOBS.values()))
 
     def earlier(self) -> Record | None:
         if not self.revises:
@@ -76,42 +89,51 @@ class DebateInput(Checked, frozen=True):
             raise InputError(
                 "`revises` is not a debate's record. Pass the whole result of the earlier review."
             ) from None
-        if earlier.subject.job == "motion" or self.motion:
+        if not (JOBS[earlier.subject.job].has_verdict and self.job.has_verdict):
             raise InputError("Only the review of a proposal can be revised. Debate the motion afresh.")
         return earlier
 
+    def with_inherited(self) -> Self:
+        """The input, with the texts that a revision leaves out taken from the earlier review, unread parts and all."""
+        if not (earlier := self.earlier()):
+            return self
+        before, notices = earlier.subject, list(self.notices)
+        provenance, starts = self.provenance, self.provenance.background_starts
+        texts: dict[str, str | None] = {}
+        if not _clean("background", self.background):
+            texts["background"], starts = before.background, before.provenance.background_starts
+            notices += _unread_in(earlier, "background")
+        if _clean("reply", self.reply) and not _clean("proposal", self.proposal):
+            texts |= {
+                "proposal": before.text,
+                "reply": "\n".join(filter(None, [before.reply, _clean("reply", self.reply)])),
+            }
+            provenance = before.provenance
+            notices += _unread_in(earlier, "proposal")
+        provenance = provenance.model_copy(update={"background_starts": starts})
+        return self.model_copy(update={**texts, "notices": notices, "provenance": provenance})
+
     def subject(self, language: str | None) -> Subject:
-        proposal, motion = _clean("proposal", self.proposal), _clean("motion", self.motion)
-        background, reply = _clean("background", self.background), _clean("reply", self.reply)
-        provenance, notices = self.provenance or Provenance(), [one for one in self.notices if one.needs_human]
-        if earlier := self.earlier():
-            if not background:
-                background = earlier.subject.background
-                notices += _unread_in(earlier, "background")
-            if reply and not proposal:
-                provenance = earlier.subject.provenance
-                notices += _unread_in(earlier, "proposal")
-                proposal, reply = earlier.subject.text, "\n".join(filter(None, [earlier.subject.reply, reply]))
-        elif reply:
+        job, whole = self.job, self.with_inherited()
+        text, background, reply = (_clean(key, getattr(whole, key)) for key in (job.subject, "background", "reply"))
+        if reply and not self.revises:
             raise InputError("A reply answers an earlier review. Name that review with `revises` (--revises ID).")
-        if proposal and motion:
-            raise InputError("Both a proposal and a motion were given. Give one of them.")
-        if not (text := proposal or motion):
+        if not text:
             raise InputError("There is nothing to debate: the input is empty. Give the text of a proposal or a motion.")
         if (size := sum(len(part.encode()) for part in (text, background, reply) if part)) > MAX_INPUT_BYTES:
             raise InputError(
                 f"The input is {size:,} bytes and the limit is {MAX_INPUT_BYTES:,}. Review it in sections."
             )
         return Subject(
-            job=self.job,
-            title=_title(text, provenance),
+            job=job.name,
+            title=_title(text, whole.provenance),
             text=text,
             background=background,
             reply=reply,
             language=language_code(language) if language else detect_language(text),
             # A table's digest changes with its other rows, and is no part of what is debated.
-            provenance=provenance.model_copy(update={"file_digests": []}),
-            unread=list(dict.fromkeys(notices)),
+            provenance=whole.provenance.model_copy(update={"file_digests": []}),
+            unread=list(dict.fromkeys(notice for notice in whole.notices if notice.needs_human)),
         )
 
 
@@ -134,13 +156,13 @@ def _clean(name: str, text: str | None) -> str | None:
 
 
 def passages_of(subject: Subject) -> list[Passage]:
-    main = JOBS[subject.job].subject
+    main, provenance = JOBS[subject.job].subject, subject.provenance
     texts: dict[Source, str] = {
         main: subject.text,
         "background": subject.background or "",
         "reply": subject.reply or "",
     }
-    return split_passages(texts, subject.provenance.file_starts)
+    return split_passages(texts, {main: provenance.file_starts, "background": provenance.background_starts})
 
 
 def _title(text: str, provenance: Provenance) -> str:

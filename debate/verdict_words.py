@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from typing import get_args
 
 from .errors import InputError
+from .jobs import JOBS
 from .record import REFUSALS, JobName, Outcome, Verdict
 
 # The first of each is the report's own wording, and the one that an error offers.
@@ -72,11 +72,10 @@ def read_verdict(
 
     `shown` is the debate's answer, if the person had one before them. An error lists the words of `language`.
     """
-    choices = get_args(Verdict if job == "review" else Outcome)
+    choices = JOBS[job].answers
     if shown in REFUSALS and _letters(text) in map(_letters, _YES_OR_NO):
         raise InputError(f"{text!r} may answer the proposal or the debate's {shown}. Say approve, revise or reject.")
     if (verdict := _VERDICTS.get(_letters(text))) and verdict in choices:
         return verdict
     offered = [f"{_WORDS[language][code][0]} ({code})" if language in ("vi", "th") else code for code in choices]
-    subject = "proposal" if job == "review" else job
-    raise InputError(f"{text!r} is not a verdict on a {subject}. Use one of: {', '.join(offered)}.")
+    raise InputError(f"{text!r} is not a verdict on a {JOBS[job].subject}. Use one of: {', '.join(offered)}.")

@@ -13,17 +13,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from ..debate.errors import StoreError
-from ..debate.jobs import Review
-from ..debate.record import Verdict
-from ..debate.rulings import rule
+from ..debate.record import Record, Verdict
 from ..debate.settings import RoleSettings, Settings
-from ..debate.state import Debate
 from ..debate.subject import DebateInput
 from ..debate.usage import Call
 from ..evidence import library_digest
 from ..evidence.precedents import FROM_THE_STORE
 from ..graph.bindings import Models, bind
-from ..graph.single import single_review_graph
+from ..graph.builder import compile_graph
 from ..models.config.folders import data_folder
 from ..models.loop import in_thread
 from ..nodes.material import with_background
@@ -39,7 +36,7 @@ Evidence = Literal["none", "nearest", "search"]
 """What the judge gets of the library. With any, it also gets the past decisions."""
 _CHANGES: dict[Evidence, dict[str, Any]] = {
     "none": {"library": [], "precedents": None},
-    "nearest": {"search_steps": 0},
+    "nearest": {"search_steps": 0, "nearest_passages": 40},
     "search": {},
 }
 
@@ -67,6 +64,12 @@ class _Attempts:
     def keep(self, debate: str, call: Call, reply: str | None) -> None:
         self.calls[call.request, call.attempt] = call
 
+    def recall(self, debate: str, key: str) -> str | None:
+        return None
+
+    def remember(self, debate: str, key: str, text: str) -> None:
+        pass
+
 
 class SingleCall:
     """Asks the first judge's model, with the debate's rubric and checks. Every review is stored, and made once."""
@@ -75,7 +78,9 @@ class SingleCall:
         given = Run(bind(models, context))
         # The settings are resolved already, so the file's must not fill in again what was just taken out.
         config = replace(given.config, from_file=Settings(), from_environment=Settings())
-        settings = given.settings.model_copy(update=_CHANGES[evidence] | {"human_review": "never"})
+        settings = given.settings.model_copy(
+            update=_CHANGES[evidence] | {"human_review": "never", "max_rounds": 0, "judges": 1}
+        )
         self._run = Run(replace(given.bindings, settings=settings, config=config))
         self._evidence, self._folder = evidence, data_folder() / "single-calls"
         self._making = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -91,14 +96,13 @@ class SingleCall:
             if stored := await in_thread(_stored, file):
                 spent += stored.calls
                 return stored
-            with_nearest = self._evidence == "nearest" and self._run.has_library
-            graph: Any = single_review_graph(replace(self._run.bindings, journal=journal), with_nearest)
+            graph: Any = compile_graph(replace(self._run.bindings, journal=journal))
             whole = await in_thread(self._with_precedents, given)
             try:
                 state = await graph.ainvoke(whole, context=self._warmer() if sample else Settings())
             finally:
                 spent += journal.calls.values()
-            decision = _decision(Debate.model_validate(state))
+            decision = _decision(Record.model_validate(state))
             await in_thread(_store, file, decision)
             return decision
 
@@ -123,14 +127,14 @@ class SingleCall:
         return Settings(roles={"arbitrator": RoleSettings(temperature=max(own, SAMPLING_TEMPERATURE))})
 
 
-def _decision(debate: Debate) -> LoneDecision:
-    findings, _ = rule(debate, debate.judgements)
+def _decision(record: Record) -> LoneDecision:
+    assert record.decision.verdict
     return LoneDecision(
-        verdict=Review().verdict(findings),
-        cited=list(dict.fromkeys(quote.text for finding in findings for quote in finding.quotes)),
-        calls=debate.calls,
-        seconds=round(debate.clock, 3),
-        warnings=debate.warnings,
+        verdict=record.decision.verdict,
+        cited=list(dict.fromkeys(quote.text for finding in record.points for quote in finding.quotes)),
+        calls=record.calls,
+        seconds=record.usage.seconds,
+        warnings=record.warnings,
     )
 
 

@@ -10,24 +10,24 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Send
 
-from ..debate.order import due_debaters, due_judges
-from ..debate.record import Record
+from ..debate.order import due_speakers
 from ..debate.settings import Settings
 from ..debate.state import Debate
-from ..debate.subject import DebateInput
-from ..nodes.adapter import first_node, node, send_to, speaker_node
+from ..nodes.adapter import Arrival, first_node, node, send_to, speaker_node
 from ..nodes.arbitrator import arbitrator, tally
 from ..nodes.convergence import convergence
 from ..nodes.debaters import advocate, critic
 from ..nodes.human_review import human_review
 from ..nodes.intake import intake
 from ..nodes.record import record
+from ..nodes.reply import Finished, reply
 from ..nodes.research import research
 from ..nodes.run import Bindings
 from ..nodes.summarize import summarize
 from ..nodes.synthesizer import synthesizer
 from ..prompts.summaries import needs_summary
 from .bindings import Models, bind
+from .chat import Input, Output
 from .compiled import DebateGraph
 from .context import Context
 
@@ -52,8 +52,8 @@ def build_graph(
 
 
 def compile_graph(bindings: Bindings, checkpointer: Checkpointer = None) -> DebateGraph:
-    graph = StateGraph(Debate, Context, input_schema=DebateInput, output_schema=Record)
-    graph.add_node("intake", first_node(intake, bindings), input_schema=DebateInput)
+    graph = StateGraph(Debate, Context, input_schema=Input, output_schema=Output)
+    graph.add_node("intake", first_node(intake, bindings), input_schema=Arrival)
     graph.add_node("advocate", speaker_node(advocate, bindings))
     graph.add_node("critic", speaker_node(critic, bindings))
     graph.add_node("research", node(research, bindings))
@@ -64,46 +64,50 @@ def compile_graph(bindings: Bindings, checkpointer: Checkpointer = None) -> Deba
     graph.add_node("synthesizer", node(synthesizer, bindings))
     graph.add_node("record", node(record, bindings))
     graph.add_node("human_review", human_review)
+    graph.add_node("reply", reply)
 
     turns: dict[Hashable, str] = {"advocate's turn": "advocate", "critic's turn": "critic"}
+    speakers: dict[Hashable, str] = {**turns, "solo": "arbitrator"}
     graph.add_edge(START, "intake")
-    graph.add_conditional_edges("intake", to_debaters, turns)
+    graph.add_conditional_edges("intake", to_speakers, speakers)
     graph.add_edge("advocate", "convergence")
     graph.add_edge("critic", "convergence")
     graph.add_conditional_edges(
         "convergence", after_convergence, {**turns, "search": "research", "too long": "summarize", "stop": "arbitrator"}
     )
-    graph.add_conditional_edges("research", to_debaters, turns)
-    graph.add_conditional_edges("summarize", to_debaters, turns)
+    graph.add_conditional_edges("research", to_speakers, speakers)
+    graph.add_conditional_edges("summarize", to_speakers, turns)
     graph.add_edge("arbitrator", "tally")
     graph.add_conditional_edges(
-        "tally", after_tally, {"close": "arbitrator", "split": "synthesizer", "clear": "record"}
+        "tally", after_tally, {"search": "research", "close": "arbitrator", "split": "synthesizer", "clear": "record"}
     )
     graph.add_edge("synthesizer", "record")
-    graph.add_conditional_edges("record", after_record, {"ask a person": "human_review", "done": END})
+    graph.add_conditional_edges(
+        "record", after_record, {"ask a person": "human_review", "in a chat": "reply", "done": END}
+    )
     graph.add_edge("human_review", END)
+    graph.add_edge("reply", END)
     return DebateGraph.of(graph.compile(checkpointer, name="counterpoint"), bindings)
 
 
-def to_debaters(debate: Debate) -> list[Send]:
-    return send_to(debate, due_debaters(debate))
+def to_speakers(debate: Debate) -> list[Send] | Literal["search"]:
+    """A task for each speaker who is due and is not waiting for a search. Once all of them are, the search."""
+    ready = [speaker for speaker in due_speakers(debate) if not debate.queries.get(speaker.name)]
+    return send_to(debate, ready) if ready else "search"
 
 
 def after_convergence(debate: Debate) -> list[Send] | Literal["search", "too long"]:
-    if debate.stop_reason:
-        return send_to(debate, due_judges(debate))
-    due = due_debaters(debate)
-    ready = [speaker for speaker in due if not debate.queries.get(speaker.name)]
-    if not ready:
-        return "search"
-    return "too long" if ready == due and needs_summary(debate) else send_to(debate, ready)
+    is_between_turns = not debate.stop_reason and not any(debate.queries.values())
+    return "too long" if is_between_turns and needs_summary(debate) else to_speakers(debate)
 
 
-def after_tally(debate: Debate) -> list[Send] | Literal["split", "clear"]:
-    if judges := due_judges(debate):
-        return send_to(debate, judges)
+def after_tally(debate: Debate) -> list[Send] | Literal["search", "split", "clear"]:
+    if due_speakers(debate):
+        return to_speakers(debate)
     return "clear" if debate.conclusion else "split"
 
 
-def after_record(debate: Debate) -> Literal["ask a person", "done"]:
-    return "ask a person" if debate.waiting else "done"
+def after_record(state: Finished) -> Literal["ask a person", "in a chat", "done"]:
+    if state.waiting:
+        return "ask a person"
+    return "in a chat" if state.in_chat else "done"

@@ -13,12 +13,12 @@ from ..debate.settings import Settings
 from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..nodes.run import Bindings, Run
+from .chat import graph_input
 from .context import Context
+from .parent import can_pause, for_parent, from_parent, is_node, parents_settings
 
 # Sync runs use a thread for each speaker, and the default pool would make a large panel wait.
 _MAX_CONCURRENCY = 64
-# What LangGraph puts in the config of a graph that runs inside another.
-_PARENT_RUNTIME, _PARENT_CHECKPOINTER, _PARENT_TASK = "__pregel_runtime", "__pregel_checkpointer", "__pregel_task_id"
 
 
 class DebateGraph(CompiledStateGraph[Any, Any, Any, Any]):
@@ -38,46 +38,42 @@ class DebateGraph(CompiledStateGraph[Any, Any, Any, Any]):
         graph.bindings = self.bindings
         return graph
 
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        result = cast(Json, super().invoke(input, config, **options))
+        return for_parent(result) if is_node(self, config) else result
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        result = await super().ainvoke(input, config, **options)
+        return for_parent(result) if is_node(self, config) else result
+
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
         options["context"] = self._begin(config, options.get("context"))
         return super().stream(_checked_input(input, config), config, **options)
 
     def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         options["context"] = self._begin(config, options.get("context"))
-        return super().astream(_checked_input(input, config), config, **options)
+        stream: AsyncIterator[Any] = super().astream(_checked_input(input, config), config, **options)
+        # Under `astream_log`, a parent streams its nodes in place of invoking them.
+        return (for_parent(state) async for state in stream) if is_node(self, config) and len(options) == 1 else stream
 
     def _begin(self, config: RunnableConfig | None, context: Any) -> Run:
-        inherited = ensure_config(config).get("configurable", {})
+        config = ensure_config(config)
         if context is None:
-            context = _settings_in(getattr(inherited.get(_PARENT_RUNTIME), "context", None))
-        elif isinstance(context, Mapping):
+            context = parents_settings(config)
+        if isinstance(context, Mapping):
             context = Context(**cast(Json, context))
         elif not isinstance(context, Settings):
             raise InputError('The context is a dict of settings, such as {"max_rounds": 2}, or a `Settings`.')
-        own: object = cast(Any, self).checkpointer
-        can_pause = own is not False and bool(own or inherited.get(_PARENT_CHECKPOINTER))
-        return Run(self.bindings, context, can_pause)
-
-
-def _settings_in(parents_context: object) -> Settings:
-    """A parent graph's context is its own. Only a `Settings`, or a dict's keys that name settings, are meant for us."""
-    if isinstance(parents_context, Mapping):
-        return Context(**_only(cast(Json, parents_context), Context))
-    return parents_context if isinstance(parents_context, Settings) else Settings()
+        return Run(self.bindings, context, can_pause(cast(Any, self).checkpointer, config))
 
 
 def _checked_input(given: Any, config: RunnableConfig | None) -> Any:
-    """The checked input, with every key in it. As a node of a parent graph, it picks its keys from that state."""
+    """The checked input, with every key in it."""
     if given is None or isinstance(given, Command):
         return cast(Any, given)
-    if isinstance(given, DebateInput):
-        return given.model_dump()
-    if _PARENT_TASK in (config or {}).get("configurable", {}):
-        given = _only(given if hasattr(given, "keys") else getattr(given, "__dict__", {}), DebateInput)
+    given = dict(given) if isinstance(given, DebateInput) else from_parent(given, config)
     if not hasattr(given, "keys"):
         raise InputError('The input is a dict, such as {"proposal": "..."} or {"motion": "..."}.')
-    return DebateInput(**given).model_dump()
-
-
-def _only(values: Json, model: type[Context | DebateInput]) -> Json:
-    return {name: value for name, value in values.items() if name in model.model_fields}
+    checked = graph_input(given)
+    # The channel adds to what it holds, which on a used thread is the last debate's.
+    return checked | {"notices": {"__overwrite__": checked["notices"]}}

@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ..debate.request import Request
-from ..debate.state import Debate, Speaker
+from ..debate.state import Speaker
 from .dialect import Dialect
 
 T = TypeVar("T")
 
 
-def for_cache(request: Request[T], debate: Debate, speaker: Speaker, dialect: Dialect, room: int) -> Request[T]:
+def for_cache(request: Request[T], speaker: Speaker, dialect: Dialect, room: int) -> Request[T]:
     """The request as it is sent: marked only where a later call can read it, and under the debate's shared schema."""
     if dialect.cache_marks == "none" or speaker.role in ("summarizer", "synthesizer"):
         return replace(request, stable=())
@@ -19,7 +19,7 @@ def for_cache(request: Request[T], debate: Debate, speaker: Speaker, dialect: Di
     if shared and shared.size <= room:
         request = shared
     reads_alone = speaker.role == "arbitrator" and request is not shared and not dialect.shows_schema
-    if reads_alone or _opens_beside_the_writer(debate, speaker):
+    if reads_alone:
         return replace(request, stable=request.stable[:1])
     return request
 
@@ -30,9 +30,3 @@ def _under_shared_schema(request: Request[T]) -> Request[T] | None:
     own_key = next(iter(request.schema["properties"]))
     which = f'Put your JSON under "reply", in the form that begins with "{own_key}".\n\n'
     return replace(request, schema=request.shared_schema, user=request.user + which)
-
-
-def _opens_beside_the_writer(debate: Debate, speaker: Speaker) -> bool:
-    """Openings start together, so none can read what another writes. Only the first pays to write the proposal."""
-    first = next((other for other in debate.seats if other.model == speaker.model), speaker)
-    return not debate.calls and first.name != speaker.name

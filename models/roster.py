@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import get_args
 
 from langchain_core.language_models import BaseChatModel
 
@@ -12,6 +13,7 @@ from ..debate.language import tokens_per_word
 from ..debate.settings import Participant, with_both_sides
 from ..debate.state import ResolvedSettings, Speaker
 from ..debate.usage import Price, Role
+from .caller import Voice
 from .catalog import embedded_source, endpoint_for, expected_traits, own_endpoint, own_model_name
 from .config.load import Config, is_embedded
 from .endpoint import Endpoint
@@ -20,6 +22,12 @@ from .prices import own_model_price, price_of
 from .traits import own_traits
 
 Choice = str | BaseChatModel
+
+NO_MODEL = (
+    'No model is named. Choose a capable one with --model gpt-6.2-sol, `model = "gpt-6.2-sol"` in counterpoint.toml, '
+    'COUNTERPOINT_MODEL, or context={"model": "gpt-6.2-sol"} in Python. To try Counterpoint with no key, use '
+    "--model local: a small embedded model, which downloads 2 GB or more and is too weak for real decisions."
+)
 
 _REPLY_WORDS: dict[Role, int] = {"arbitrator": 1100, "summarizer": 400, "synthesizer": 500}
 _DEBATERS_TEMPERATURE = 0.4
@@ -40,7 +48,8 @@ class Roster:
 
     @property
     def debaters(self) -> dict[str, Participant]:
-        return {participant.name: participant for participant in with_both_sides(self.settings.participants or [])}
+        panel = [] if self.settings.is_solo else with_both_sides(self.settings.participants or [])
+        return {participant.name: participant for participant in panel}
 
     @property
     def roles(self) -> dict[str, Role]:
@@ -61,7 +70,9 @@ class Roster:
         chosen = self._dedicated(name, role) or self.own_models.get("default") or self.settings.model
         if not chosen and role in ("summarizer", "synthesizer"):
             return self.choice(next(name for name, role in self.roles.items() if role == "arbitrator"))
-        return self._resolved(chosen or "local")
+        if not chosen:
+            raise InputError(NO_MODEL)
+        return self._resolved(chosen)
 
     def _resolved(self, choice: Choice) -> Choice:
         return f"local:{embedded_source(choice)}" if isinstance(choice, str) and is_embedded(choice) else choice
@@ -73,6 +84,7 @@ class Roster:
 
     def choices(self) -> dict[str, Choice]:
         """For everybody who is not a function."""
+        self._check_own_models()
         return {n: self.choice(n) for n in self.roles if n not in self.debaters or not self.debaters[n].function}
 
     @property
@@ -92,9 +104,15 @@ class Roster:
     def price(self, choice: Choice) -> Price | None:
         return (price_of if isinstance(choice, str) else own_model_price)(self.config, name_of(choice))
 
+    def voice(self, speaker: Speaker) -> Voice:
+        """The speaker with its own model and the fallback. Blocks, while they start or are asked for their windows."""
+        choices = [self.choice(speaker.name), *filter(None, [self.fallback])]
+        if name_of(choices[0]) != speaker.model:
+            raise InputError(f"This debate began with {speaker.model}. Resume it with the same `models`.")
+        return Voice(speaker, [(self.endpoint(choice), self.price(choice)) for choice in choices], self.settings)
+
     def seats(self, language: str | None, connect: bool) -> list[Speaker]:
         """With `connect`, models are started and servers are asked for their windows, which blocks."""
-        self._check_own_models()
         seats, choices = list[Speaker](), self.choices()
         for name, role in self.roles.items():
             team = [other for other, its_role in self.roles.items() if its_role == role]
@@ -129,7 +147,8 @@ class Roster:
         speaker.likely_thinking = int(_LIKELY_THINKING * speaker.thinking_tokens) if traits.thinks else 0
 
     def _check_own_models(self) -> None:
-        for unknown in set(self.own_models) - {*self.roles, *self.roles.values(), "default", "fallback"}:
+        panel = [participant.name for participant in self.settings.participants or []]
+        for unknown in set(self.own_models) - {*self.roles, *panel, *get_args(Role), "default", "fallback"}:
             raise InputError(f"Nobody is called {unknown!r}. Key `models` by participant, by role or as 'default'.")
 
     @property

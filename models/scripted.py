@@ -2,13 +2,20 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
+from ..debate.jobs.job import winner
+from ..debate.ledger import GRAVITY
+from ..debate.record import VERDICTS
+from ..debate.scorecard import CLEAR_LEAD
+
+_TASK = "\n## Your task\n"
+_SURE, _DOUBT = 90, 10
 _CONCLUSION: dict[str, Any] = {
     "summary": "A scripted summary.",
     "agreements": [],
@@ -31,10 +38,32 @@ def _searches(turn: dict[str, Any], prompt: str) -> dict[str, Any] | None:
     return {"searches": queries} if queries and "\nYou may search" in prompt else None
 
 
+def _verdict_odds(reply: dict[str, Any]) -> dict[str, int]:
+    """Most on the verdict that the reply's rulings lead to, and the rest on the other side of approve-or-not."""
+    ruled = [one.get("ruling") for one in reply["rulings"]] + [one.get("remedy") for one in reply["findings"]]
+    ruled += ["rework" for one in reply.get("criteria", []) if one.get("status") == "not_met"]
+    own = max(gravity for name, gravity in GRAVITY.items() if name in ["note", *ruled]) - GRAVITY["note"]
+    return {VERDICTS[own]: _SURE, VERDICTS[(own + 2) % len(VERDICTS)]: _DOUBT}
+
+
+def _outcome_odds(reply: dict[str, Any], prompt: str) -> dict[str, int]:
+    """Most on the outcome that the reply's rulings and scores lead to."""
+    margin = sum(1 if one["point"].startswith("S") else -1 for one in reply["rulings"] if one["ruling"] == "upheld")
+    lead = (sum(reply["advocate"].values()) - sum(reply["critic"].values())) / len(_SCORES)
+    case = prompt.partition("## The critic's case\n")[2].partition("\n\n")[0]
+    is_settled = len(re.findall(r"(?m)^O", case)) == len(
+        re.findall(r"(?m)^  status: (conceded|withdrawn|agreed)", case)
+    )
+    own = winner((margin > 0) - (margin < 0) + (lead >= CLEAR_LEAD) - (lead <= -CLEAR_LEAD))
+    return (
+        {own: _SURE, "DRAW": _DOUBT} if own else {"CONSENSUS" if is_settled else "DRAW": _SURE, "OPPONENT_WINS": _DOUBT}
+    )
+
+
 class ScriptedModel(BaseChatModel):
     """Whoever has nothing scripted says nothing, and a point with no scripted ruling is dismissed.
 
-    As an evaluation's single call, it finds what `critic` opens with.
+    A judge's odds fit its rulings, unless `judgements` gives others. Reviewing solo, it finds what `critic` opens with.
 
     ScriptedModel(
         turns={"critic": [{"points": [{"claim": "No budget.", "remedy": "rework"}]}]},
@@ -68,7 +97,7 @@ class ScriptedModel(BaseChatModel):
 
     def reply_to(self, prompt: str) -> str:
         """The scripted reply to one of the graph's prompts."""
-        task = prompt.rpartition("\n## Your task\n")[2]
+        task = prompt.rpartition(_TASK)[2]
         reply: dict[str, Any] | str = _CONCLUSION
         if speaker := re.match(r'You are the [\w ]+, named (".*")\. This is round (\d+)', task):
             scripted = self.turns.get(json.loads(speaker[1]), [])[int(speaker[2]) - 1 :]
@@ -77,26 +106,28 @@ class ScriptedModel(BaseChatModel):
                 reply if isinstance(reply, str) else _searches(reply, prompt) or {"points": [], **reply, "searches": []}
             )
         elif judge := re.match(r"You are judge (\d+)", task):
-            reply = self._judgement(int(judge[1]) - 1, task)
+            reply = self._judgement(int(judge[1]) - 1, prompt)
         elif task.startswith("There is no debate"):
-            opening = [*self.turns.get("critic", []), {}][0]
-            reply = opening
+            reply = opening = [*self.turns.get("critic", []), {}][0]
             if not isinstance(opening, str):
-                reply = _searches(opening, prompt) or {"findings": opening.get("points", []), **_criteria(task)}
+                reply = _searches(opening, prompt) or self._judgement(0, prompt, opening.get("points", []))
         return reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
 
-    def _judgement(self, judge: int, task: str) -> dict[str, Any]:
+    def _judgement(self, judge: int, prompt: str, findings: Sequence[Any] = ()) -> dict[str, Any]:
         def ruling(point: str) -> dict[str, Any]:
             scripted = self.rulings.get(point, "dismissed")
             ruled = scripted if isinstance(scripted, str) else scripted[judge]
             return {"point": point, "passages": [1], "reason": f"Scripted as {ruled}.", "ruling": ruled}
 
-        ids = re.findall(r"[A-Z][\d.]+", re.findall(r"^Rule on: (.*)", task, re.MULTILINE)[-1])
-        return {
+        task = prompt.rpartition(_TASK)[2]
+        ids = re.findall(r"[A-Z][\d.]+", "".join(re.findall(r"^Rule on: (.*)", task, re.MULTILINE)[-1:]))
+        has_scores = "\nScore the advocate" in task
+        reply: dict[str, Any] = {
             "rulings": [ruling(point) for point in ids],
+            "findings": list(findings),
             **_criteria(task),
-            "advocate": _SCORES,
-            "critic": _SCORES,
+            **({"advocate": _SCORES, "critic": _SCORES} if has_scores else {}),
             "conclusion": _CONCLUSION,
             **(self.judgements[judge] if self.judgements[judge:] else {}),
         }
+        return {"odds": _outcome_odds(reply, prompt) if has_scores else _verdict_odds(reply)} | reply

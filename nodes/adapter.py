@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, TypedDict
 
 from langchain_core.runnables import RunnableLambda
 from langgraph.config import get_config
@@ -10,15 +10,20 @@ from langgraph.runtime import get_runtime
 from langgraph.types import Overwrite, Send
 from pydantic_core import to_jsonable_python
 
-from ..debate.errors import AccessError, ModelError
+from ..debate.errors import ModelError
+from ..debate.record import Subject
 from ..debate.settings import Settings
-from ..debate.state import Debate, Json, Speaker, Update
+from ..debate.state import Debate, Json, Speaker, Update, add_new
 from ..debate.subject import DebateInput
 from ..models.loop import wait_for
 from .run import Bindings, Run
 from .services import Services
 
 Node = RunnableLambda[Any, Any]
+
+_FROM_THE_THREAD = ("subject", "decision", "human_decisions", "decided")
+Arrival = TypedDict("Arrival", dict.fromkeys([*DebateInput.model_fields, *_FROM_THE_THREAD], Any))  # pyright: ignore
+"""What the first node reads: the input, and what people decided on the thread before."""
 
 _REDUCED = [name for name, field in Debate.model_fields.items() if any(map(callable, field.metadata))]
 """The channels that add a write to what they hold."""
@@ -38,13 +43,26 @@ def send_to(debate: Debate, speakers: list[Speaker]) -> list[Send]:
 def first_node(function: Callable[[DebateInput, Services], Awaitable[Json]], bindings: Bindings) -> Node:
     """The node that begins a debate. A thread may be used again, so its update replaces every channel."""
 
-    async def call(given: DebateInput) -> Json:
+    async def call(thread: Json) -> Json:
         debate_id = str(get_config().get("configurable", {}).get("debate_id") or new_id())
         services = Services(_this_run(bindings), function.__name__, debate_id)
+        given = DebateInput(**{key: thread[key] for key in DebateInput.model_fields if thread.get(key) is not None})
         state = _with_accounts(await function(given, services), services)
+        decided = _decided_on(thread)
+        own = decided.pop(Subject.model_validate(state["subject"]).proposal_id, [])
+        state |= {"human_decisions": own, "decided": decided}
         return state | {channel: Overwrite(state[channel]) for channel in _REDUCED}
 
     return _sync_and_async(function.__name__, call)
+
+
+def _decided_on(thread: Json) -> dict[str, list[Json]]:
+    """People's decisions on every proposal that this thread has debated, by its identity."""
+    decided = dict(thread.get("decided") or {})
+    if decisions := thread.get("human_decisions"):
+        saw = thread["decision"]["verdict"] if thread.get("decision") else None
+        decided[Subject.model_validate(thread["subject"]).proposal_id] = [{"saw": saw} | one for one in decisions]
+    return decided
 
 
 def node(function: Callable[[Debate, Services], Awaitable[Update]], bindings: Bindings) -> Node:
@@ -59,22 +77,21 @@ def speaker_node(function: Callable[[Debate, Speaker, Services], Awaitable[Updat
     """A node that `send_to` runs once for each speaker."""
     name = function.__name__
 
-    async def call(task: Json | Debate) -> Json:
+    async def call(task: Json) -> Json:
         debate, run = Debate.model_validate(task), _this_run(bindings)
-        # A checkpoint of format 1 leads to the judges without naming one.
-        speaker = debate.named(task["speaker"]) if isinstance(task, dict) else debate.in_role("arbitrator")[0]
+        speaker = debate.named(task["speaker"])
         if speaker.name in run.failures:
             raise run.failures.pop(speaker.name)
         services = Services(run, name, debate.id, debate)
         try:
             return _with_accounts(dict(await function(debate, speaker, services)), services)
         except ModelError as error:
-            if isinstance(error, AccessError) or run is not get_runtime(Run).context:
+            if run is not get_runtime(Run).context:
                 raise
-            # Raising now would cancel the tasks beside this one, whose calls are being paid for. The speaker is
-            # still due, so its task is sent again, and raises then. A later run finds it there, and tries it afresh.
+            # Raising now would lose the account of this task's calls, and cancel those beside it. The speaker is still
+            # due, so its task is sent again, and raises then. A later run finds it there, and tries it afresh.
             run.failures[speaker.name] = error
-            return {}
+            return _with_accounts({}, services)
 
     return _sync_and_async(name, call)
 
@@ -89,8 +106,8 @@ def _this_run(bindings: Bindings) -> Run:
 
 def _with_accounts(update: Json, services: Services) -> Json:
     accounts = services.accounts()
-    warnings = update.get("warnings", []) + accounts["warnings"]
-    return to_jsonable_python(update | accounts | {"warnings": list(dict.fromkeys(warnings))})
+    notices = to_jsonable_python(update.get("notices", []) + accounts["notices"])
+    return to_jsonable_python(update | accounts | {"notices": add_new([], notices)})
 
 
 def _sync_and_async(name: str, call: Callable[[Any], Any]) -> Node:

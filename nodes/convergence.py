@@ -3,6 +3,7 @@
 from functools import partial
 
 from ..debate.ledger import apply_turns
+from ..debate.notices import degraded
 from ..debate.order import due_debaters, next_step
 from ..debate.record import Novelty, Pair, StopReason
 from ..debate.state import Debate, Update
@@ -19,7 +20,7 @@ from ..debate.stop import (
 )
 from ..evidence.embedder import Embedder
 from ..evidence.repeats import find_repeats
-from ..prompts.forecast import limit_reached
+from ..models.forecast import limit_reached
 from .services import Services
 
 
@@ -46,7 +47,7 @@ async def convergence(debate: Debate, services: Services) -> Update:
     last_round = debate.transcript[-1].round
     services.emit("stop", reason=reason)
     if reason in ("budget", "deadline"):
-        update["warnings"] = [f"The {reason} ended the debate early, after round {last_round}."]
+        update["notices"] = [degraded(f"The {reason} ended the debate early, after round {last_round}.")]
     return update | Update(stop_reason=reason, rounds=last_round)
 
 

@@ -1,23 +1,20 @@
 """The advocate and the critic. Each task is one participant's turn, or its request for a search."""
 
 import inspect
-from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
-from ..debate.budget import OverLimit
-from ..debate.errors import InputError
+from ..debate.errors import InputError, OverLimit
+from ..debate.notices import degraded
 from ..debate.replies import InvalidReply, NewPoint, TurnReply
 from ..debate.state import Debate, Speaker, Update
 from ..debate.turns import History, check_turn, make_turn, open_moves
 from ..models.loop import in_thread
 from ..prompts.debaters import later_turn, opening
-from ..prompts.document import text_parts
-from .research import searches_allowed
 from .services import Services
-from .working import with_working
+from .speaking import read_the_text, searches_allowed
 
 
 async def advocate(debate: Debate, speaker: Speaker, services: Services) -> Update:
@@ -32,36 +29,28 @@ async def critic(debate: Debate, speaker: Speaker, services: Services) -> Update
 
 async def _take_turn(debate: Debate, speaker: Speaker, services: Services) -> Update:
     """The sides differ only in their brief and their legal moves. `convergence` applies the turn to the ledger."""
-    steps, warnings = searches_allowed(debate, speaker)
     if not speaker.model:
-        replies = [await _call_function(debate, speaker, services)]
+        replies, update = [await _call_function(debate, speaker, services)], Update()
     elif debate.rounds == 1:
-        debate, failures = await with_working(debate, speaker, services)
-        prompt = partial(opening, debate, speaker, steps=steps)
-        replies = await services.ask_in_pieces(
-            debate, speaker, debate.document, partial(text_parts, debate, prompt), prompt
-        )
-        warnings += failures + read_in_parts(speaker, replies)
+        replies, update = await read_the_text(debate, speaker, services, opening)
     else:
-        try:
-            replies = [await services.ask(debate, speaker, partial(later_turn, debate, speaker, steps=steps))]
-        except OverLimit as error:
-            warning = f"The {error.limit} cut off the turn of {speaker.name} in round {debate.rounds}."
-            return {"limits_hit": [error.limit], "warnings": [warning]}
-    if queries := [query for reply in replies for query in reply.searches or []]:
-        return {"queries": {speaker.name: queries}, "workings": debate.workings}
-    turn = make_turn(debate, speaker, replies)
+        replies, update = await _answer(debate, speaker, services)
+    if not replies:
+        return update
+    turn = make_turn(debate, speaker, cast(list[TurnReply], replies))
     services.emit("turn", turn=turn.model_dump(mode="json"))
-    return {"transcript": [turn], "workings": debate.workings, "warnings": warnings}
+    return update | Update(transcript=[turn])
 
 
-def read_in_parts(speaker: Speaker, replies: Sequence[object]) -> list[str]:
-    """A warning, if the text took several requests."""
-    warning = (
-        f"The text is too long for the model's window, so {speaker.name} read it in {len(replies)} parts. "
-        "A contradiction between distant parts may have been missed."
-    )
-    return [warning] if len(replies) > 1 else []
+async def _answer(debate: Debate, speaker: Speaker, services: Services) -> tuple[list[TurnReply], Update]:
+    """A turn after the opening, or none if the speaker asked for a search or a limit cut it off."""
+    steps, notices = searches_allowed(debate, speaker)
+    try:
+        reply = await services.ask(speaker, partial(later_turn, debate, speaker, steps=steps))
+    except OverLimit as error:
+        cut_off = degraded(f"The {error.limit} cut off the turn of {speaker.name} in round {debate.rounds}.")
+        return [], {"limits_hit": [error.limit], "notices": [cut_off]}
+    return ([], {"queries": {speaker.name: reply.searches}}) if reply.searches else ([reply], {"notices": notices})
 
 
 async def _call_function(debate: Debate, speaker: Speaker, services: Services) -> TurnReply:

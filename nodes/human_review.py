@@ -5,9 +5,9 @@ from langgraph.types import interrupt
 from ..debate.errors import InputError
 from ..debate.human import human_decision
 from ..debate.jobs import JOBS
-from ..debate.record import Record
 from ..debate.settings import Checked
 from ..debate.state import Json
+from .reply import Finished, reply
 
 
 class Answer(Checked, frozen=True):
@@ -21,7 +21,7 @@ class Answer(Checked, frozen=True):
     """Who decided."""
 
 
-def human_review(state: Record) -> Json:
+def human_review(state: Finished) -> Json:
     """Interrupt with the decision and a form, until a valid answer comes."""
     question: Json = state.model_dump(mode="json", include={"id", "decision"})
     form = Answer.model_json_schema()
@@ -36,5 +36,5 @@ def human_review(state: Record) -> Json:
         except InputError as error:
             question = question | {"error": str(error)}
         else:
-            decisions = [*state.human_decisions, decision]
-            return {"human_decisions": [one.model_dump(mode="json") for one in decisions], "waiting": False}
+            state = state.model_copy(update={"human_decisions": [*state.human_decisions, decision], "waiting": False})
+            return state.model_dump(mode="json", include={"human_decisions", "waiting"}) | reply(state)

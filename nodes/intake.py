@@ -2,20 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+
+from pydantic import TypeAdapter
 
 from ..debate.errors import InputError
 from ..debate.language import detect_language, language_name
 from ..debate.notices import Notice
+from ..debate.order import due_speakers
+from ..debate.passages import Precedent
 from ..debate.record import FORMAT_VERSION, Member
 from ..debate.revisions import carry_over, revision_of, unexplained_refusal
 from ..debate.state import Debate, Json
 from ..debate.subject import DebateInput, passages_of
+from ..models import forecast
 from ..models.loop import in_thread
 from ..models.roster import Roster, name_of
-from ..prompts import debaters, forecast, judges
+from ..prompts import debaters, judges
 from ..prompts.fit import room_of
 from .material import Material, gather_material, with_background, with_material
+from .research import look_up
 from .run import Run
 from .services import Services, too_small
 
@@ -24,6 +30,7 @@ _TRIAL_WARNING = (
     "The embedded model is for trying Counterpoint out: it is too small to judge a proposal. Choose a capable model "
     "with --model NAME (or `model` in the context), such as gpt-6.2-sol or ollama:qwen3:8b."
 )
+_OUTSET = TypeAdapter(tuple[str, list[Precedent]])
 
 
 async def intake(given: DebateInput, services: Services) -> Json:
@@ -31,25 +38,42 @@ async def intake(given: DebateInput, services: Services) -> Json:
     run = services.run
     given = await in_thread(_admitted, given, run)
     material = await services.with_embedder(lambda embedder: gather_material(given, run, embedder, services.notify))
-    debate = await in_thread(prepare, given, run, material, services.notify)
-    for warning in debate.warnings:
-        services.emit("warning", text=warning)
+
+    async def outset() -> tuple[str, list[Precedent]]:
+        return _day_of(given), material.precedents
+
+    # A new day or a new decision would change every prompt, and a resumed debate would pay for its replies again.
+    today, precedents = await services.once("outset", _OUTSET, outset)
+    debate = await in_thread(prepare, given, run, replace(material, precedents=precedents), services.notify)
+    debate.id, debate.today = services.debate_id, today
+    if debate.settings.nearest_passages and run.has_library:
+        queries = {speaker.name: [debate.subject.text] for speaker in due_speakers(debate)}
+        found = await look_up(debate, services, queries, debate.settings.nearest_passages)
+        debate = debate.model_copy(update={**found, "notices": debate.notices + found.get("notices", [])})
+    for notice in debate.notices:
+        services.emit("warning", text=notice.text)
     return {
         **dict.fromkeys([*DebateInput.model_fields, "scorecard", "usage"]),
         **debate.model_dump(mode="json"),
-        "id": services.debate_id,
         "format_version": FORMAT_VERSION,
         "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "participants": [speaker.model_dump(include=set(Member.model_fields)) for speaker in debate.seats],
-        "human_decisions": [],
-        "from_store": False,
+        "warnings": [],
         "reopens": 0,
+        "from_store": False,
     }
+
+
+def _day_of(given: DebateInput) -> str:
+    return (datetime.fromisoformat(given.as_of).date() if given.as_of else date.today()).isoformat()
 
 
 def _admitted(given: DebateInput, run: Run) -> DebateInput:
     if run.bindings.admit:
         run.bindings.admit(run.config, run.context, given)
+    run.roster.choices()  # with no model named, nothing is indexed or downloaded
+    if run.settings.is_solo and not given.job.has_verdict:
+        raise InputError(f"A {given.job.subject} needs two sides. Choose another preset than solo, or 1 round or more.")
     if run.settings.human_review != "never" and not run.can_pause:
         raise InputError(
             "`human_review` pauses the graph, which needs a checkpointer to resume. Use "
@@ -80,13 +104,13 @@ def prepare(given: DebateInput, run: Run, material: Material, notify: Callable[[
         seats=roster.seats(subject.language, connect=bool(notify)),
         passages=passages_of(subject),
     )
+    if run.settings.is_solo:
+        debate.rounds, debate.speaking, debate.stop_reason = 0, [], "solo"
+    debate.notices = list(dict.fromkeys([*_embedded_notices(debate), *given.notices, *(subject.unread or [])]))
     if earlier:
-        critics = sorted(debate.in_role("critic"), key=lambda speaker: not speaker.model)
-        debate.revision, debate.points = revision_of(earlier), carry_over(earlier, critics[0].name)
-    debate.notices = list(
-        dict.fromkeys([*_embedded_notices(debate), *given.notices, *(subject.unread or []), *material.notices])
-    )
-    debate.warnings = [notice.text for notice in debate.notices] + (unexplained_refusal(earlier) if earlier else [])
+        adopter = min(debate.in_role("critic") or debate.in_role("arbitrator"), key=lambda speaker: not speaker.model)
+        debate.revision, debate.points = revision_of(earlier), carry_over(earlier, adopter.name)
+        debate.notices += unexplained_refusal(earlier)
     debate = with_material(debate, material)
     _refuse_small_windows(debate)
     _refuse_unknown_prices(roster)
@@ -98,7 +122,7 @@ def _embedded_notices(debate: Debate) -> list[Notice]:
     if not any(speaker.is_small for speaker in debate.seats):
         return []
     foreign = {debate.subject.language, detect_language(debate.subject.text)} - {"en", None}
-    return [Notice(text=_TRIAL_WARNING)] + [
+    return [Notice(text=_TRIAL_WARNING, kind="embedded_model")] + [
         Notice(text=f"The embedded model is best at English: expect it to misread {language_name(code)}.")
         for code in sorted(filter(None, foreign))
     ]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from ..debate.notices import Notice
+from ..debate.notices import Notice, about_background, degraded
 from ..debate.passages import Passage, Precedent
 from ..debate.state import Debate
 from ..debate.subject import DebateInput
@@ -20,7 +20,7 @@ _LONGEST_PRECEDENT, _LONGEST_NOTE, _LONGEST_TITLE = 700, 1000, 200
 """In characters."""
 _MOST_TITLE_TOKENS = 3000
 _MOST_LIBRARY_NOTICES = 5
-_NO_STORE = (
+_NO_STORE = degraded(
     'No past decisions were shown: `precedents = "store"` needs a store, and a graph alone has none. Use '
     "`counterpoint.runs.run`, name a table of past decisions, or pass them as `precedents` in the input."
 )
@@ -32,20 +32,24 @@ class Material:
     precedents: list[Precedent]
     """The nearest first."""
     notices: list[Notice]
-    warnings: list[str]
 
 
 def with_background(given: DebateInput, run: Run) -> DebateInput:
     """The input, with the files of the setting `background` before its own background."""
     if not run.settings.background:
         return given
-    texts = [read_text(path) for path in run.settings.background]
-    earlier = given.earlier()
-    own = given.background or (earlier and earlier.subject.background) or ""
+    given, texts = given.with_inherited(), [read_text(path) for path in run.settings.background]
+    own = given.background or ""
     # A revision inherits the earlier background, which may have these files in it already.
-    background = "\n".join([*(text for text in texts if text not in own), own])
-    notices = [*given.notices, *(n.model_copy(update={"part": "background"}) for text in texts for n in text.notices)]
-    return given.model_copy(update={"background": background, "notices": notices})
+    shared = "".join(f"{text}\n" for text in texts if text not in own)
+    starts = [(line + shared.count("\n"), name) for line, name in given.provenance.background_starts]
+    return given.model_copy(
+        update={
+            "background": shared + own,
+            "notices": given.notices + about_background(notice for text in texts for notice in text.notices),
+            "provenance": given.provenance.model_copy(update={"background_starts": starts}),
+        }
+    )
 
 
 def gather_material(given: DebateInput, run: Run, embedder: Embedder | None, notify: Callable[[str], None]) -> Material:
@@ -58,12 +62,15 @@ def gather_material(given: DebateInput, run: Run, embedder: Embedder | None, not
         if isinstance(embedder, ProcessEmbedder):
             embedder.warm()  # it loads while the speakers write their first queries
     titles += [f"{s.get_name()}: {getattr(s, 'description', 'a searchable source')}" for s in run.bindings.sources]
-    if given.precedents is not None or not run.settings.precedents or given.job != "review":
-        return Material(titles, given.precedents or [], notices, [])
-    if run.settings.precedents == FROM_THE_STORE:
-        return Material(titles, [], notices, [_NO_STORE])
-    precedents = nearest_precedents(read_precedents(run.settings.precedents), text, given.as_of, embedder)
-    return Material(titles, precedents, notices, [])
+    if given.precedents is not None or not run.settings.precedents or not given.job.has_verdict:
+        return Material(titles, given.precedents or [], notices)
+    if run.settings.precedents != FROM_THE_STORE:
+        candidates = read_precedents(run.settings.precedents)
+    elif run.bindings.past_decisions:
+        candidates = run.bindings.past_decisions(given)
+    else:
+        return Material(titles, [], [*notices, _NO_STORE])
+    return Material(titles, nearest_precedents(candidates, text, given.as_of, embedder), notices)
 
 
 def _library_notices(notices: list[Notice]) -> list[Notice]:
@@ -84,11 +91,11 @@ def with_material(debate: Debate, material: Material) -> Debate:
     first = len(debate.passages) + 1
     precedents = [_as_passage(precedent, number) for number, precedent in enumerate(material.precedents, first)]
     fitting = take(precedents, partial(size_of, debate), PRECEDENTS_SHARE * room)
-    warnings = debate.warnings + material.warnings
+    notices = debate.notices + material.notices
     if len(fitting) < len(precedents):
-        warnings.append(f"The model's window had room for {len(fitting)} of {len(precedents)} past decisions.")
+        notices.append(degraded(f"The model's window had room for {len(fitting)} of {len(precedents)} past decisions."))
     return debate.model_copy(
-        update={"library_titles": shown, "passages": debate.passages + fitting, "warnings": warnings}
+        update={"library_titles": shown, "passages": debate.passages + fitting, "notices": notices}
     )
 
 

@@ -3,9 +3,10 @@
 from ..debate.decision import decide
 from ..debate.errors import StoreError
 from ..debate.evidence import cited_evidence
+from ..debate.human import contradicts, reopening
 from ..debate.ledger import Point
+from ..debate.notices import degraded
 from ..debate.passages import Passage
-from ..debate.record import Decision
 from ..debate.rulings import resolutions, rule
 from ..debate.scorecard import scorecard_of
 from ..debate.state import Debate, Update
@@ -15,7 +16,7 @@ from ..models.loop import in_thread
 from .convergence import measure_novelty
 from .services import Services, log
 
-_CALIBRATION_WARNING = "The calibration could not be read, so it was not applied. Run `counterpoint calibrate`."
+_NO_CALIBRATION = degraded("The calibration could not be read, so it was not applied. Run `counterpoint calibrate`.")
 
 
 async def record(debate: Debate, services: Services) -> Update:
@@ -23,27 +24,26 @@ async def record(debate: Debate, services: Services) -> Update:
     # A panel's like objections are shown together, which is worth loading the embedder for.
     objectors = {point.author for point in debate.points if point.kind == "objection"}
     update = await measure_novelty(debate, services, compare=len(objectors) > 1)
-    debate = debate.model_copy(update={**update, "warnings": debate.warnings + services.accounts()["warnings"]})
+    debate = debate.model_copy(update={**update, "notices": debate.notices + services.accounts()["notices"]})
     ruled, criteria = rule(debate, debate.judgements)
     scorecard = scorecard_of(debate, ruled)
-
-    def decision_with(warnings: list[str]) -> Decision:
-        return decide(debate.model_copy(update={"warnings": debate.warnings + warnings}), ruled, criteria, scorecard)
-
     try:
-        decision = await in_thread(with_calibration, decision_with([]), debate.setup)
+        decision = await in_thread(with_calibration, decide(debate, ruled, criteria, scorecard), debate.setup)
     except StoreError as error:
         log.warning("%s", error)  # it names the file, which is the operator's to know and not every reader's
-        update["warnings"] = [_CALIBRATION_WARNING]
-        decision = decision_with([_CALIBRATION_WARNING])
-    policy = debate.settings.human_review
+        debate.notices.append(_NO_CALIBRATION)
+        decision = decide(debate, ruled, criteria, scorecard)
+    is_reopened = contradicts(decision.verdict, debate.human_decisions)
+    is_needed = is_reopened or (decision.needs_human and not debate.human_decisions)
     return update | Update(
+        warnings=list(dict.fromkeys(notice.text for notice in debate.notices)),
         points=ruled,
         passages=_without_unused_neighbours(debate, ruled),
         criteria=criteria,
         scorecard=scorecard,
-        decision=decision,
-        waiting=policy == "always" or (policy == "when_needed" and decision.needs_human),
+        decision=reopening(decision) if is_reopened else decision,
+        reopens=len(debate.human_decisions) if is_reopened else 0,
+        waiting={"never": False, "when_needed": is_needed, "always": True}[debate.settings.human_review],
         revision=debate.revision and debate.revision.model_copy(update={"resolutions": resolutions(ruled)}),
         usage=usage_of(debate.calls, debate.clock + services.seconds),
     )

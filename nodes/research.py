@@ -1,18 +1,23 @@
 """Runs the searches that speakers asked for, and numbers what they find so that it can be cited."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import product
 
+from pydantic import TypeAdapter
+
 from ..debate.errors import InputError
-from ..debate.evidence import PASSAGES_PER_QUERY, steps_left, steps_taken
+from ..debate.evidence import PASSAGES_PER_QUERY, steps_taken
+from ..debate.notices import Notice, degraded
 from ..debate.passages import Passage
 from ..debate.record import Search
-from ..debate.state import Debate, Speaker, Update
+from ..debate.state import Debate, Update
 from ..evidence import Found, SourceError, open_library, search_source
 from ..evidence.embedder import Embedder
 from ..models.loop import all_of, in_thread
-from ..prompts.forecast import limit_on_searching
 from .services import Services
+
+_RESULTS = TypeAdapter(list[Found])
 
 
 async def research(debate: Debate, services: Services) -> Update:
@@ -20,19 +25,11 @@ async def research(debate: Debate, services: Services) -> Update:
     return await look_up(debate, services, debate.queries, PASSAGES_PER_QUERY)
 
 
-def searches_allowed(debate: Debate, speaker: Speaker) -> tuple[int, list[str]]:
-    """How many more times the speaker may search in this turn, and a warning if a limit took that away."""
-    steps = steps_left(debate, speaker) if speaker.model else 0
-    if steps and (limit := limit_on_searching(debate)):
-        return 0, [f"The {limit} left {speaker.name} no room to search in round {debate.rounds}."]
-    return steps, []
-
-
 async def look_up(debate: Debate, services: Services, queries: Mapping[str, Sequence[str]], top: int) -> Update:
     """The update that adds these speakers' searches, and the `top` passages of each from each source."""
     asked = [(speaker, query) for speaker in debate.seats for query in dict.fromkeys(queries.get(speaker.name, ()))]
     results = await _search(services, list(dict.fromkeys(query for _, query in asked)), top)
-    passages, searches, warnings = list(debate.passages), list(debate.searches), list[str]()
+    passages, searches, notices = list(debate.passages), list(debate.searches), list[Notice]()
     known = {(p.file, p.heading, p.text): p.number for p in passages if p.source == "library"}
     for speaker, query in asked:
         found = [result for result in results[query] if isinstance(result, Found)]
@@ -44,13 +41,13 @@ async def look_up(debate: Debate, services: Services, queries: Mapping[str, Sequ
         numbers = list(dict.fromkeys(known[one.source, one.heading, one.text] for one in found))
         when = {"round": debate.rounds, "step": debate.step, "number": steps_taken(debate, speaker) + 1}
         searches.append(Search(speaker=speaker.name, **when, query=query, passages=numbers, failed=bool(failures)))
-        warnings += failures
+        notices += map(degraded, failures)
         services.emit("search", speaker=speaker.name, query=query, found=len(numbers))
     return {
         "passages": passages,
         "searches": searches,
         "queries": {name: [] for name in queries},
-        "warnings": warnings,
+        "notices": notices,
     }
 
 
@@ -66,7 +63,8 @@ async def _search(services: Services, queries: Sequence[str], top: int) -> dict[
 
     async def search_outside(source: int, query: str) -> Sequence[Found | SourceError]:
         try:
-            return await search_source(run.bindings.sources[source], query, top)
+            work = partial(search_source, run.bindings.sources[source], query, top)
+            return await services.once(f"source {source}: {query}", _RESULTS, work)
         except SourceError as error:
             return [error]
 

@@ -10,6 +10,7 @@ from langchain_core.runnables import Runnable
 
 from ..debate.errors import ModelError
 from ..debate.jobs import JOBS
+from ..debate.passages import Precedent
 from ..debate.record import JobName
 from ..debate.settings import Settings
 from ..debate.state import ResolvedSettings
@@ -32,6 +33,8 @@ class Bindings:
     config: Config | None = None
     """The operator's configuration, if it has been read already. Otherwise each run reads it."""
     journal: Journal | None = None
+    past_decisions: Callable[[DebateInput], list[Precedent]] | None = None
+    """A store's decisions, oldest first, for `precedents = "store"`."""
     admit: Callable[[Config, Settings, DebateInput], object] | None = None
     """A server's check of a caller's settings and input, which may have come with different runs."""
 

@@ -4,24 +4,27 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from langgraph.config import get_stream_writer
+from pydantic import TypeAdapter
 
-from ..debate.errors import InputError, ModelError
+from ..debate.errors import ModelError
+from ..debate.notices import Notice, degraded
 from ..debate.request import Request
 from ..debate.state import Debate, Json, Speaker
 from ..evidence.embedder import Embedder
 from ..evidence.retrieval import nearest_passages
-from ..models.caller import Caller, Overflow
+from ..models.budget import Budget
+from ..models.caller import Overflow, Voice, ask
+from ..models.forecast import budget_for, seconds_to_spare
 from ..models.loop import all_of, in_thread
-from ..models.roster import name_of
 from ..prompts.fit import Room
-from ..prompts.forecast import allowance, seconds_to_spare
 from .run import Run
 
 T = TypeVar("T")
@@ -32,10 +35,14 @@ log.addHandler(logging.NullHandler())
 
 _EMBEDDERS_SHARE = 0.5
 """Of the time that a deadline leaves, how long the embedder is waited for."""
-_EXCERPT_WARNING = (
+_EXCERPT = degraded(
     "The text is too long for the model's window, so later turns and rulings saw its outline and the passages that "
     "bear on each point. A contradiction between distant parts may have been missed."
 )
+
+
+class TooLarge(ModelError):
+    """A prompt does not fit the speaker's window."""
 
 
 class Services:
@@ -45,49 +52,52 @@ class Services:
         self.run, self.debate_id, self.started = run, debate_id, time.monotonic()
         self._node, self._debate = node, debate
         self._write, self._variables = get_stream_writer(), copy_context()
-        self._callers: dict[str, Caller] = {}
-        self._warnings: list[str] = []
+        self._speaking: tuple[Voice, Budget] | None = None
+        self._notices: list[Notice] = []
         self._embedder_failed = bool(debate and debate.embedder_failed)
         self._retrieving = asyncio.Lock()
 
-    async def ask(self, debate: Debate, speaker: Speaker, prompt: Callable[[Room], Request[T]]) -> T:
+    async def ask(self, speaker: Speaker, prompt: Callable[[Room], Request[T]]) -> T:
         """Send the prompt to the speaker's model, and return its checked reply. Retries are in `models/caller.py`."""
-        [reply] = await self.ask_in_pieces(debate, speaker, [None], lambda _, one: [one], lambda room, _: prompt(room))
-        return reply
+        while True:
+            with suppress(Overflow):  # the window proved smaller, so the prompt is made again
+                return await self._ask_once(speaker, prompt)
 
     async def ask_in_pieces(
         self,
-        debate: Debate,
         speaker: Speaker,
         items: Sequence[Item],
         split: Callable[[Room, Sequence[Item]], Sequence[Sequence[Item]]],
         prompt: Callable[[Room, Sequence[Item]], Request[T]],
-    ) -> list[T]:
-        """Ask about every item, in as many requests as the window needs, and split again if it proves smaller."""
-        caller = self._callers.get(speaker.name) or await in_thread(self._connect, debate, speaker)
+    ) -> list[tuple[Sequence[Item], T]]:
+        """Ask about every item, in as many requests as the window needs. Returns each piece with its reply."""
+        voice, _ = await self._voice(speaker)
 
-        def room() -> Room:
-            return Room(caller.room, caller.reply_room)
-
-        async def ask_about(piece: Sequence[Item]) -> list[T]:
-            request = prompt(room(), piece)
-            if request.topics is not None:
-                nearby = await self._nearby(debate, request.topics)
-                request = prompt(replace(room(), nearby=nearby), piece)
-            if request.size <= caller.room:
-                try:
-                    return [await caller.ask(request)]
-                except Overflow:
-                    return await ask_about_all(split(room(), piece))
-            if len(piece) <= 1:
-                raise ModelError(too_small(speaker, caller.window))
-            smaller, half = split(room(), piece), len(piece) // 2
+        async def ask_about(piece: Sequence[Item]) -> list[tuple[Sequence[Item], T]]:
+            try:
+                return [(piece, await self._ask_once(speaker, lambda room: prompt(room, piece)))]
+            except Overflow:
+                return await ask_about_all(split(_room_of(voice), piece))
+            except TooLarge:
+                if len(piece) <= 1:
+                    raise
+            smaller, half = split(_room_of(voice), piece), len(piece) // 2
             return await ask_about_all(smaller if len(smaller) > 1 else [piece[:half], piece[half:]])
 
-        async def ask_about_all(pieces: Sequence[Sequence[Item]]) -> list[T]:
-            return [reply for replies in await all_of(map(ask_about, pieces)) for reply in replies]
+        async def ask_about_all(pieces: Sequence[Sequence[Item]]) -> list[tuple[Sequence[Item], T]]:
+            return [answer for answers in await all_of(map(ask_about, pieces)) for answer in answers]
 
-        return await ask_about_all(split(room(), items))
+        return await ask_about_all(split(_room_of(voice), items))
+
+    async def once(self, key: str, kind: TypeAdapter[T], work: Callable[[], Awaitable[T]]) -> T:
+        """The result of work that could come out otherwise another time. A resumed debate gets the first one."""
+        if not (journal := self.run.bindings.journal):
+            return await work()
+        if kept := await in_thread(journal.recall, self.debate_id, key):
+            return kind.validate_json(kept)
+        result = await work()
+        await in_thread(journal.remember, self.debate_id, key, kind.dump_json(result).decode())
+        return result
 
     async def with_embedder(self, work: Callable[[Embedder | None], T]) -> T:
         """Do blocking work with the embedder. If that is off, fails or is too slow for the deadline, do it without."""
@@ -103,7 +113,7 @@ class Services:
             except TimeoutError:
                 cause = "The embedder was too slow for the deadline."
             self._embedder_failed = True
-            self._warnings.append(f"{cause} Repeats went unnoticed, and any search went by wording alone.")
+            self._notices.append(degraded(f"{cause} Repeats went unnoticed, and any search went by wording alone."))
         return await in_thread(work, None)
 
     def emit(self, event: str, /, **fields: Any) -> None:
@@ -127,37 +137,53 @@ class Services:
 
     def accounts(self) -> Json:
         """What this node's calls add to the state, beside its own update."""
-        callers = self._callers.values()
+        voices = [self._speaking[0]] if self._speaking else []
+        replayed = sum(voice.replayed_seconds for voice in voices)
         return {
-            "calls": [call for caller in callers for call in sorted(caller.calls, key=lambda call: call.request)],
-            "warnings": self._warnings + [warning for caller in callers for warning in caller.warnings],
+            "calls": [call for voice in voices for call in sorted(voice.calls, key=lambda call: call.request)],
+            "notices": self._notices + [notice for voice in voices for notice in voice.notices],
             "embedder_failed": self._embedder_failed,
-            "clock": (self._debate.clock if self._debate else 0) + self.seconds,
+            "clock": (self._debate.clock if self._debate else 0) + self.seconds + replayed,
         }
 
-    def _connect(self, debate: Debate, speaker: Speaker) -> Caller:
-        roster = replace(self.run.roster, settings=debate.settings, notify=self.notify)
-        choices = [roster.choice(speaker.name), *filter(None, [roster.fallback])]
-        if name_of(choices[0]) != speaker.model:
-            raise InputError(f"This debate began with {speaker.model}. Resume it with the same `models`.")
-        # A resumed debate keeps its settings, but patience may have been raised since it failed.
-        patience = {"timeout": self.run.settings.timeout, "retries": self.run.settings.retries}
-        self._callers[speaker.name] = Caller(
-            debate.model_copy(update={"settings": debate.settings.model_copy(update=patience)}),
-            speaker,
-            [(roster.endpoint(choice), roster.price(choice)) for choice in choices],
-            allowance(debate, speaker, self.started),
-            self.run.bindings.journal,
-            partial(self.report, speaker),
-        )
-        return self._callers[speaker.name]
+    async def _ask_once(self, speaker: Speaker, prompt: Callable[[Room], Request[T]]) -> T:
+        voice, budget = await self._voice(speaker)
+        request = prompt(_room_of(voice))
+        if request.topics is not None:
+            nearby = await self._nearby(request.topics)
+            request = prompt(replace(_room_of(voice), nearby=nearby))
+        if request.size > voice.room:
+            raise TooLarge(too_small(speaker, voice.window))
+        return await ask(voice, request, budget)
 
-    async def _nearby(self, debate: Debate, topics: Sequence[str]) -> dict[str, list[int]]:
+    async def _voice(self, speaker: Speaker) -> tuple[Voice, Budget]:
+        """A run of a node has one speaker, who is connected on first use."""
+        self._speaking = self._speaking or await in_thread(self._connect, speaker)
+        return self._speaking
+
+    def _connect(self, speaker: Speaker) -> tuple[Voice, Budget]:
+        debate, run = self._debate, self.run
+        assert debate
+        budget = budget_for(debate, speaker)
+        # A resumed debate keeps its settings, but patience may have been raised since it failed.
+        settings = debate.settings.model_copy(update={"timeout": run.settings.timeout, "retries": run.settings.retries})
+        voice = replace(run.roster, settings=settings, notify=self.notify).voice(speaker)
+        report = partial(self.report, speaker)
+        return replace(
+            voice, run_id=debate.id, journal=run.bindings.journal, report=report, earlier=debate.calls
+        ), budget
+
+    async def _nearby(self, topics: Sequence[str]) -> dict[str, list[int]]:
         """For a text too long to show whole, the passages nearest to each topic."""
-        self._warnings.append(_EXCERPT_WARNING)
-        texts = [passage.text for passage in debate.document]
+        self._notices.append(_EXCERPT)
+        assert self._debate
+        texts = [passage.text for passage in self._debate.document]
         async with self._retrieving:  # so that parallel pieces do not each embed the whole text
             return await self.with_embedder(partial(nearest_passages, texts, topics)) if topics else {}
+
+
+def _room_of(voice: Voice) -> Room:
+    return Room(voice.room, voice.reply_room)
 
 
 def too_small(speaker: Speaker, window: int) -> str:

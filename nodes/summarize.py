@@ -3,6 +3,7 @@
 from functools import partial
 
 from ..debate.errors import ModelError
+from ..debate.notices import degraded
 from ..debate.record import Memory
 from ..debate.state import Debate, Update
 from ..prompts.summaries import foldable_turns, summary
@@ -16,8 +17,8 @@ async def summarize(debate: Debate, services: Services) -> Update:
     try:
         while waiting:
             prompt = partial(summary, debate.model_copy(update={"memory": memory}), writer, turns=waiting)
-            memory.summary, folded = await services.ask(debate, writer, prompt)
+            memory.summary, folded = await services.ask(writer, prompt)
             waiting = waiting[folded:]
     except ModelError as error:
-        return {"warnings": [f"Old rounds were left out of prompts, not summarized; the ledger has them. {error}"]}
+        return {"notices": [degraded(f"Old rounds were left out of prompts, not summarized. {error}")]}
     return {"memory": memory}

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from ..debate.budget import OverLimit
-from ..debate.errors import AccessError, ModelError
+from ..debate.errors import AccessError, ModelError, OverLimit
+from ..debate.notices import degraded
 from ..debate.replies import Conclusion
 from ..debate.rulings import deciding_points, rule
 from ..debate.scorecard import answer_of
@@ -20,7 +20,7 @@ async def synthesizer(debate: Debate, services: Services) -> Update:
     ruled, answer = rule(debate, debate.judgements)[0], answer_of(debate, debate.judgements)
     try:
         prompt = partial(synthesis, debate, writer, ruled=ruled, answer=answer)
-        return {"conclusion": await services.ask(debate, writer, prompt)}
+        return {"conclusion": await services.ask(writer, prompt)}
     except AccessError:
         raise
     except ModelError as error:
@@ -29,5 +29,5 @@ async def synthesizer(debate: Debate, services: Services) -> Update:
         summary = " ".join([f"{answer}.", *reasons])
         return {
             "conclusion": Conclusion(summary=summary, agreements=[], disagreements=[], recommendations=[]),
-            "warnings": [f"No conclusion was written, so the summary quotes the rulings. {cause}"],
+            "notices": [degraded(f"No conclusion was written, so the summary quotes the rulings. {cause}")],
         }

@@ -76,6 +76,11 @@ def history(debate: Debate, turns: Sequence[Turn]) -> str:
     return section("Summary of earlier rounds", summary) + section("Debate", (turn_lines(debate, t) for t in turns))
 
 
+def carried_objections(debate: Debate) -> str:
+    carried = (claim_line(debate, point) for point in debate.points if point.carried_from)
+    return section("Objections from the review of an earlier version", carried)
+
+
 def persons_reason(debate: Debate, points: Sequence[Point]) -> str:
     """Says which of these points, if any, is the reason that a person gave on the earlier version."""
     return " ".join(text(debate, "from_person", id=point.id) for point in points if point.carried_from == FROM_PERSON)
@@ -108,12 +113,9 @@ def _turn(
     name = f"passages {part[0].number}-{part[-1].number}" if part else "turn"
     if taken := steps_taken(debate, speaker):
         name += f" after search {taken}"
-    carried = (claim_line(debate, point) for point in debate.points if point.carried_from)
-    earlier = section("Objections from the review of an earlier version", carried)
     schema = schemas_for(debate, speaker, part).turn(moves, can_search(debate), steps > 0)
-    return request(
-        debate, speaker, name, start, earlier + said + _task(debate, speaker, moves, steps, part), schema, read
-    )
+    rest = carried_objections(debate) + said + _task(debate, speaker, moves, steps, part)
+    return request(debate, speaker, name, start, rest, schema, read)
 
 
 def _task(debate: Debate, speaker: Speaker, moves: Moves, steps: int, part: Sequence[Passage]) -> str:

@@ -1,6 +1,6 @@
 """The start of every prompt: what the team shares, then the proposal, whole, in parts or as an excerpt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, groupby
@@ -41,23 +41,31 @@ class Preamble:
 def request(
     debate: Debate, speaker: Speaker, name: str, start: Preamble, rest: str, schema: Schema, read: Callable[[Any], T]
 ) -> Request[T]:
+    stable = tuple(accumulate(map(len, start.stable)))
     return Request(
-        name=name,
+        name=f"step {debate.step}, {name}",
+        round=debate.rounds,
         system=rules(debate),
         user="".join(start.stable) + start.varying + rest,
         schema=schema,
         read=read,
         narrow=speaker.narrow,
-        stable=tuple(accumulate(map(len, start.stable))),
+        stable=stable[:1] if _opens_beside_the_writer(debate, speaker) else stable,
         shared_schema=_shared_schema(debate, speaker, schema),
         topics=start.topics,
     )
 
 
+def _opens_beside_the_writer(debate: Debate, speaker: Speaker) -> bool:
+    """Openings start together, so none can read what another caches. Only the first pays to write the proposal."""
+    first = next((other for other in debate.seats if other.model == speaker.model), speaker)
+    return not debate.calls and first.name != speaker.name
+
+
 def _shared_schema(debate: Debate, speaker: Speaker, own: Schema) -> Schema | None:
     """The schema that debaters and judges can share, if this is a turn or a whole judgement and they share a model."""
     debaters, judges = debate.in_role("advocate", "critic"), debate.in_role("arbitrator")
-    if speaker.narrow or not speaker.model == debaters[0].model == judges[0].model:
+    if speaker.narrow or not debaters or not speaker.model == debaters[0].model == judges[0].model:
         return None
     schemas, criteria, has_library = schemas_for(debate, speaker), len(debate.settings.criteria), can_search(debate)
     forms = [
@@ -73,13 +81,24 @@ def size_of(debate: Debate, passage: Passage) -> int:
 
 def _show(debate: Debate, passages: Sequence[Passage], note: str = "") -> str:
     by_source = groupby(passages, lambda passage: passage.source)
-    return "".join(section(_TITLES[source] + note, map(partial(passage_line, debate), ps)) for source, ps in by_source)
+    return "".join(section(_TITLES[source] + note, _by_file(debate, own)) for source, own in by_source)
+
+
+def _by_file(debate: Debate, passages: Iterable[Passage]) -> Iterator[str]:
+    for file, own in groupby(passages, lambda passage: passage.file):
+        if file:
+            yield f"In the file {quoted(file)}:"
+        yield from (passage_line(debate, passage) for passage in own)
 
 
 def _team_context(debate: Debate) -> str:
     criteria = (f"{number}. {quoted(criterion)}" for number, criterion in enumerate(debate.settings.criteria, 1))
     titles = section("The library", map(quoted, debate.library_titles), text(debate, "library"))
     return section("The team's criteria", criteria) + titles
+
+
+def _today(debate: Debate) -> str:
+    return section("The date", [text(debate, "today", date=debate.today)] if debate.today else [])
 
 
 def _past_decisions(debate: Debate) -> str:
@@ -93,12 +112,13 @@ def _past_decisions(debate: Debate) -> str:
 def whole_text(debate: Debate) -> Preamble:
     background = [passage for passage in debate.document if passage.source == "background"]
     own = [passage for passage in debate.document if passage.source != "background"]
-    return Preamble((_team_context(debate) + _show(debate, background), _show(debate, own) + _past_decisions(debate)))
+    teams = _team_context(debate) + _show(debate, background)
+    return Preamble((teams, _today(debate) + _show(debate, own) + _past_decisions(debate)))
 
 
 def no_text(debate: Debate) -> Preamble:
     """All that a prompt starts with but the text, to measure the room that is left for it."""
-    return Preamble((_team_context(debate),), _past_decisions(debate))
+    return Preamble((_team_context(debate),), _today(debate) + _past_decisions(debate))
 
 
 def part_of_text(debate: Debate, part: Sequence[Passage], room: Room) -> Preamble:
@@ -106,7 +126,7 @@ def part_of_text(debate: Debate, part: Sequence[Passage], room: Room) -> Preambl
     if len(part) == len(debate.document):
         return whole_text(debate)
     lines = (passage_line(debate, passage) for passage in _outline(debate, OUTLINE_SHARE * room.prompt))
-    shared = section("Outline of the whole text", lines) + _past_decisions(debate)
+    shared = _today(debate) + section("Outline of the whole text", lines) + _past_decisions(debate)
     return Preamble((_team_context(debate), shared), _show(debate, part, " (part)"))
 
 

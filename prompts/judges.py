@@ -1,6 +1,7 @@
 """The judges' and the synthesizer's prompts. They show sides, never names or models."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from ..debate.evidence import citable, cited_by
@@ -91,15 +92,8 @@ def _judgement(
 ) -> Request[Judgement]:
     number, everything = debate.in_role("arbitrator").index(speaker), debate.to_rule_on()
     is_whole = len(batch) == len(everything)
-    writes = number == 0 and is_whole and not debate.named("synthesizer").own_model
+    writes = is_whole and writes_conclusion(debate, speaker)
     criteria = len(debate.settings.criteria) if batch[:1] == everything[:1] else 0
-
-    def read(decoded: Any) -> Judgement:
-        reply = read_reply(Judgement, decoded, debate.labels)
-        reply = check_judgement(debate, reply, batch, criteria, citable(debate, speaker))
-        if writes and not reply.conclusion:
-            raise InvalidReply("the conclusion is missing")
-        return reply if writes else reply.model_copy(update={"conclusion": None})
 
     def case(side: str) -> str:
         nothing = "(none shown)" if any(point.side == side for point in debate.points) else "(no points)"
@@ -111,18 +105,35 @@ def _judgement(
         f"You are judge {number + 1}.",
         brief(debate, "arbitrator"),
         text(debate, "rule", ids=", ".join(point.id for point in batch) or "(nothing)"),
+        text(debate, "findings") if debate.job.remedies else "",
         text(debate, "action") if debate.job.remedies else "",
         text(debate, "rule_carried") if any(point.carried_from for point in batch) else "",
         persons_reason(debate, batch),
         text(debate, "rule_criteria", count=criteria) if criteria else "",
-        text(debate, "scores"),
+        text(debate, "scores") if debate.job.scores_sides else "",
         text(debate, "odds"),
         text(debate, "conclusion") if writes else "",
         working_task(debate, speaker, "judge"),
     ]
     name = "rulings" if is_whole or not batch else f"rulings {batch[0].id}-{batch[-1].id}"
     schema = schemas_for(debate, speaker).judgement(batch, criteria, writes)
+    read = partial(read_judgement, debate, speaker, batch, criteria, writes)
     return request(debate, speaker, name, start, evidence + cases + section("Your task", task), schema, read)
+
+
+def writes_conclusion(debate: Debate, judge: Speaker) -> bool:
+    """Whether this judge, if it sees the whole case, also explains it."""
+    return judge == debate.in_role("arbitrator")[0] and not debate.named("synthesizer").own_model
+
+
+def read_judgement(
+    debate: Debate, judge: Speaker, batch: Sequence[Point], criteria: int, writes: bool, decoded: Any
+) -> Judgement:
+    reply = read_reply(Judgement, decoded, debate.labels)
+    reply = check_judgement(debate, reply, batch, criteria, citable(debate, judge))
+    if writes and not reply.conclusion:
+        raise InvalidReply("the conclusion is missing")
+    return reply if writes else reply.model_copy(update={"conclusion": None})
 
 
 def synthesis(debate: Debate, speaker: Speaker, room: Room, ruled: Sequence[Point], answer: str) -> Request[Conclusion]:

@@ -50,8 +50,7 @@ class ReplySchemas:
             rulings=self.rulings(batch),
             **({"findings": self.findings()} if self.job.remedies else {}),
             **({"criteria": self.criteria(criteria)} if criteria else {}),
-            advocate=scores,
-            critic=scores,
+            **({"advocate": scores, "critic": scores} if self.job.scores_sides else {}),
             **self.odds(),
             **({"conclusion": self.conclusion()} if writes else {}),
         )
@@ -61,10 +60,6 @@ class ReplySchemas:
         judgement = self.judgement([], criteria, writes=False)["properties"]
         either = [self.turn({}, has_library, True), object_of(**judgement, conclusion=optional(self.conclusion()))]
         return object_of(reply={"anyOf": either})
-
-    def lone_review(self, criteria: int, has_library: bool, may_search: bool) -> Schema:
-        found = {"criteria": self.criteria(criteria)} if criteria else {}
-        return object_of(**self.searches(has_library, may_search), findings=self.findings(), **found, **self.odds())
 
     def conclusion(self) -> Schema:
         items = self.few(self.text())

@@ -32,7 +32,8 @@ def needs_working(debate: Debate, speaker: Speaker) -> bool:
 
 def working_request(debate: Debate) -> Request[str]:
     """Shows the proposal alone, since rules and roles only distract a small model from the sums."""
-    return Request("working", WORKING_TEXTS["ask"], _proposal(debate), {}, str, narrow=True, pattern=_ANY_SHORT_TEXT)
+    system, user = WORKING_TEXTS["ask"], _proposal(debate)
+    return Request("working", system, user, {}, str, debate.rounds, narrow=True, pattern=_ANY_SHORT_TEXT)
 
 
 def finding_request(debate: Debate, speaker: Speaker, steps: str) -> Request[Working]:
@@ -42,7 +43,7 @@ def finding_request(debate: Debate, speaker: Speaker, steps: str) -> Request[Wor
     sentence = schemas_for(debate, speaker, words=_SENTENCE_WORDS).text()
     # Given one field for both, a small model often leaves the amounts out.
     schema = object_of(result=sentence, comparison=sentence, claim=one_of(["correct", "incorrect"]))
-    return Request("finding", WORKING_TEXTS["ask"], user, schema, Working.model_validate, narrow=True)
+    return Request("finding", WORKING_TEXTS["ask"], user, schema, Working.model_validate, debate.rounds, narrow=True)
 
 
 def working_task(debate: Debate, speaker: Speaker, reader: str) -> str:

@@ -12,11 +12,11 @@ from typing import Any
 
 from langchain_core.embeddings import Embeddings
 
-from ..debate.budget import BatchCap, HeldBack
-from ..debate.errors import AccessError, CounterpointError, InputError, ModelError, StoreError
+from ..debate.errors import AccessError, CounterpointError, HeldBack, InputError, ModelError, StoreError
 from ..documents import Proposal
 from ..documents.proposals import Proposals
 from ..graph.bindings import Models
+from ..models.budget import Budget
 from ..models.loop import in_thread, wait_for
 from .batch_folder import BatchFolder, outputs_in
 from .debate_queue import DebateQueue
@@ -72,7 +72,8 @@ class Batch:
     ) -> None:
         if max_cost is not None and not max_cost > 0:
             raise InputError("A batch's cost cap must be above 0.")
-        self.totals, budget = BatchTotals(), BatchCap(max_cost) if max_cost else None
+        stopped = "The batch's cap stopped this debate. Run the batch again to resume it."
+        self.totals, budget = BatchTotals(), Budget(cost=max_cost, held_back=stopped) if max_cost else None
         self._queue, self._folder = DebateQueue(runner, concurrency, lambda: budget), folder
         self._on_result, self._on_event, self._begun = on_result, on_event, begun
         runner.kept = begun.ids

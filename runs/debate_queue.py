@@ -5,9 +5,9 @@ import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..debate.budget import BatchCap
 from ..debate.errors import CounterpointError, InputError
 from ..debate.state import Json
+from ..models.budget import Budget
 from ..models.loop import in_thread
 from .protocols import OnEvent, Origin, Runner
 
@@ -27,7 +27,7 @@ class DebateQueue:
     `budget` gives what the calls of a debate that starts now reserve against, if anything.
     """
 
-    def __init__(self, runner: Runner, concurrency: int | None, budget: Callable[[], BatchCap | None]) -> None:
+    def __init__(self, runner: Runner, concurrency: int | None, budget: Callable[[], Budget | None]) -> None:
         if concurrency is not None and concurrency < 1:
             raise InputError("The concurrency must be 1 or more.")
         self.runner, self._budget = runner, budget
@@ -51,7 +51,7 @@ class DebateQueue:
                 raise Crash(f"An unexpected error ({type(error).__name__}). --log FILE records more.") from error
 
     async def _hold_under(
-        self, budget: BatchCap, given: Mapping[str, Any], origin: Origin | None, on_event: OnEvent
+        self, budget: Budget, given: Mapping[str, Any], origin: Origin | None, on_event: OnEvent
     ) -> Json:
         """The budget itself keeps the cap. Waiting here only spares it from being spent on many half debates."""
         ticket = object()

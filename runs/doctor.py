@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from ..debate.budget import Allowance
 from ..debate.errors import CounterpointError, InputError
 from ..debate.request import Request
 from ..debate.settings import Settings
 from ..debate.subject import DebateInput
 from ..graph.bindings import as_settings
-from ..models.caller import Caller, Overflow
+from ..models.budget import Budget
+from ..models.caller import Overflow, Voice, ask
 from ..models.config.folders import data_folder
 from ..models.loop import in_thread
 from ..models.roster import Roster, name_of
@@ -103,16 +103,16 @@ def _check_settings(roster: Roster) -> Check:
 async def _check_model(roster: Roster, model: str, users: list[str]) -> Check:
     name = f"{model} ({', '.join(users)})"
     try:
-        caller = await in_thread(_caller_for, roster, model, users[0])
-        await caller.ask(_REQUEST)
+        voice = await in_thread(_voice_for, roster, model, users[0])
+        await ask(voice, _REQUEST, Budget())
     except Overflow:
         return Check(name=name, ok=False, detail="Even a one-line prompt did not fit. Raise its window.", exit_code=2)
     except CounterpointError as error:
         return Check(name=name, ok=False, detail=str(error), exit_code=2 if isinstance(error, InputError) else 3)
-    return _findings(name, caller)
+    return _findings(name, voice)
 
 
-def _caller_for(roster: Roster, model: str, user: str) -> Caller:
+def _voice_for(roster: Roster, model: str, user: str) -> Voice:
     """For this model alone, so that one that cannot be reached hides nothing about the others."""
     role = roster.roles.get(user, "critic")
     own = roster.settings.for_speaker(user, role).model_copy(update={"model": None})
@@ -121,14 +121,14 @@ def _caller_for(roster: Roster, model: str, user: str) -> Caller:
     settings = Settings(model=model, retries=1, judges=1, roles={"critic": own, role: own}, **shared)
     bare = replace(roster.config, from_file=Settings(), from_environment=Settings())
     run = Run(Bindings(settings=settings, config=bare))
-    debate = prepare(_PROPOSAL, run, Material([], [], [], []), lambda _: None)
+    debate = prepare(_PROPOSAL, run, Material([], [], []), lambda _: None)
     speaker = debate.named("critic").model_copy(update={"name": user, "role": role})
     models = [(run.roster.endpoint(model), speaker.price)]
-    return Caller(debate, speaker, models, Allowance(), None, lambda *_, **__: None)
+    return Voice(speaker, models, debate.settings)
 
 
-def _findings(name: str, caller: Caller) -> Check:
-    speaker, (endpoint, price) = caller.speaker, caller.models[0]
+def _findings(name: str, voice: Voice) -> Check:
+    speaker, (endpoint, price) = voice.speaker, voice.models[0]
     if (served := endpoint.listing.window) and speaker.window > served:
         detail = (
             f"`context_window` is {speaker.window:,}, but the server's is {served:,}. Lower the setting, or raise the "
@@ -137,19 +137,19 @@ def _findings(name: str, caller: Caller) -> Check:
         return Check(name=name, ok=False, detail=detail, exit_code=2)
     where = "in this process" if speaker.embedded else f"at {endpoint.provider.address}"
     found = [
-        f"answered {where} in {caller.calls[-1].seconds:.1f} s by {endpoint.dialect.mode}",
+        f"answered {where} in {voice.calls[-1].seconds:.1f} s by {endpoint.dialect.mode}",
         f"window {'reported' if served == speaker.window else 'taken'} as {speaker.window:,} tokens",
         f"${price.input:g} in and ${price.output:g} out per million tokens" if price else "price unknown",
     ]
     if endpoint.thinks:
         found.append("it thinks before it answers")
-    if caller.calls[-1].estimated:
+    if voice.calls[-1].estimated:
         found.append("it reports no usage, so tokens are estimated and a cut prompt would go unnoticed")
-    return Check(name=name, ok=True, detail="; ".join(found), warnings=_warnings(caller))
+    return Check(name=name, ok=True, detail="; ".join(found), warnings=_warnings(voice))
 
 
-def _warnings(caller: Caller) -> list[str]:
-    endpoint, warnings = caller.models[0][0], list(caller.warnings)
+def _warnings(voice: Voice) -> list[str]:
+    endpoint, warnings = voice.models[0][0], [notice.text for notice in voice.notices]
     if date := endpoint.listing.shutdown_date:
         warnings.append(f"Its provider will shut it down on {date}. Choose another model before then.")
     elif endpoint.traits.is_deprecated:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..debate.language import detect_language
 from ..debate.tokens import estimate_tokens
-from ..prompts.forecast import Estimate
+from ..models.forecast import Estimate
 from .protocols import Runner
 
 _SIZE_STEP = 1.05

@@ -43,7 +43,7 @@ def with_precedents(
 ) -> Json:
     """The input with the nearest of these decisions, unless it brings its own or is a motion. Blocks."""
     checked = DebateInput(**given)
-    if checked.precedents is not None or checked.job != "review":
+    if checked.precedents is not None or not checked.job.has_verdict:
         return dict(given)
     text, notices = checked.subject(None).text, list(given.get("notices") or [])
     try:

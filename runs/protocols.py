@@ -11,7 +11,7 @@ from ..debate.errors import InputError, StoreError
 from ..debate.record import REFUSALS
 from ..debate.settings import Settings
 from ..debate.state import Json
-from ..prompts.forecast import Estimate
+from ..models.forecast import Estimate
 from ..reports.trace import Trace
 
 Context = Settings | Mapping[str, Any] | None

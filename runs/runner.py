@@ -21,13 +21,13 @@ from ..evidence.embedder import Embedder
 from ..evidence.precedents import FROM_THE_STORE
 from ..graph.bindings import Models, as_settings, bind
 from ..graph.builder import compile_graph
+from ..models import forecast
 from ..models.config.load import load_config
 from ..models.loop import in_thread, wait_for
 from ..models.roster import Roster
 from ..nodes import intake
 from ..nodes.adapter import new_id
 from ..nodes.run import Run
-from ..prompts import forecast
 from . import status
 from .database import explained
 from .fingerprint import Fingerprints, Identity

@@ -3,8 +3,7 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ..debate.budget import HeldBack
-from ..debate.errors import StoreError
+from ..debate.errors import HeldBack, StoreError
 from ..debate.record import Record
 from ..models.config.calibrations import recalibrated
 from . import proposals

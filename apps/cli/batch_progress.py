@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from ...debate.budget import HeldBack
+from ...debate.errors import HeldBack
 from ...debate.record import Record
 from ...runs.batches import BatchResult, BatchTotals
 from .output import ModelNotices, err, money, say

@@ -7,8 +7,8 @@ from concurrent.futures import Future
 from datetime import date
 from typing import Any
 
-from ...debate.budget import BatchCap, HeldBack
-from ...debate.errors import AccessError, CounterpointError, InputError, StoreError
+from ...debate.errors import AccessError, CounterpointError, HeldBack, InputError, StoreError
+from ...models.budget import Budget
 from ...models.loop import in_thread
 from ...runs.debate_queue import Crash, DebateQueue
 from ...runs.protocols import Runner
@@ -16,11 +16,7 @@ from ...runs.store import Store
 from .inbox import Failure, Inbox, Submission
 from .progress import Progress
 
-
-class _DailyCap(BatchCap):
-    def exhausted(self, cause: str) -> CounterpointError:
-        return HeldBack("The day's cap has run out. A higher --daily-cost lets this debate resume today.")
-
+_OUT_OF_MONEY = "The day's cap has run out. A higher --daily-cost lets this debate resume today."
 
 _FAILURES: dict[type[Exception], Failure] = {
     HeldBack: "cap",
@@ -47,7 +43,7 @@ class Worker:
         self._store, self._inbox, self._new_runner = store, inbox, new_runner
         self._background, self._daily_cost = background, daily_cost
         self._queue = DebateQueue(new_runner(), concurrency, self._todays_budget)
-        self._caps: dict[date, _DailyCap] = {}
+        self._caps: dict[date, Budget] = {}
         self._started: dict[int, Future[None]] = {}
         self._starting, self._reading = threading.Lock(), asyncio.Lock()
         self._loop = asyncio.new_event_loop()
@@ -102,8 +98,10 @@ class Worker:
         finally:
             self.progress.pop(submission, None)
 
-    def _todays_budget(self) -> _DailyCap | None:
+    def _todays_budget(self) -> Budget | None:
         """What every call that starts today reserves against, less what was spent before a restart."""
         if self._daily_cost and (today := date.today()) not in self._caps:
-            self._caps = {today: _DailyCap(max(self._daily_cost - self._inbox.spent_on(str(today)), 0))}
+            self._caps = {
+                today: Budget(cost=max(self._daily_cost - self._inbox.spent_on(str(today)), 0), held_back=_OUT_OF_MONEY)
+            }
         return self._caps.get(date.today())

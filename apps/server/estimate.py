@@ -8,10 +8,10 @@ from ...debate.settings import Settings
 from ...debate.state import Json
 from ...debate.subject import DebateInput
 from ...graph.context import Context
+from ...models import forecast
 from ...models.loop import in_thread
 from ...nodes.intake import estimate
 from ...nodes.run import Bindings, Run
-from ...prompts import forecast
 from .admission import admit
 from .errors import for_the_caller, operators_config, operators_paths
 from .names import ESTIMATE_GRAPH

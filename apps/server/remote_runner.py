@@ -20,10 +20,10 @@ from ...debate.subject import DebateInput
 from ...evidence.files import digest_of
 from ...evidence.precedents import FROM_THE_STORE
 from ...graph.bindings import as_settings
+from ...models.forecast import Estimate
 from ...models.loop import in_thread
 from ...models.roster import DEBATES_AT_A_TIME
 from ...nodes.services import log
-from ...prompts.forecast import Estimate
 from ...runs.precedents import with_precedents
 from ...runs.proposals import proposal_id
 from ...runs.protocols import Context, OnEvent, Origin

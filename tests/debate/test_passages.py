@@ -100,6 +100,6 @@ def test_a_row_knows_its_own_tables_header():
 
 def test_passages_keep_their_file_and_its_pages():
     passages = split_passages(
-        {"proposal": "# File: a.pdf\nOne.\fTwo.\n# File: b.md\nThree."}, [(0, "a.pdf"), (2, "b.md")]
+        {"proposal": "# File: a.pdf\nOne.\fTwo.\n# File: b.md\nThree."}, {"proposal": [(0, "a.pdf"), (2, "b.md")]}
     )
     assert [(p.file, p.page) for p in passages] == [("a.pdf", 1), ("a.pdf", 2), ("b.md", None)]

@@ -16,7 +16,7 @@ from counterpoint.debate.notices import Notice
 from counterpoint.debate.provenance import DocumentText
 from counterpoint.debate.record import Record
 from counterpoint.graph import DebateInput, InputError, ModelError, ScriptedModel, Settings, build_graph, review_tool
-from counterpoint.graph.tool import brief_of
+from counterpoint.nodes.reply import brief_of
 
 GIVEN = {"proposal": PROPOSAL}
 THREAD = {"configurable": {"thread_id": "t"}}

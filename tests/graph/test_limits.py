@@ -8,9 +8,9 @@ from counterpoint.debate.budget import Allowance
 from counterpoint.debate.usage import Call
 from counterpoint.graph import DebateInput, InputError, ModelError, ScriptedModel, graph
 from counterpoint.graph.bindings import bind
+from counterpoint.models.forecast import allowance, limit_reached
 from counterpoint.nodes.intake import draft
 from counterpoint.nodes.run import Run
-from counterpoint.prompts.forecast import allowance, limit_reached
 from counterpoint.runs import estimate
 
 GIVEN = {"proposal": PROPOSAL}
