@@ -26,6 +26,7 @@ class Report:
     def __init__(self, given: Record | Mapping[str, Any], language: str | None = None) -> None:
         record = self.record = _validated(given)
         self.language = language or record.subject.language
+        self.job = JOBS[record.subject.job]
         self.words = Words(self.language)
         self.points = {point.id: point for point in record.points}
         self.lines = lines_of(record.passages, self.words)
@@ -51,7 +52,7 @@ class Report:
         deciding = [one for one in threads if one.point.id in ids and one.point.repeats not in ids]
         if self.overruled and self.person:
             return []
-        return [one for one in deciding if self.record.decision.verdict or one.point.kind == won]
+        return [one for one in deciding if self.job.has_verdict or one.point.kind == won]
 
     @property
     def leads_with_summary(self) -> bool:

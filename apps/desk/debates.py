@@ -7,7 +7,6 @@ from flask import Blueprint, abort, redirect, request, send_file, session, url_f
 from flask.typing import ResponseReturnValue
 
 from ...debate.errors import InputError
-from ...debate.jobs import JOBS
 from ...debate.record import Record
 from ...reports.authors_copy import to_authors_copy
 from ...reports.html import page_values
@@ -43,7 +42,7 @@ def show(debate_id: str, problem: str | None = None) -> str:
         row=row,
         versions=versions,
         newer=_newer(report.record),
-        choices=_choices(report.record),
+        choices=report.job.answers,
         filters=Filters.of(request.args),
         saved=just_decided(),
         problem=problem,
@@ -92,13 +91,9 @@ def _newer(record: Record) -> str | None:
     return desk().store.entry(record.id).replaced_by
 
 
-def _choices(record: Record) -> tuple[str, ...]:
-    return JOBS[record.subject.job].answers
-
-
 def _problem(report: Report, verdict: str, note: str, name: str) -> str | None:
     """What the form lacks, as a key of the `problem` table in words.toml."""
-    if verdict not in _choices(report.record):
+    if verdict not in report.job.answers:
         return "no_verdict"
     if request.form.get("signer", name) != name:  # Somebody else has signed in since the page was opened.
         return "other_signer"

@@ -1,0 +1,77 @@
+"""A decision at the desk binds what its maker saw, and the author gets none of the team's documents."""
+
+import pytest
+from bs4 import BeautifulSoup
+
+from counterpoint.graph import ScriptedModel
+from counterpoint.runs import run
+
+OWN = {"Origin": "http://localhost"}
+APPROVE = {"verdict": "APPROVED", "name": "cfo", "note": "The rights are ours."}
+
+
+def text_of(response, selector="main"):
+    return " ".join(BeautifulSoup(response.text, "html.parser").select_one(selector).get_text().split())
+
+
+@pytest.fixture
+def client(open_app):
+    return open_app().test_client()
+
+
+def approved(text):
+    """The id of a debate, by another model than the desk's, that approves."""
+    return run({"proposal": text}, models=ScriptedModel())["id"]
+
+
+def test_a_contradicted_decision_returns_to_the_queue_and_stays_on_record(client, debated, store):
+    store.decide(approved("A plan"), "APPROVED", note="Go ahead.", by="cfo")
+    later = debated("A plan")
+    row = text_of(client.get("/?show=waiting"), ".result")
+    assert all(words in row for words in ("Needs revision", "Needs a person again", "Decided by cfo: Approved"))
+    page = client.get(f"/debates/{later}")
+    assert "Needs a person again A person's decision: Approved · cfo" in text_of(page, "#decision")
+    assert "Your decision" in text_of(page, "#decide[open]")
+    client.post(f"/debates/{later}", data=APPROVE | {"seen": 1}, headers=OWN)
+    assert "again" not in text_of(client.get("/"), ".result") + text_of(client.get(f"/debates/{later}"), "#decision")
+
+
+def test_a_decision_on_a_replaced_debate_is_not_saved_and_its_reason_is_shown(client, debated, store):
+    shown, later = approved("A plan"), debated("A plan")
+    response = client.post(f"/debates/{shown}", data=APPROVE, headers=OWN)
+    assert store.get(later)["human_decisions"] == []
+    assert (response.status_code, APPROVE["note"] in text_of(response, "#problem")) == (409, True)
+
+
+def test_a_decision_on_an_earlier_version_is_not_saved(client, debated, store):
+    first = debated("A plan")
+    run({"proposal": "A better plan", "revises": store.get(first)}, models=ScriptedModel())
+    assert client.post(f"/debates/{first}", data=APPROVE, headers=OWN).status_code == 409
+    assert store.get(first)["human_decisions"] == []
+
+
+def test_an_overruled_row_leads_with_the_persons_reason(client, debated):
+    client.post(f"/debates/{debated('A plan')}", data=APPROVE, headers=OWN)
+    assert text_of(client.get("/"), ".gist") == APPROVE["note"]
+
+
+def test_a_name_with_an_underscore_is_served_and_nobody_signs_for_another(open_app, debated, store, monkeypatch):
+    monkeypatch.setenv("COUNTERPOINT_TOKENS", f"finance:{'a' * 16},legal:{'b' * 16}")
+    client, debate = open_app(other_names=["review_desk"]).test_client(), debated("A plan")
+    site = {"base_url": "http://review_desk:8400", "headers": {"Origin": "http://review_desk:8400"}}
+    assert client.post("/sign-in", data={"token": "a" * 16}, **site).status_code == 303
+    form = BeautifulSoup(client.get(f"/debates/{debate}", **site).text, "html.parser").select("#decide [type=hidden]")
+    client.post("/sign-in", data={"token": "b" * 16}, **site)
+    response = client.post(f"/debates/{debate}", data=APPROVE | {one["name"]: one["value"] for one in form}, **site)
+    assert store.get(debate)["human_decisions"] == []
+    assert "Not saved" in text_of(response, "#problem")
+    assert text_of(response, "#decide textarea") == APPROVE["note"]
+
+
+def test_the_authors_copy_has_nothing_of_the_operators_background(client):
+    secret = "Mai Tran earns 98,000 a year."
+    objection = {"claim": f"It is too dear. {secret}", "passages": [2], "remedy": "rework"}
+    model = ScriptedModel(turns={"critic": [{"points": [objection]}]}, rulings={"O1": "rework"})
+    record = run({"proposal": "Hire a second analyst.", "background": secret}, models=model)
+    copy = client.get(f"/debates/{record['id']}/copy").text
+    assert ("It is too dear." in copy, "98,000" in copy, "Mai Tran" in copy) == (True, False, False)
