@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..debate.errors import InputError
-from ..debate.jobs import verdict_for
+from ..debate.jobs import JOBS
 from ..debate.ledger import GRAVITY, Point, Ruled
 from ..debate.passages import Source
 from ..debate.record import APPROVALS, REFUSALS, VERDICTS, Record
@@ -139,8 +139,9 @@ class Report:
     @property
     def standing(self) -> list[Thread]:
         """The objections that the author must act on: none that was dismissed, or that a person overruled."""
-        allowed = VERDICTS[1 : VERDICTS.index(self.answer) + 1] if self.answer in VERDICTS else VERDICTS[1:]
-        return [thread for thread in self.objections if verdict_for(thread.gravity) in allowed]
+        overruled = VERDICTS[VERDICTS.index(self.answer) + 1 :] if self.answer in VERDICTS else ()
+        grave = (thread for thread in self.objections if thread.gravity > GRAVITY["note"])
+        return [thread for thread in grave if self.job.verdict_for(thread.gravity) not in overruled]
 
 
 def conditions_of(record: Record) -> list[str]:

@@ -200,6 +200,13 @@ def reopened():
     return after_decisions(sample("evidence"), [word])
 
 
+def solo():
+    finding = point("The orders earn $45,000, not the promised $120,000.", [9, 10], "rework", "1,500 * 30", "120,000")
+    findings = [finding | {"action": "Rebuild the forecast."}]
+    judgement = judge({}, "The return does not add up.", agreements=["The cost is known."], findings=findings)
+    return debate({"proposal": CAMPAIGN}, {}, [judgement], preset="solo")
+
+
 def vietnamese():
     proposal = (
         "Chiến dịch Tết cho cà phê hòa tan\nNgân sách quảng cáo là 900.000.000 đồng trong bốn tuần.\n"
@@ -260,7 +267,7 @@ def hostile():
 
 
 SAMPLES = {make.__name__: make for make in (review, panel, revision, vietnamese, thai_motion, long_and_sound, hostile)}
-ALL_SAMPLES = SAMPLES | {"evidence": evidence, "reopened": reopened}
+ALL_SAMPLES = SAMPLES | {"evidence": evidence, "reopened": reopened, "solo": solo}
 
 
 @cache

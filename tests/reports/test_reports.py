@@ -316,3 +316,21 @@ def test_a_resolved_objection_has_one_state_and_a_persons_reason_is_not_the_crit
     for whole in (text_of(page), markdown):
         assert words["ruling"]["dismissed"] not in whole
         assert words["status"]["open"] not in whole
+
+
+@pytest.mark.parametrize(
+    ("language", "of_a_debate"),
+    [
+        ("en", "debat|advocate|critic|objection|round|sides|transcript|votes"),
+        ("vi", "tranh luận|ủng hộ|phản biện|phản đối|vòng|hai bên|phiếu"),
+        ("th", "อภิปราย|ฝ่าย|คัดค้าน|รอบที่"),
+    ],
+)
+def test_a_solo_review_has_a_full_report_that_speaks_of_no_debate(records, language, of_a_debate):
+    record = records("solo")
+    record.subject.language = language
+    decided = record.model_copy(update={"human_decisions": records("revision").human_decisions})
+    for one in (record, decided):
+        for whole in (text_of(page_of(one).main), text_of(markdown_page_of(one))):
+            assert all(said in whole for said in (record.points[0].claim, "Rebuild the forecast.", "We expect 1,500"))
+            assert not re.findall(of_a_debate, whole, re.IGNORECASE)
