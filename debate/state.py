@@ -104,6 +104,10 @@ class Debate(BaseModel):
     """The day that it is judged on."""
     library_titles: list[str] = []
     """What can be searched. Empty if nothing can."""
+    library_files: list[str] = []
+    """The files that the library had at the start, so that one that goes away is missed."""
+    under_review: list[str] = []
+    """The identities of the proposal's own files and texts, which no search may find."""
     revision: Revision | None = None
     points: list[Point] = []
     transcript: Annotated[list[Turn], operator.add] = []

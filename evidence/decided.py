@@ -1,11 +1,12 @@
 """A table of proposals with what people decided: the cases of an evaluation, or past decisions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from ..debate.errors import InputError
 from ..debate.language import detect_language
+from ..debate.provenance import DocumentText, text_id
 from ..debate.record import Verdict
 from ..debate.verdict_words import read_verdict
 from ..documents import Proposal, read_proposals
@@ -15,8 +16,11 @@ from .dates import read_dates
 
 # The surest first.
 _VERDICT_COLUMNS = ("human verdict", "verdict", "decision", "label", "outcome", "quyết định", "kết luận", "คำตัดสิน")
+# In a batch's own results, `verdict` is the model's. People's are typed in the first of these, or were recorded.
+_OWN_RESULTS, _PEOPLES_COLUMNS = {"needs_human", "debate_id"}, ("human_verdict", "decided")
 _NOTE_COLUMNS = (
-    *("human note", "decision note", "note", "notes", "reason", "reasons", "why", "comment", "comments"),
+    *("human note", "decided note"),
+    *("decision note", "note", "notes", "reason", "reasons", "why", "comment", "comments"),
     *("lý do", "lí do", "ghi chú", "nhận xét", "เหตุผล", "หมายเหตุ"),
 )
 _DATE_COLUMNS = (
@@ -60,30 +64,50 @@ def read_decided(
             unlabelled.error or f"{unlabelled.source_id} is not a table. Give one with a proposal and a verdict column."
         )
     headers = list(dict.fromkeys(header for proposal in proposals for header in proposal.fields))
-    labels = _verdict_column(path, headers, verdict_column)
+    if verdict_column or not _OWN_RESULTS.issubset(headers):
+        columns = [_verdict_column(path, proposals, headers, verdict_column)]
+    else:
+        columns = list(_PEOPLES_COLUMNS)
+    labels = [next(filter(None, map(one.fields.get, columns)), "") for one in proposals]
     shown = [normalise_header(name) for name in include]
-    if {labels, "flaw_text"} & {*shown, normalise_header(options.get("column") or "")}:
+    if {*columns, "flaw_text"} & {*shown, normalise_header(options.get("column") or "")}:
         raise InputError("The models would see the answer. Leave the verdict and the flaw out of what they read.")
     if unknown := [name for name in shown if name not in headers]:
         raise InputError(f'{path} has no column "{unknown[0]}". Give --include one of: {", ".join(headers)}.')
+    bare = proposals
     if shown:
         hidden = [header for header in headers if header not in shown and not _is_read(header, proposals)]
-        proposals = read_proposals(path, exclude=[labels, *hidden], **options)
-    if broken := next((one.error for one in proposals if one.error and not one.fields.get(labels)), None):
+        proposals = read_proposals(path, exclude=[columns[0], *hidden], **options)
+    proposals = list(map(_known_as, proposals, bare))
+    if broken := next(
+        (one.error for one, label in zip(proposals, labels, strict=True) if one.error and not label), None
+    ):
         raise InputError(broken)
-    notes, dates = _cells(proposals, headers, _NOTE_COLUMNS), read_dates(_cells(proposals, headers, _DATE_COLUMNS))
+    notes, dates = _cells(proposals, _NOTE_COLUMNS), read_dates(_cells(proposals, _DATE_COLUMNS))
     language = detect_language(proposals[0].text)
     return [
-        DecidedRow(one, read_label(one.fields.get(labels), one.source_id, language), note or None, date)
-        for one, note, date in zip(proposals, notes, dates, strict=True)
-        if one.fields.get(labels) or not skip_undecided
+        DecidedRow(one, read_label(label, one.source_id, language), note or None, date)
+        for one, label, note, date in zip(proposals, labels, notes, dates, strict=True)
+        if label or not skip_undecided
     ]
 
 
-def _cells(proposals: Sequence[Proposal], headers: list[str], names: Sequence[str]) -> list[str]:
-    """The cells under the first of these names that the table has. They are empty if it has none."""
-    header = next((name for name in map(normalise_header, names) if name in headers), "")
+def _known_as(proposal: Proposal, bare: Proposal) -> Proposal:
+    """The row with the identity of its title and proposal alone, so that no choice of columns shows it its label."""
+    if not isinstance(text := proposal.text, DocumentText):
+        return proposal
+    provenance = text.provenance.model_copy(update={"whole_text_id": text_id(bare.text)})
+    return replace(proposal, text=DocumentText(text, text.notices, provenance))
+
+
+def _cells(proposals: Sequence[Proposal], names: Sequence[str]) -> list[str]:
+    """The cells under the first of these names that has any filled. They are empty if none has."""
+    header = _first_filled(proposals, names) or ""
     return [one.fields.get(header, "") for one in proposals]
+
+
+def _first_filled(proposals: Sequence[Proposal], names: Sequence[str]) -> str | None:
+    return next((name for name in map(normalise_header, names) if any(one.fields.get(name) for one in proposals)), None)
 
 
 def _is_read(header: str, proposals: Sequence[Proposal]) -> bool:
@@ -96,10 +120,9 @@ def _is_read(header: str, proposals: Sequence[Proposal]) -> bool:
     )
 
 
-def _verdict_column(path: AnyPath, headers: list[str], named: str | None) -> str:
-    for name in map(normalise_header, [named] if named else _VERDICT_COLUMNS):
-        if name in headers:
-            return name
+def _verdict_column(path: AnyPath, proposals: Sequence[Proposal], headers: list[str], named: str | None) -> str:
+    if present := [name for name in map(normalise_header, [named] if named else _VERDICT_COLUMNS) if name in headers]:
+        return _first_filled(proposals, present) or present[0]
     raise InputError(
         f'{path} has no column "{named or "verdict"}". Give --verdict-column one of: {", ".join(headers)}.'
     )

@@ -1,4 +1,4 @@
-"""Sentence vectors, from a sentence-transformers model or from any LangChain `Embeddings`."""
+"""Sentence vectors from any LangChain `Embeddings`, with the recent ones remembered."""
 
 import os
 import threading
@@ -8,16 +8,16 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
+from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
 from ..debate.errors import ModelError
-from .embedder_process import WorkerProcess
+from .sentence_embeddings import SentenceEmbeddings
 
 Vectors = NDArray[np.float32]
 
 _CACHED_TEXTS = 1_000  # Points, which are of no use once their debate has ended.
 _CACHED_PASSAGES = 20_000  # Every round searches a long document again.
-_TEXTS_PER_REQUEST = 16  # Few, so that a check takes its turn amid a long document's passages.
 
 
 class Embedder(Protocol):
@@ -34,14 +34,6 @@ class Embedder(Protocol):
         Blocks, and may be called from any thread. Raises `ModelError` if the model cannot be had.
         """
         ...
-
-
-class Embeddings(Protocol):
-    """The part of LangChain's `Embeddings` that is used."""
-
-    def embed_documents(self, texts: list[str]) -> list[list[float]]: ...
-
-    def embed_query(self, text: str) -> list[float]: ...
 
 
 class _RecentVectors:
@@ -66,41 +58,9 @@ class _RecentVectors:
         return np.stack([rows[text] for text in texts]) if texts else np.empty((0, 0), np.float32)
 
 
-class ProcessEmbedder:
-    """A sentence-transformers model in a process of its own, which starts on first use. Get it from `embedder`."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self._worker = WorkerProcess(name)
-        self._texts, self._passages = _RecentVectors(_CACHED_TEXTS), _RecentVectors(_CACHED_PASSAGES)
-
-    @property
-    def ready(self) -> bool:
-        """Whether the model is loaded, so that `embed` will not wait for it."""
-        return self._worker.is_loaded
-
-    def warm(self) -> None:
-        """Start loading the model, and return at once."""
-        self._worker.submit(["Ready?"])
-
-    def retry(self) -> None:
-        """Let the next use load the model again, if it has failed."""
-        self._worker.failure = None
-
-    def embed(self, texts: Sequence[str], *, passages: bool = False) -> Vectors:
-        """See `Embedder`. A text longer than the model's window is read in pieces, which are averaged."""
-        return (self._passages if passages else self._texts).get(texts, self._compute)
-
-    def _compute(self, texts: list[str]) -> Vectors:
-        batches = (texts[start : start + _TEXTS_PER_REQUEST] for start in range(0, len(texts), _TEXTS_PER_REQUEST))
-        rows = b"".join(self._worker.submit(batch).result() for batch in batches)
-        return np.frombuffer(rows, np.float32).reshape(len(texts), -1)
-
-
 class _LangChainEmbedder:
-    def __init__(self, embeddings: Embeddings) -> None:
-        self._embeddings = embeddings
-        self._name: str | None = None
+    def __init__(self, embeddings: Embeddings, name: str | None = None) -> None:
+        self._embeddings, self._name = embeddings, name
         self._texts, self._passages = _RecentVectors(_CACHED_TEXTS), _RecentVectors(_CACHED_PASSAGES)
 
     @property
@@ -124,6 +84,8 @@ class _LangChainEmbedder:
         try:
             rows = [self._embeddings.embed_query(texts[0])] if is_query else self._embeddings.embed_documents(texts)
             vectors = np.array(rows, np.float32).reshape(len(texts), -1)
+        except ModelError:
+            raise
         except Exception as error:
             # Only the error's kind is told, since a provider's message may quote the key.
             name, cause = type(self._embeddings).__name__, type(error).__name__
@@ -136,15 +98,10 @@ def from_embeddings(embeddings: Embeddings) -> Embedder:
     return _LangChainEmbedder(embeddings)
 
 
-_embedders: dict[tuple[int, str], ProcessEmbedder] = {}
-_embedders_lock = threading.Lock()
+_embedders: dict[tuple[int, str], Embedder] = {}
 
 
-def embedder(name: str) -> ProcessEmbedder:
-    """This process's embedder of that name. It loads nothing until it is used, and forgets an earlier failure."""
+def embedder(name: str) -> Embedder:
+    """This process's embedder for a sentence-transformers model. It loads nothing until it is used."""
     key = (os.getpid(), name)  # A forked child cannot use its parent's.
-    with _embedders_lock:
-        if key not in _embedders:
-            _embedders[key] = ProcessEmbedder(name)
-        _embedders[key].retry()
-        return _embedders[key]
+    return _embedders.get(key) or _embedders.setdefault(key, _LangChainEmbedder(SentenceEmbeddings(name), name))

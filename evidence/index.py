@@ -1,147 +1,174 @@
-"""A library's passages in SQLite: their text, their terms in FTS5, and their vectors."""
+"""The cache on disk of what is slow to work out for a library: each file's passages and terms, and their vectors."""
 
 import json
+import math
 import sqlite3
-from collections.abc import Generator, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from filelock import FileLock, Timeout
 
-from ..debate.notices import Notice
-from .embedder import Vectors
-from .files import LibraryFile
-from .found import Found
-from .reading import Contents, in_context
-from .retrieval import Meaning, language_of
-from .terms import terms_of
+from ..debate.errors import InputError
+from ..models.config.folders import cache_folder
+from .contents import Contents, Piece, read_contents
+from .embedder import Embedder
+from .files import Gap, LibraryFile, digest_of
+from .ranking import Meaning, Terms, language_of, term_numbers
 
+Progress = Callable[[str], None]
+
+MAX_LIBRARY_BYTES = 200_000_000
+"""Of text. Search holds every passage and vector in memory, which at this size is about 3 GB."""
+
+_FORMAT = 4  # Raise it when the schema, the terms or the passages change, so that indexes are built again.
+_PASSAGES_PER_COMMIT = 128
+_SECONDS_BETWEEN_REPORTS = 5
 _BUSY_SECONDS = 600  # Another process may be writing a very large file's passages.
-_MOST_QUERY_TERMS = 200
-_MOST_MATCHES = 40_000  # Scoring a match is what a search costs, and the commonest terms say the least.
-# Passage ids are never used again, so a search that overlaps an update cannot take one passage for another.
 # Vectors are kept by what was embedded, so an edit costs only the passages that it changes.
 _SCHEMA = """
 PRAGMA page_size = 16384;
 PRAGMA journal_mode = WAL;
-CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, digest TEXT, title TEXT, bytes INTEGER, notices TEXT);
-CREATE TABLE IF NOT EXISTS passages (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT, text TEXT, heading TEXT, page INTEGER, row INTEGER, key TEXT
-);
-CREATE INDEX IF NOT EXISTS passages_by_file ON passages (file);
-CREATE INDEX IF NOT EXISTS passages_by_key ON passages (key);
-CREATE VIRTUAL TABLE IF NOT EXISTS wording USING fts5(terms, tokenize = "ascii tokenchars '_'");
-CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab(wording, row);
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS files (key TEXT PRIMARY KEY, contents TEXT, terms BLOB);
 CREATE TABLE IF NOT EXISTS vectors (key TEXT, embedder TEXT, language TEXT, vector BLOB, PRIMARY KEY (key, embedder));
 """
 
 
-class Index:
-    """One connection, for one thread. Every change is a transaction, so an interruption loses only the last."""
+class Indexed(NamedTuple):
+    """A file of the library, ready to be searched."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._db = connection
+    file: LibraryFile
+    contents: Contents
+    vector_keys: list[str | None]
+    term_counts: list[int]
+    """For each piece, how many of `terms` are its own."""
+    terms: Terms
 
-    def create(self) -> None:
-        self._db.executescript(_SCHEMA)
 
-    def digests(self) -> dict[str, str]:
-        return dict(self._db.execute("SELECT name, digest FROM files"))
+def index_path(roots: list[Path]) -> Path:
+    name = digest_of([_FORMAT, version("counterpoint"), *map(str, roots)])
+    return cache_folder() / "libraries" / f"{name}.sqlite"
 
-    def titles(self) -> dict[str, str]:
-        """Of the files that could be read."""
-        return dict(self._db.execute("SELECT name, title FROM files WHERE bytes > 0"))
 
-    def notices(self) -> list[Notice]:
-        rows = self._db.execute("SELECT notices FROM files ORDER BY name")
-        return [Notice.model_validate(notice) for (notices,) in rows for notice in json.loads(notices)]
+def index_files(path: Path, files: Sequence[LibraryFile], progress: Progress) -> list[Indexed]:
+    """Every file, from the index or else read now. Files that are gone or changed are dropped from it."""
+    keys = {digest_of([file.name, file.digest]): file for file in files}
+    indexed: list[Indexed] = []
+    size, report = 0, _now_and_then(progress)
+    with _opened(path, "files", progress) as db:
+        for count, (key, file) in enumerate(keys.items(), 1):
+            if row := db.execute("SELECT contents, terms FROM files WHERE key = ?", [key]).fetchone():
+                indexed.append(_stored(file, *row))
+            else:
+                if not file.gap:
+                    report(f"Reading the library: file {count:,} of {len(keys):,}, {file.name}")
+                indexed.append(_add(db, key, file))
+            size += sum(len(piece.text.encode()) for piece in indexed[-1].contents.pieces)
+            if size > MAX_LIBRARY_BYTES:
+                raise InputError(
+                    f"The library has over {MAX_LIBRARY_BYTES // 10**6} MB of text. Name fewer folders, or search it "
+                    "through a retriever: `build_graph(sources=[...])`."
+                )
+        with db:
+            db.execute("DELETE FROM files WHERE key NOT IN (SELECT value FROM json_each(?))", [json.dumps(list(keys))])
+    return indexed
 
-    def sizes(self) -> dict[str, int]:
-        return dict(self._db.execute("SELECT name, bytes FROM files"))
 
-    def last_passage(self) -> int:
-        """It rises whenever a file is read, by any process."""
-        return self._db.execute("SELECT max(id) FROM passages").fetchone()[0]
+def _add(db: sqlite3.Connection, key: str, file: LibraryFile) -> Indexed:
+    contents = Contents(gap=file.gap) if file.gap else read_contents(file)
+    terms = [term_numbers(f"{Path(file.name).stem}\n{contents.in_context(piece)}") for piece in contents.pieces]
+    vector_keys, gap = [contents.vector_key(piece) for piece in contents.pieces], contents.gap
+    described = [contents.title, contents.pieces, contents.text_ids, gap and vars(gap), vector_keys, [*map(len, terms)]]
+    row = json.dumps(described), b"".join(own.tobytes() for own in terms)
+    # Only what a reader made of the bytes is kept. Any other gap may have closed by the next time.
+    if not file.gap and not (gap and gap.kind == "unavailable"):
+        with db:
+            db.execute("INSERT INTO files VALUES (?, ?, ?)", [key, *row])
+    return _stored(file, *row)
 
-    def remove(self, name: str) -> None:
-        with self._db:
-            self._db.execute("DELETE FROM wording WHERE rowid IN (SELECT id FROM passages WHERE file = ?)", [name])
-            self._db.execute("DELETE FROM passages WHERE file = ?", [name])
-            self._db.execute("DELETE FROM files WHERE name = ?", [name])
 
-    def add(self, file: LibraryFile, contents: Contents) -> None:
-        notices = json.dumps([notice.model_dump() for notice in contents.notices])
-        with self._db:
-            described = [file.name, file.digest, contents.title, contents.size, notices]
-            self._db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", described)
-            for passage in contents.passages:
-                key = contents.vector_key(passage)
-                row = [file.name, passage.text, passage.heading, passage.page, passage.row, key]
-                added = self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
-                terms = " ".join(terms_of(f"{Path(file.name).stem}\n{contents.in_context(passage)}"))
-                self._db.execute("INSERT INTO wording (rowid, terms) VALUES (?, ?)", [added, terms])
+def _stored(file: LibraryFile, described: str, terms: bytes) -> Indexed:
+    title, pieces, text_ids, gap, vector_keys, term_counts = json.loads(described)
+    contents = Contents(title, list(map(Piece._make, pieces)), text_ids, Gap(**gap) if gap else None)
+    return Indexed(file, contents, vector_keys, term_counts, np.frombuffer(terms, np.uint32))
 
-    def drop_unused_vectors(self) -> None:
-        with self._db:
-            self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM passages WHERE key IS NOT NULL)")
 
-    def without_vectors(self, embedder: str) -> dict[str, str]:
-        """What is yet to be embedded, by its key."""
-        sql = """SELECT key, title, heading, text, row FROM passages JOIN files ON name = file
-            WHERE key IN (SELECT key FROM passages EXCEPT SELECT key FROM vectors WHERE embedder = ? ORDER BY 1)"""
-        return {key: in_context(*parts) for key, *parts in self._db.execute(sql, [embedder])}
-
-    def add_vectors(self, embedder: str, texts: Mapping[str, str], vectors: Vectors) -> None:
-        """`texts` are by key, in the order of the rows."""
-        pairs = zip(texts.items(), vectors.astype(np.float32), strict=True)
-        rows = [(key, embedder, language_of(text), row.tobytes()) for (key, text), row in pairs]
-        with self._db:
-            self._db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
-
-    def meaning(self, embedder: str) -> tuple[list[int], Meaning | None]:
-        """The ids of the passages that have vectors, and those vectors in the same order."""
-        ids: list[int] = []
+def index_meaning(path: Path, files: Sequence[Indexed], embedder: Embedder, progress: Progress) -> Meaning | None:
+    """The vectors of the files' passages. The embedder is not loaded if the index has them all."""
+    keys = [key for one in files for key in one.vector_keys]
+    # A lock of its own, so that a search by wording need not wait for another run's embedding.
+    with _opened(path, "vectors", progress) as db:
+        stored = {key for (key,) in db.execute("SELECT key FROM vectors WHERE embedder = ?", [embedder.name])}
+        missing = {
+            key: one.contents.in_context(piece)
+            for one in files
+            for key, piece in zip(one.vector_keys, one.contents.pieces, strict=True)
+            if key and key not in stored
+        }
+        _embed(db, missing, embedder, progress)
+        if missing:  # Not sooner, so that files that were only away for a while keep their vectors.
+            with db:
+                db.executemany("DELETE FROM vectors WHERE key = ?", [[key] for key in stored.difference(keys)])
+        rows: dict[str, int] = {}
         languages: list[str] = []
-        rows = bytearray()
-        # CROSS JOIN makes SQLite read the vectors in the order they lie on disk.
-        query = "SELECT id, language, vector FROM vectors CROSS JOIN passages USING (key) WHERE embedder = ?"
-        for passage, language, vector in self._db.execute(query, [embedder]):
-            ids.append(passage)
+        vectors = bytearray()
+        query = "SELECT key, language, vector FROM vectors WHERE embedder = ?"
+        for key, language, vector in db.execute(query, [embedder.name]):
+            rows[key] = len(rows)
             languages.append(language)
-            rows += vector
-        return ids, Meaning(np.frombuffer(rows, np.float32).reshape(len(ids), -1), languages) if ids else None
+            vectors += vector
+    if not (places := {place: rows[key] for place, key in enumerate(keys) if key}):
+        return None
+    return Meaning(np.frombuffer(vectors, np.float32).reshape(len(rows), -1), languages, places)
 
-    def by_wording(self, query: str, depth: int) -> list[int]:
-        """Passage ids by BM25, best first. Terms are letters and digits only, so no query is taken for syntax."""
-        if not (terms := self._rarest_terms(query)):
-            return []
-        match = " OR ".join(f'"{term}"' for term in terms)
-        sql = "SELECT rowid FROM wording WHERE wording MATCH ? ORDER BY bm25(wording), rowid LIMIT ?"
-        return [passage for (passage,) in self._db.execute(sql, [match, depth])]
 
-    def _rarest_terms(self, query: str) -> list[str]:
-        """The query's terms that some passage has. In a large library, the commonest are left out."""
-        asked = list(dict.fromkeys(terms_of(query)))[:_MOST_QUERY_TERMS]
-        sql = "SELECT doc, term FROM vocabulary WHERE term = ?"
-        terms: list[str] = []
-        matches = 0
-        for passages, term in sorted(row for each in asked for row in self._db.execute(sql, [each])):
-            matches += passages
-            if not terms or matches <= _MOST_MATCHES:
-                terms.append(term)
-        return terms
-
-    def found(self, ids: Sequence[int]) -> Iterator[Found]:
-        # A neighbour from another section names it, or it would be read as a part of this one.
-        neighbour = """SELECT CASE WHEN heading IS p.heading THEN text
-            ELSE '(' || coalesce(heading, file) || ') ' || text END FROM passages WHERE file = p.file AND id = p.id"""
-        sql = f"""SELECT file, text, heading, page, row, ({neighbour} - 1), ({neighbour} + 1)
-            FROM passages p WHERE id = ?"""
-        return (Found(*row) for passage in ids for row in self._db.execute(sql, [passage]))
+def _embed(db: sqlite3.Connection, texts: Mapping[str, str], embedder: Embedder, progress: Progress) -> None:
+    keys = sorted(texts)  # Keys are digests, so this mixes short and long passages, and the pace is steady.
+    if keys:
+        progress(f"Embedding the library: {len(keys):,} passages. This is done once, and resumes if interrupted.")
+    report, first_done = _now_and_then(progress), 0.0
+    for start in range(0, len(keys), _PASSAGES_PER_COMMIT):
+        batch = keys[start : start + _PASSAGES_PER_COMMIT]
+        vectors = embedder.embed([texts[key] for key in batch], passages=True).astype(np.float32)
+        rows = [(k, embedder.name, language_of(texts[k]), v.tobytes()) for k, v in zip(batch, vectors, strict=True)]
+        with db:
+            db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
+        done = start + len(batch)
+        if not start:  # The first batch waits for the model to load, so it says nothing of the pace.
+            first_done = time.monotonic()
+        elif done < len(keys):
+            minutes = math.ceil((time.monotonic() - first_done) / start * (len(keys) - done) / 60)
+            report(f"Embedding the library: {done:,} of {len(keys):,} passages, about {minutes} min left.")
 
 
 @contextmanager
-def connect(path: Path) -> Generator[Index]:
-    with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as connection:
-        connection.execute("PRAGMA synchronous = NORMAL")
-        yield Index(connection)
+def _opened(path: Path, stage: str, progress: Progress) -> Generator[sqlite3.Connection]:
+    """One process or thread does a stage, and the others find it done. The lock ends with its process."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # The index holds the documents' text.
+    lock = FileLock(path.with_suffix(f".{stage}.lock"))
+    try:
+        held = lock.acquire(timeout=_SECONDS_BETWEEN_REPORTS)
+    except Timeout:
+        progress("Waiting for another run that is indexing this library.")
+        held = lock.acquire()
+    with held, closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as db:
+        db.executescript(_SCHEMA)
+        yield db
+
+
+def _now_and_then(progress: Progress) -> Progress:
+    """Pass on the first message, and then one every few seconds."""
+    last = -math.inf
+
+    def report(message: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _SECONDS_BETWEEN_REPORTS:
+            last = time.monotonic()
+            progress(message)
+
+    return report

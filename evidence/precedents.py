@@ -1,30 +1,29 @@
 """Past decisions: reading them from a table, and choosing those that a debate may see."""
 
-import hashlib
 import re
-import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 from ..debate.errors import InputError
 from ..debate.passages import Precedent
+from ..debate.provenance import text_id
+from ..debate.record import Subject
 from ..documents.files import AnyPath
 from .dates import moment
 from .decided import read_decided
 from .embedder import Embedder
-from .retrieval import nearest
+from .ranking import nearest
 
 PRECEDENTS_SHOWN = 6
 FROM_THE_STORE = "store"
 """The value of the setting `precedents` that names no file."""
 
-_COLUMN_LINE = re.compile(r"[^:\n]{1,60}: ")
-_MAX_TITLE_CHARS = 200
+_COLUMN = re.compile(r"\n[^:\n]+: ")
 _CACHED_TEXTS = 25_000  # More than a store's past decisions, which every debate goes through again.
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
+_text_id = lru_cache(maxsize=_CACHED_TEXTS)(text_id)
 
 
 def read_precedents(path: AnyPath) -> list[Precedent]:
@@ -47,24 +46,24 @@ def _read_table(file: Path, _state: tuple[int, int]) -> list[Precedent]:
                 moment(row.date)
         except InputError as error:
             raise InputError(f"{file}, {row.proposal.source_id}: {error}") from None
-        source_id, text = row.proposal.source_id, row.proposal.text
+        source_id, text = row.proposal.source_id, str(row.proposal.text)
         precedents.append(Precedent(id=source_id, proposal=text, verdict=row.verdict, note=row.note, date=row.date))
     return precedents
 
 
-def nearest_precedents(
-    candidates: Sequence[Precedent], proposal: str, as_of: str | None, embedder: Embedder | None
+def pick_precedents(
+    candidates: Sequence[Precedent], subject: Subject, as_of: str | None, embedder: Embedder | None
 ) -> list[Precedent]:
     """The nearest few, best first. Never the proposal's own decision, nor one after that or after `as_of`.
 
     `candidates` are in their table's order, which settles what their dates do not. Blocks, and raises `ModelError` if
     the embedder fails.
     """
-    times = _times(candidates)
-    own = [time for time, candidate in zip(times, candidates, strict=True) if _is_same(candidate.proposal, proposal)]
+    times, identity = _times(candidates), subject.proposal_id
+    own = [time for time, candidate in zip(times, candidates, strict=True) if _is_own(candidate, subject, identity)]
     end = min([*own, (moment(as_of) if as_of else datetime.max.replace(tzinfo=UTC), len(candidates))])
     earlier = [candidate for time, candidate in zip(times, candidates, strict=True) if time < end]
-    ranking = nearest([candidate.proposal for candidate in earlier], proposal, embedder, PRECEDENTS_SHOWN)
+    ranking = nearest([candidate.proposal for candidate in earlier], subject.text, embedder, PRECEDENTS_SHOWN)
     # By wording alone, few may match. A person's reason can apply all the same, so the latest fill the places left.
     chosen = list(dict.fromkeys([*ranking, *reversed(range(len(earlier)))]))[:PRECEDENTS_SHOWN]
     return [earlier[index] for index in chosen]
@@ -80,31 +79,17 @@ def _times(candidates: Sequence[Precedent]) -> list[tuple[datetime, int]]:
     return times
 
 
-class _Digests(NamedTuple):
-    whole: set[bytes]
-    """Of a text, with its title and without."""
-    starts: set[bytes]
-    """The same, and of the text up to each "Column: cell" line."""
+def _is_own(candidate: Precedent, subject: Subject, identity: str) -> bool:
+    if identity in (candidate.proposal_id, _text_id(candidate.proposal)):
+        return True
+    # An evaluation's case is known by its title and proposal alone. Its row may be on record with columns below those.
+    if subject.provenance.whole_text_id and candidate.proposal.startswith(subject.text.partition("\n")[0]):
+        above_each_column = (candidate.proposal[: column.start()] for column in _COLUMN.finditer(candidate.proposal))
+        return identity in map(text_id, above_each_column)
+    return False
 
 
-def _is_same(one: str, other: str) -> bool:
-    """Whether two texts differ only in spacing, case, a title, or columns that follow one of them."""
-    first, second = _digests(one), _digests(other)
-    return bool(first.whole & second.starts or second.whole & first.starts)
-
-
-@lru_cache(maxsize=_CACHED_TEXTS)
-def _digests(text: str) -> _Digests:
-    lines = unicodedata.normalize("NFC", text).casefold().strip().splitlines() or [""]
-    title, body = lines[0], lines[1:]
-    has_title = title.startswith("#") or len(title) < min(_MAX_TITLE_CHARS, sum(map(len, body)))
-    digests = _Digests(set(), set())
-    for version in [lines, body] if has_title and body else [lines]:
-        digest = hashlib.sha256()
-        for line in version:
-            if _COLUMN_LINE.match(line):
-                digests.starts.add(digest.digest())
-            digest.update("".join(line.lstrip("# ").split()).encode(errors="replace"))
-        digests.whole.add(digest.digest())
-    digests.starts.update(digests.whole)
-    return digests
+def nearest_precedents(
+    candidates: Sequence[Precedent], proposal: str, as_of: str | None, embedder: Embedder | None
+) -> list[Precedent]:
+    return pick_precedents(candidates, Subject(job="review", title="", text=proposal), as_of, embedder)

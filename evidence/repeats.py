@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ..debate.stop import Match
 from .embedder import Embedder, Vectors
-from .wording import changes_figure, clauses, own_words, reverses, tidy
+from .phrases import changes_figure, clauses, own_words, tidy
 
 # The similarity among these is the zero of the scale, which differs widely from model to model.
 _UNRELATED = (
@@ -135,7 +135,7 @@ def _match_parts(similarity: _Similarity, old: Sequence[_Part], new: Sequence[_P
     found: list[list[Match]] = [[] for _ in new]
     for (row, column, differences), score in zip(candidates, scores, strict=True):
         words, other = new[row].words, old[column]
-        if changes_figure(words, other.whole) or reverses(words, other.words):
+        if changes_figure(words, other.whole):
             found[row].append(Match(other.index, 0.0))
             continue
         score += _WHOLE_WEIGHT * (float(table[row, column]) - score)

@@ -12,11 +12,12 @@ from typing import Any, cast
 from langchain_core.documents import Document
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import Runnable
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, ToolException
+from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from ..debate.errors import CounterpointError
-from .found import Found
-from .retrieval import nearest
+from ..debate.errors import CounterpointError, InputError
+from .contents import Found
+from .ranking import nearest
 
 _TIMEOUT_SECONDS = 60
 _MAX_RESULT_CHARACTERS = 2_000
@@ -24,10 +25,28 @@ _TEXT_KEYS = ("page_content", "content", "text", "snippet")
 _SOURCE_KEYS = ("source", "url", "link", "title")
 # Some tools answer with their error: SQL tools as "Error: ...", and search tools as the exception's repr.
 _ERROR_TEXT = re.compile(r"\s*(?:Error:|\w*(?:Error|Exception|Timeout)\()")
+# How the common search tools say that they found nothing. Tavily raises it, and the others answer with it.
+_NOTHING_FOUND = re.compile(r"\s*No (?:good [\w ]+ found\W*$|search results found for )", re.IGNORECASE)
+_FIRST_CSV_LINE = 2
 
 
 class SourceError(CounterpointError):
     """A source failed, so nothing is known of what it holds."""
+
+
+def query_argument(tool: BaseTool) -> str:
+    """The argument that takes the query. Raises `InputError` for a tool that a query alone cannot call."""
+    arguments: dict[str, Any] = tool.args
+    required = convert_to_openai_tool(tool)["function"].get("parameters", {}).get("required", [])
+    needed = [name for name in required if name in arguments]
+    texts = [name for name, schema in arguments.items() if schema.get("type", "string") == "string"]
+    candidates = needed or (["query"] if "query" in arguments else texts[:1])
+    if len(candidates) != 1 or candidates[0] not in texts:
+        raise InputError(
+            f"The tool {tool.name} cannot be a source: it is called with one text, but needs "
+            f"{', '.join(needed) or 'none'}. Wrap it in a tool that takes only `query: str`."
+        )
+    return candidates[0]
 
 
 async def search_source(source: Runnable[Any, Any], query: str, top: int = 5) -> list[Found]:
@@ -38,6 +57,8 @@ async def search_source(source: Runnable[Any, Any], query: str, top: int = 5) ->
             answer = await (_call_tool(source, query) if isinstance(source, BaseTool) else source.ainvoke(query))
         results = [result for result in _results(answer, name) if result.text.strip()][:top]
     except Exception as error:
+        if isinstance(error, ToolException) and _NOTHING_FOUND.match(str(error)):
+            return []
         # Only the error's kind is told, since its message may quote a key or an address.
         cause = str(error) if isinstance(error, SourceError) else type(error).__name__
         raise SourceError(f"The source {name} failed ({cause}), so its evidence is missing.") from error
@@ -47,7 +68,7 @@ async def search_source(source: Runnable[Any, Any], query: str, top: int = 5) ->
 async def _call_tool(tool: BaseTool, query: str) -> Any:
     # A tool that handles its own errors would answer with their text.
     tool = tool.model_copy(update={"handle_tool_error": False, "handle_validation_error": False})
-    arguments = {"query" if "query" in tool.args else next(iter(tool.args), "query"): query}
+    arguments = {query_argument(tool): query}
     if tool.response_format == "content":
         return await tool.ainvoke(arguments)
     # Only a tool call gets the artifact, in which a retriever's tool keeps each document with its source.
@@ -61,11 +82,13 @@ def _results(answer: Any, name: str) -> Iterator[Found]:
         case ToolMessage(artifact=[Document(), *_]):
             yield from _results(answer.artifact, name)
         case ToolMessage():
-            yield from _results(answer.text or answer.content, name)
+            yield from _results(cast(Any, answer).content, name)
         case Document():
             yield _found(answer.page_content, cast(Any, answer).metadata, name)
         case str() if _ERROR_TEXT.match(answer):
             raise SourceError("it answered with an error")
+        case str() if _NOTHING_FOUND.match(answer):
+            pass
         case str():
             parsed = _as_json(answer)
             yield from [Found(name, answer)] if parsed is None else _results(parsed, name)
@@ -85,9 +108,14 @@ def _record_results(record: dict[str, Any], name: str) -> Iterator[Found]:
         raise SourceError("it answered with an error")
     if isinstance(record.get("results"), list):
         yield from _results(record["results"], name)
+    elif record.get("type") == "text" and not _first_text(record, _SOURCE_KEYS):  # One block of a tool's message.
+        yield from _results(record.get("text"), name)
+    elif record.get("type") == "search_result":
+        yield _found("\n".join(block["text"] for block in record["content"]), record, name)
     else:
         row = "; ".join(f"{key}: {value}" for key, value in record.items())
-        yield _found(_first_text(record, _TEXT_KEYS) or row, record, name)
+        if not any(_NOTHING_FOUND.match(str(value)) for value in record.values()):
+            yield _found(_first_text(record, _TEXT_KEYS) or row, record, name)
 
 
 def _as_json(text: str) -> Any:
@@ -101,10 +129,22 @@ def _found(text: str, details: Mapping[str, Any], name: str) -> Found:
     source = _first_text(details, _SOURCE_KEYS) or name
     if (path := PureWindowsPath(source)).root:  # A loader's own path, of either system, is the operator's to know.
         source = path.name
-    page, row = (details[key] if type(details.get(key)) is int else None for key in ("page", "row"))
-    if (label := str(details.get("page_label", ""))).isdecimal():  # PDF loaders count `page` from 0.
+    page, row = _first_number(details, ("page", "page_number")), _first_number(details, ("row",))
+    # LangChain's PDF and CSV loaders count from 0. The PDF loaders are known by their `total_pages`.
+    if (label := str(details.get("page_label", ""))).isdecimal():
         page = int(label)
-    return Found(source, text, _first_text(details, ("heading", "title")), page or None, row)
+    elif page is not None and {"page", "total_pages"} <= details.keys():
+        page += 1
+    if row is not None and source.lower().endswith(".csv"):
+        row += _FIRST_CSV_LINE
+    addresses = (str(details.get(key)) for key in ("url", "link", "source"))
+    url = next((address for address in addresses if address.startswith(("https://", "http://"))), None)
+    line = _first_number(details, ("line", "start_line", "line_number"))
+    return Found(source, text, _first_text(details, ("heading", "title")), page or None, row, line=line, url=url)
+
+
+def _first_number(record: Mapping[str, Any], keys: tuple[str, ...]) -> int | None:
+    return next((record[key] for key in keys if type(record.get(key)) is int), None)
 
 
 def _first_text(record: Mapping[str, Any], keys: tuple[str, ...]) -> str | None:
@@ -117,4 +157,9 @@ def _nearest_parts(result: Found, query: str, count: int) -> list[Found]:
         return [result]
     parts = textwrap.wrap(result.text, _MAX_RESULT_CHARACTERS, replace_whitespace=False, break_on_hyphens=False)
     chosen = list(dict.fromkeys([*nearest(parts, query, None, count), *range(len(parts))]))[:count]
-    return [replace(result, text=parts[index]) for index in chosen]
+    return [_part(result, parts[index]) for index in chosen]
+
+
+def _part(result: Found, text: str) -> Found:
+    lines_above = result.text.count("\n", 0, max(result.text.find(text), 0))
+    return replace(result, text=text, line=result.line and result.line + lines_above)

@@ -6,10 +6,12 @@ from typing import Any, cast
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
 
 from ..debate.errors import InputError
 from ..debate.settings import Settings
 from ..evidence.embedder import from_embeddings
+from ..evidence.sources import query_argument
 from ..nodes.run import Bindings
 
 Models = BaseChatModel | Mapping[str, BaseChatModel] | None
@@ -34,4 +36,7 @@ def bind(
     listed = [sources] if isinstance(sources, Runnable) else list(sources or ())
     if not all(isinstance(source, Runnable) for source in cast(list[object], listed)):
         raise InputError("`sources` takes LangChain retrievers and tools. For files, use `library` in the settings.")
+    for source in listed:
+        if isinstance(source, BaseTool):
+            query_argument(source)
     return Bindings(named, as_settings(settings), None if embedder is None else from_embeddings(embedder), listed)

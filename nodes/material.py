@@ -1,7 +1,7 @@
 """What a debate is given besides its input: the team's background, the library's titles and past decisions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..debate.notices import Notice, about_background, degraded
@@ -9,9 +9,9 @@ from ..debate.passages import Passage, Precedent
 from ..debate.state import Debate
 from ..debate.subject import DebateInput
 from ..documents import read_text
-from ..evidence import open_library
-from ..evidence.embedder import Embedder, ProcessEmbedder
-from ..evidence.precedents import FROM_THE_STORE, nearest_precedents, read_precedents
+from ..evidence.embedder import Embedder
+from ..evidence.library import identities_under_review
+from ..evidence.precedents import FROM_THE_STORE, pick_precedents, read_precedents
 from ..prompts.document import size_of
 from ..prompts.fit import PRECEDENTS_SHARE, TITLES_SHARE, line_size, room_of, take
 from .run import Run
@@ -19,7 +19,7 @@ from .run import Run
 _LONGEST_PRECEDENT, _LONGEST_NOTE, _LONGEST_TITLE = 700, 1000, 200
 """In characters."""
 _MOST_TITLE_TOKENS = 3000
-_MOST_LIBRARY_NOTICES = 5
+_NO_DECISIONS = "No past decisions were shown: their table has no verdict by a person. Fill in its verdict column."
 _NO_STORE = degraded(
     'No past decisions were shown: `precedents = "store"` needs a store, and a graph alone has none. Use '
     "`counterpoint.runs.run`, name a table of past decisions, or pass them as `precedents` in the input."
@@ -32,6 +32,8 @@ class Material:
     precedents: list[Precedent]
     """The nearest first."""
     notices: list[Notice]
+    files: list[str] = field(default_factory=list[str])
+    under_review: list[str] = field(default_factory=list[str])
 
 
 def with_background(given: DebateInput, run: Run) -> DebateInput:
@@ -54,31 +56,24 @@ def with_background(given: DebateInput, run: Run) -> DebateInput:
 
 def gather_material(given: DebateInput, run: Run, embedder: Embedder | None, notify: Callable[[str], None]) -> Material:
     """Open the library, bringing its index up to date, and pick the past decisions. Blocks."""
-    text = given.subject(None).text  # bad input is refused before a library is indexed for it
-    titles, notices = list[str](), list[Notice]()
+    subject = given.subject(None)  # bad input is refused before a library is indexed for it
+    titles = [f"{s.get_name()}: {getattr(s, 'description', 'a searchable source')}" for s in run.bindings.sources]
+    material = Material(titles, [], [])
     if run.settings.library:
-        library = open_library(run.settings.library, embedder, notify)
-        titles, notices = list(library.titles), _library_notices(library.notices)
-        if isinstance(embedder, ProcessEmbedder):
-            embedder.warm()  # it loads while the speakers write their first queries
-    titles += [f"{s.get_name()}: {getattr(s, 'description', 'a searchable source')}" for s in run.bindings.sources]
+        under_review = identities_under_review(given)
+        library = run.library(under_review, embedder, notify)
+        titles = [f"{name}: {title}" for name, title in library.titles.items()] + titles
+        material = Material(titles, [], library.notices(), list(library.titles), under_review)
     if given.precedents is not None or not run.settings.precedents or not given.job.has_verdict:
-        return Material(titles, given.precedents or [], notices)
+        return replace(material, precedents=given.precedents or [])
     if run.settings.precedents != FROM_THE_STORE:
-        candidates = read_precedents(run.settings.precedents)
+        if not (candidates := read_precedents(run.settings.precedents)):
+            return replace(material, notices=[*material.notices, degraded(_NO_DECISIONS)])
     elif run.bindings.past_decisions:
         candidates = run.bindings.past_decisions(given)
     else:
-        return Material(titles, [], [*notices, _NO_STORE])
-    return Material(titles, nearest_precedents(candidates, text, given.as_of, embedder), notices)
-
-
-def _library_notices(notices: list[Notice]) -> list[Notice]:
-    """A file that the library lacks is named in every debate, but does not send every one of them to a person."""
-    texts = [notice.text for notice in notices[:_MOST_LIBRARY_NOTICES]]
-    if more := len(notices) - len(texts):
-        texts.append(f"there are {more} more such notices, which `counterpoint search` lists.")
-    return [Notice(text=f"Library: {text}") for text in texts]
+        return replace(material, notices=[*material.notices, _NO_STORE])
+    return replace(material, precedents=pick_precedents(candidates, subject, given.as_of, embedder))
 
 
 def with_material(debate: Debate, material: Material) -> Debate:
@@ -94,9 +89,8 @@ def with_material(debate: Debate, material: Material) -> Debate:
     notices = debate.notices + material.notices
     if len(fitting) < len(precedents):
         notices.append(degraded(f"The model's window had room for {len(fitting)} of {len(precedents)} past decisions."))
-    return debate.model_copy(
-        update={"library_titles": shown, "passages": debate.passages + fitting, "notices": notices}
-    )
+    library = {"library_titles": shown, "library_files": material.files, "under_review": material.under_review}
+    return debate.model_copy(update={**library, "passages": debate.passages + fitting, "notices": notices})
 
 
 def _as_passage(precedent: Precedent, number: int) -> Passage:

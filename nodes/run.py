@@ -16,6 +16,7 @@ from ..debate.settings import Settings
 from ..debate.state import ResolvedSettings
 from ..debate.subject import DebateInput
 from ..evidence.embedder import Embedder, embedder
+from ..evidence.library import Library, exclusions, identities_under_review, open_library
 from ..models.caller import Journal
 from ..models.config.load import Config, load_config
 from ..models.roster import Roster
@@ -65,6 +66,20 @@ class Run:
     @property
     def has_library(self) -> bool:
         return bool(self.settings.library or self.bindings.sources)
+
+    def library(
+        self,
+        under_review: Sequence[str],
+        embedder: Embedder | None = None,
+        notify: Callable[[str], None] = lambda _: None,
+    ) -> Library:
+        """The library as it is now, without what is under review or left out. Blocks."""
+        exclude = exclusions(self.settings, self.config.path)
+        return open_library(self.settings.library, embedder, notify, exclude=exclude, under_review=under_review)
+
+    def library_digest(self, given: DebateInput) -> str:
+        """It changes only with what this input's debate could find in the library, or would miss. Blocks."""
+        return self.library(identities_under_review(given)).digest if self.settings.library else ""
 
     def embedder(self, settings: Settings) -> Embedder | None:
         """The embedder under these settings. It loads nothing until it is used."""

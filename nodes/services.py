@@ -19,7 +19,7 @@ from ..debate.notices import Notice, degraded
 from ..debate.request import Request
 from ..debate.state import Debate, Json, Speaker
 from ..evidence.embedder import Embedder
-from ..evidence.retrieval import nearest_passages
+from ..evidence.ranking import nearest_passages
 from ..models.budget import Budget
 from ..models.caller import Overflow, Voice, ask
 from ..models.forecast import budget_for, seconds_to_spare

@@ -13,6 +13,9 @@ def search(
     library: Annotated[
         list[str] | None, Option(metavar="PATH", help="A folder or file. Repeatable. Default: the `library` setting.")
     ] = None,
+    library_exclude: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="Files to leave out of the library. Repeatable.")
+    ] = None,
     top: Annotated[int, Option(min=1, max=1000, metavar="N", help="How many passages to show.")] = 5,
     embedder: Annotated[
         str | None, Option(metavar="MODEL", help="The embedding model, or off to go by wording alone.")
@@ -27,25 +30,27 @@ def search(
     """
     from ...debate.errors import InputError, ModelError
     from ...debate.settings import Settings
-    from ...evidence import open_library
     from ...evidence.embedder import embedder as load_embedder
+    from ...evidence.library import exclusions, open_library
     from ...models.config.load import load_config
     from .output import print_json, print_line, say
 
     if not query.strip():
         raise InputError("The query is empty. Say what to look for.")
-    given: dict[str, Any] = {name: value for name, value in {"library": library, "embedder": embedder}.items() if value}
-    settings = load_config().resolve(Settings(**given))
+    given: dict[str, Any] = {"library": library, "library_exclude": library_exclude, "embedder": embedder}
+    config = load_config()
+    settings = config.resolve(Settings(**{name: value for name, value in given.items() if value}))
+    exclude = exclusions(settings, config.path)
     model = None if settings.embedder == "off" else load_embedder(settings.embedder)
     try:
-        opened = open_library(settings.library, model, say)
+        opened = open_library(settings.library, model, say, exclude=exclude)
         found = opened.search(query, top)
     except ModelError as error:
         say(f"Warning: {error} The search went by wording alone.", "yellow")
-        opened = open_library(settings.library, None, say)
+        opened = open_library(settings.library, None, say, exclude=exclude)
         found = opened.search(query, top)
-    for notice in opened.notices:
-        say(f"Warning: {notice.text}", "yellow")
+    for name, gap in opened.gaps.items():
+        say(f"Warning: {name}: {gap.cause}", "yellow")
     if as_json:
         print_json([asdict(passage) for passage in found])
         return

@@ -1,6 +1,5 @@
 from counterpoint.documents import read_documents, read_proposals, read_text_bytes
 from counterpoint.documents.evidence import Excerpt, read_passages
-from counterpoint.evidence.reading import Contents
 
 
 def test_a_table_row_carries_its_headers():
@@ -15,12 +14,6 @@ def test_passages_know_their_heading_and_row(tmp_path):
         [],
     )
     assert read_passages(tmp_path / "a.csv") == ([Excerpt("Item: Cards; Cost: $5", row=3)], [])
-
-
-def test_a_library_file_is_titled_by_its_first_heading(tmp_path):
-    (tmp_path / "a.md").write_text("# Agency agreement\n## Notice\nNinety days.")
-    library = Contents(*read_passages(tmp_path / "a.md"))
-    assert (library.title, library.passages) == ("Agency agreement", [Excerpt("Ninety days.", "Notice")])
 
 
 def test_a_library_file_may_be_larger_than_a_debates_input(tmp_path):

@@ -14,7 +14,7 @@ def test_the_library_and_the_embedder_come_from_the_settings(cli, folder, config
 
 
 def test_without_its_embedder_search_warns_and_goes_by_wording(cli, folder, monkeypatch):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     result = cli("search", "posters", "--library", folder, "--embedder", "nobody/nothing")
     assert result.exit_code == 0 and "Shop posters" in result.stdout and "wording alone" in result.stderr
 

@@ -3,9 +3,12 @@ import os
 import pytest
 
 from counterpoint.debate.passages import Precedent
+from counterpoint.debate.provenance import Provenance, text_id
+from counterpoint.debate.subject import DebateInput
+from counterpoint.documents import read_proposals
 from counterpoint.evals import read_cases
 from counterpoint.evidence.dates import read_dates
-from counterpoint.evidence.precedents import nearest_precedents, read_precedents
+from counterpoint.evidence.precedents import pick_precedents, read_precedents
 from counterpoint.graph import InputError
 
 BODY = "Sell the new bookcase before the stock lands.\nWe plan on 150 more orders."
@@ -18,8 +21,12 @@ def past(*dates):
     ]
 
 
+def picked(candidates, proposal, as_of=None):
+    return pick_precedents(candidates, DebateInput(proposal=proposal).subject(None), as_of, None)
+
+
 def shown(candidates, proposal="Sell the bookcase.", as_of=None):
-    return sorted(one.id for one in nearest_precedents(candidates, proposal, as_of, None))
+    return sorted(one.id for one in picked(candidates, proposal, as_of))
 
 
 def test_a_table_gives_verdicts_notes_and_dates_and_is_read_again_when_it_changes(tmp_path):
@@ -63,28 +70,34 @@ def test_a_case_carries_its_date(tmp_path):
 
 def test_the_nearest_six_are_shown_best_first():
     candidates = [*past(*[None] * 9), Precedent(id="near", proposal="Sell a bookcase early.", verdict="REJECTED")]
-    found = nearest_precedents(candidates, "Sell the bookcase.", None, None)
+    found = picked(candidates, "Sell the bookcase.")
     assert (len(found), found[0].id) == (6, "near")
 
 
 def test_the_latest_fill_the_places_that_wording_leaves():
-    assert [one.id for one in nearest_precedents(past(*[None] * 8), "เช่าโกดัง", None, None)] == list("765432")
+    assert [one.id for one in picked(past(*[None] * 8), "เช่าโกดัง")] == list("765432")
 
 
-@pytest.mark.parametrize(
-    "other",
-    [
-        f"# Early orders\n{BODY}",
-        " ".join(f"Early orders {BODY}".split()),
-        f"Another title\r\n\r\n  {BODY.upper()}  ",
-        BODY,
-        f"# Early orders\n{BODY}\nOwner: Lan\nRisks: few,\nand small",
-    ],
-)
-def test_a_proposal_never_sees_its_own_decision_or_a_later_one(other):
+def test_a_proposal_never_sees_its_own_decision_or_a_later_one():
     before, after = past(None, None)
-    for stored, asked in ((f"Early orders\n{BODY}", other), (other, f"Early orders\n{BODY}")):
-        assert shown([before, Precedent(id="own", proposal=stored, verdict="REJECTED"), after], asked) == ["0"]
+    own = Precedent(id="own", proposal=BODY, verdict="REJECTED")
+    assert shown([before, own, after], " ".join(BODY.split())) == ["0"]
+    other_columns = own.model_copy(update={"proposal": f"{BODY}\nOwner: Lan", "proposal_id": text_id(BODY)})
+    assert shown([before, other_columns, after], BODY) == ["0"]
+
+
+def test_the_same_words_with_another_picture_see_the_earlier_decision():
+    given = DebateInput(proposal=BODY, provenance=Provenance(unread_digests=["another quote"]))
+    assert pick_precedents([Precedent(id="a", proposal=BODY, verdict="REJECTED")], given.subject(None), None, None)
+
+
+@pytest.mark.parametrize("include", [[], ["Budget"]])
+def test_a_case_never_sees_its_label_whichever_columns_either_has(tmp_path, include):
+    (table := tmp_path / "cases.csv").write_text("title,proposal,Budget,Owner,verdict\nLamps,Sell lamps,5,Lan,no\n")
+    [case], [row] = read_cases(table, include=include), read_proposals(table, exclude=["verdict"])
+    stored = Precedent(id="batch", proposal=row.text, verdict="REJECTED")
+    for candidates in (read_precedents(table), [stored]):
+        assert pick_precedents(candidates, DebateInput(**case.inputs).subject(None), None, None) == []
 
 
 def test_another_budget_is_another_proposal():

@@ -3,9 +3,12 @@ import asyncio
 import pytest
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
+from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import StructuredTool, Tool, ToolException, create_retriever_tool
 
 from counterpoint.evidence import Found, SourceError, search_source, sources
+
+URL = "https://example.com/a"
 
 
 class Shelf(BaseRetriever):
@@ -14,7 +17,7 @@ class Shelf(BaseRetriever):
             raise ConnectionError("key sk-secret was refused")
         return [
             Document(f"About {query}.", metadata={"source": "/srv/docs/terms.pdf", "page": 0, "page_label": "1"}),
-            Document("More.", metadata={"source": "https://example.com/a"}),
+            Document("More.", metadata={"source": URL}),
             Document("The rest."),
         ]
 
@@ -37,7 +40,7 @@ def answering(answer, **options):
     "source", [Shelf(), create_retriever_tool(Shelf(), "shelf", "Search.", response_format="content_and_artifact")]
 )
 def test_documents_keep_their_source_but_not_its_folder(source):
-    assert search(source) == [Found("terms.pdf", "About fees.", page=1), Found("https://example.com/a", "More.")]
+    assert search(source) == [Found("terms.pdf", "About fees.", page=1), Found(URL, "More.", url=URL)]
 
 
 @pytest.mark.parametrize(
@@ -91,3 +94,36 @@ def test_a_source_that_never_answers_fails(monkeypatch):
     monkeypatch.setattr(sources, "_TIMEOUT_SECONDS", 0.01)
     with pytest.raises(SourceError, match="TimeoutError"):
         search(StructuredTool.from_function(coroutine=wait))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        ToolException("No search results found for 'fees'. Suggestions: remove time_range."),
+        "No good DuckDuckGo Search Result was found",
+        "No good search result found",
+        [{"Result": "No good Google Search Result was found"}],
+    ],
+)
+def test_finding_nothing_is_neither_a_failure_nor_evidence(answer):
+    assert search(answering(answer)) == []
+
+
+@pytest.mark.parametrize(
+    ("metadata", "place"),
+    [
+        ({"source": "terms.pdf", "page": 3, "total_pages": 9}, (4, None)),
+        ({"source": "terms.pdf", "page": 0, "total_pages": 9}, (1, None)),
+        ({"source": "fees.csv", "row": 0}, (None, 2)),
+        ({"source": "wiki", "page": 3, "row": 7}, (3, 7)),
+    ],
+)
+def test_a_loaders_count_from_zero_is_cited_as_people_count(metadata, place):
+    [found] = search(RunnableLambda(lambda query: [Document("Fees.", metadata=metadata)]))
+    assert (found.page, found.row) == place
+
+
+def test_each_block_of_a_tools_message_keeps_its_source():
+    blocks = [{"type": "text", "text": f'{{"source": "{name}", "content": "Fees."}}'} for name in ("a.md", "b.md")]
+    found = search(answering((blocks, None), response_format="content_and_artifact"))
+    assert found == [Found("a.md", "Fees."), Found("b.md", "Fees.")]

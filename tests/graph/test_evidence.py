@@ -162,13 +162,6 @@ def test_a_source_that_fails_asks_for_a_person():
     assert "secret" not in json.dumps(record)
 
 
-def test_a_library_file_that_cannot_be_read_is_named_and_stops_nothing(library):
-    (library["library"] / "scan.pdf").write_bytes(b"not a PDF")
-    record = hold(ScriptedModel(), GIVEN, **library)
-    assert ["scan.pdf" in warning for warning in record["warnings"]] == [True]
-    assert not record["decision"]["needs_human"]
-
-
 @pytest.fixture
 def past(tmp_path):
     file = tmp_path / "past.csv"

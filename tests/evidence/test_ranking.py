@@ -3,7 +3,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from counterpoint.evidence.retrieval import Meaning, fuse, nearest, nearest_passages
+from counterpoint.evidence.ranking import Meaning, fuse, nearest, nearest_passages
 
 TEXTS = [
     "The agency has exclusivity over paid video.",

@@ -1,8 +1,7 @@
 """The texts nearest to a query, by wording and by meaning together."""
 
 import zlib
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -12,14 +11,15 @@ from ..debate.language import detect_language
 from .embedder import Embedder, Vectors
 from .terms import terms_of
 
+Terms = NDArray[np.uint32]
+
 RANKING_DEPTH = 50
 """How far down each of the two rankings a text still counts."""
 
 _RANK_OFFSET = 10  # Below the usual 60, so that a find in another language beats what is middling by both methods.
-_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's usual k1 and b, which SQLite uses for a library too.
+_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's usual k1 and b.
 _FEW_TEXTS = 10  # The average score of fewer texts than this says more about their subject than their language.
 _CACHED_TEXTS = 25_000  # More than a store's past decisions, which every debate ranks again.
-_TERM_NUMBERS = 2**24  # Enough that two terms seldom share one, and few enough for a lookup table.
 _PASSAGES_PER_QUERY = 6
 # Embedding is slow. Of more texts than this, `nearest` compares by meaning only the best by wording.
 _MOST_TEXTS_EMBEDDED = 300
@@ -31,7 +31,7 @@ def nearest(texts: Sequence[str], query: str, embedder: Embedder | None, top: in
     if not texts:
         return []
     depth = max(top, RANKING_DEPTH)
-    rankings = [_Wording(texts).rank(query, depth)]
+    rankings = [_wording_of(texts).rank(query, depth)]
     candidates = range(len(texts)) if len(texts) <= _MOST_TEXTS_EMBEDDED else rankings[0]
     if embedder and candidates:
         meaning = _meaning_of([texts[index][:_EMBEDDED_CHARACTERS] for index in candidates], embedder)
@@ -44,7 +44,7 @@ def nearest_passages(
     passages: Sequence[str], queries: Sequence[str], embedder: Embedder | None
 ) -> dict[str, list[int]]:
     """For each query, the numbers of the nearest passages of a text that is too long to show whole. Blocks."""
-    wording = _Wording(passages)
+    wording = _wording_of(passages)
     rankings = {query: [wording.rank(query, RANKING_DEPTH)] for query in queries}
     if embedder:
         meaning = _meaning_of_passages(tuple(passages), embedder)
@@ -62,9 +62,10 @@ def fuse(rankings: Sequence[Sequence[int]], top: int) -> list[int]:
     return sorted(scores, key=lambda item: -scores[item])[:top]
 
 
-def _highest(scores: NDArray[np.floating], count: int) -> list[int]:
+def _highest(scores: NDArray[np.floating], among: NDArray[np.bool_], count: int) -> list[int]:
     """The indexes of the highest scores, best first."""
-    return np.argsort(-scores, kind="stable")[:count].tolist()
+    candidates = np.flatnonzero(among)
+    return candidates[np.argsort(-scores[candidates], kind="stable")[:count]].tolist()
 
 
 class Meaning:
@@ -74,14 +75,18 @@ class Meaning:
     stands above the average of its own language.
     """
 
-    def __init__(self, vectors: Vectors, languages: Sequence[str]) -> None:
-        self._vectors = vectors
+    def __init__(self, vectors: Vectors, languages: Sequence[str], rows: Mapping[int, int] | None = None) -> None:
+        """`rows` gives each text's row, where some texts share a vector or have none."""
+        rows = rows or {text: text for text in range(len(vectors))}
+        self._vectors, self._texts, self._rows = vectors, np.array(list(rows)), np.array(list(rows.values()))
         _, self._language, self._sizes = np.unique(np.array(languages), return_inverse=True, return_counts=True)
 
-    def rank(self, query: Vectors, depth: int) -> list[int]:
+    def rank(self, query: Vectors, depth: int, allowed: NDArray[np.bool_] | None = None) -> list[int]:
         scores = self._vectors @ query
         sums = np.bincount(self._language, scores) + _FEW_TEXTS * scores.mean()
-        return _highest(scores - (sums / (self._sizes + _FEW_TEXTS))[self._language], depth)
+        above = scores - (sums / (self._sizes + _FEW_TEXTS))[self._language]
+        among = np.ones(len(self._texts), bool) if allowed is None else allowed[self._texts]
+        return self._texts[_highest(above[self._rows], among, depth)].tolist()
 
 
 def language_of(text: str) -> str:
@@ -89,30 +94,41 @@ def language_of(text: str) -> str:
     return detect_language(text) or "en"
 
 
-class _Wording:
-    """BM25 over texts in memory. Each text is taken apart once, so another selection of them costs little."""
+class Wording:
+    """Ranks texts by BM25. It keeps their terms end to end, so another selection of texts costs little."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        terms, counts = zip(*map(_counted_terms, texts), strict=True)
-        self._terms, self._counts = np.concatenate(terms), np.concatenate(counts)
-        self._ends = np.cumsum([len(own) for own in terms])
-        lengths = np.array([own.sum() for own in counts])
-        self._damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * lengths / max(lengths.mean(), 1))
+    def __init__(self, terms: Sequence[Terms], counts: Sequence[int]) -> None:
+        """`counts` says how many of all the `terms` belong to each text."""
+        self._terms, self._ends = np.concatenate([np.empty(0, np.uint32), *terms]), np.cumsum(counts)
+        average = max(len(self._terms) / max(len(counts), 1), 1)
+        self._damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * np.array(counts) / average)
 
-    def rank(self, query: str, depth: int) -> list[int]:
-        hits = np.flatnonzero(np.isin(self._terms, _counted_terms(query)[0], kind="table"))
-        owners, counts, total = np.searchsorted(self._ends, hits, side="right"), self._counts[hits], len(self._ends)
-        _, term_of_hit, holders = np.unique(self._terms[hits], return_inverse=True, return_counts=True)
-        rarity = np.log1p((total - holders + 0.5) / (holders + 0.5))[term_of_hit]
-        scores = np.bincount(owners, rarity * counts / (counts + self._damping[owners]), total).astype(float)
-        return [index for index in _highest(scores, depth) if scores[index] > 0]
+    def rank(self, query: str, depth: int, allowed: NDArray[np.bool_] | None = None) -> list[int]:
+        """Only texts that share a term with the query."""
+        asked, total = np.unique(term_numbers(query)), len(self._ends)
+        # A table of half of each number's bits rules out nearly all terms, in one quick pass.
+        near = np.flatnonzero(np.isin(self._terms.astype(np.uint16), asked.astype(np.uint16), kind="table"))
+        hits = near[np.isin(self._terms[near], asked)]
+        # One number stands for a text and a term, so that their pairs can be counted.
+        pairs = np.searchsorted(self._ends, hits, "right") * len(asked) + np.searchsorted(asked, self._terms[hits])
+        pairs, counts = np.unique(pairs, return_counts=True)
+        texts, terms = np.divmod(pairs, max(len(asked), 1))
+        holders = np.bincount(terms)[terms]
+        rarity = np.log1p((total - holders + 0.5) / (holders + 0.5))
+        scores = np.bincount(texts, rarity * counts / (counts + self._damping[texts]), total).astype(float)
+        return _highest(scores, scores > 0 if allowed is None else (scores > 0) & allowed, depth)
 
 
-@lru_cache(maxsize=_CACHED_TEXTS)
-def _counted_terms(text: str) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """A text's terms as numbers, and how often each occurs."""
-    counts = Counter(zlib.crc32(term.encode()) % _TERM_NUMBERS for term in terms_of(text))
-    return np.array(list(counts), np.int32), np.array(list(counts.values()), np.float32)
+def term_numbers(text: str) -> Terms:
+    return np.array([zlib.crc32(term.encode()) for term in terms_of(text)], np.uint32)
+
+
+_remembered_terms = lru_cache(maxsize=_CACHED_TEXTS)(term_numbers)
+
+
+def _wording_of(texts: Sequence[str]) -> Wording:
+    terms = [_remembered_terms(text) for text in texts]
+    return Wording(terms, [len(own) for own in terms])
 
 
 def _meaning_of(texts: Sequence[str], embedder: Embedder) -> Meaning:
