@@ -64,7 +64,10 @@ class DebateGraph(CompiledStateGraph[Any, Any, Any, Any]):
             context = Context(**cast(Json, context))
         elif not isinstance(context, Settings):
             raise InputError('The context is a dict of settings, such as {"max_rounds": 2}, or a `Settings`.')
-        return Run(self.bindings, context, can_pause(cast(Any, self).checkpointer, config))
+        # A store keeps the pause in the record, and needs no checkpoint for it.
+        return Run(
+            self.bindings, context, bool(self.bindings.journal) or can_pause(cast(Any, self).checkpointer, config)
+        )
 
 
 def _checked_input(given: Any, config: RunnableConfig | None) -> Any:

@@ -59,6 +59,14 @@ class Reservation:
     lowered_by: "Budget | None" = None
 
 
+@dataclass
+class Share:
+    dollars: float
+    """What was set aside."""
+    spent: float
+    """All of it, until its holder knows better."""
+
+
 class Budget:
     """What a speaker, a batch or a day may use. Calls on any thread or event loop may share it.
 
@@ -108,29 +116,48 @@ class Budget:
     async def reserve(self, call: Call, prompt: int, limit: int, price: Price | None) -> AsyncGenerator[Reservation]:
         """Hold the most that the call could use, here and in any budget that is applied, and settle when it ends."""
         reservation = Reservation(limit)
+
+        def spent() -> Spend:
+            return spent_on(call) if call.started else Spend()
+
         async with AsyncExitStack() as holds:
-            for budget in filter(None, [self, _applied.get()]):
+            for budget in filter(None, [self, applied_budget()]):
                 if budget.left.cost < math.inf and not price:
                     raise InputError(f"The cap on cost cannot be kept: the price of {call.model} is unknown.")
-                granted = await holds.enter_async_context(budget._holding(call, prompt, reservation.limit, price))
-                if granted < reservation.limit:
-                    reservation.limit, reservation.lowered_by = granted, budget
+                wanted = worst_case(prompt, reservation.limit, price)
+                held = await holds.enter_async_context(budget._holding(wanted, spent))
+                if held != wanted:
+                    reservation.limit, reservation.lowered_by = (
+                        _affordable(held, prompt, reservation.limit, price),
+                        budget,
+                    )
+                    if reservation.limit < min(limit, _SHORTEST_USEFUL_REPLY):
+                        raise budget.exhausted(f"nothing was left for a call by {call.participant}")
                 reservation.is_capped |= min(budget.left.tokens, budget.left.cost) < math.inf
             most = worst_case(prompt, reservation.limit, price)
             call.held_tokens, call.held_cost = int(most.tokens), most.cost
             yield reservation
 
     @asynccontextmanager
-    async def _holding(self, call: Call, prompt: int, limit: int, price: Price | None) -> AsyncGenerator[int]:
-        """Yields the reply limit that this budget can afford."""
+    async def set_aside(self, least: float, most: float) -> AsyncGenerator[Share]:
+        """Hold dollars for a debate that runs elsewhere, and settle on what the share then says was spent."""
+        share = Share(0, 0)
+        async with self._holding(Spend(1, 0, most), lambda: Spend(1, 0, share.spent)) as held:
+            if held.cost < least:
+                raise self.exhausted("too little was left for a debate")
+            share.dollars = share.spent = held.cost
+            yield share
+
+    @asynccontextmanager
+    async def _holding(self, wanted: Spend, spent: Callable[[], Spend]) -> AsyncGenerator[Spend]:
+        """Holds what is wanted, or else all that is left. At the end it is given back, and `spent` is charged."""
         while True:
             with self._lock:
-                granted = _affordable(self.left - self._held, prompt, limit, price)
-                # Calls under way seldom use all that they hold, so a call waits for them before it makes do with less.
-                if granted == limit or not self._held.calls:
-                    if granted < min(limit, _SHORTEST_USEFUL_REPLY):
-                        raise self.exhausted(f"nothing was left for a call by {call.participant}")
-                    self._held += (held := worst_case(prompt, granted, price))
+                free = self.left - self._held
+                # Others seldom use all that they hold, so it is worth waiting for them before making do with less.
+                if free.covers(wanted) or not self._held.calls:
+                    held = Spend(1, min(wanted.tokens, free.tokens), min(wanted.cost, free.cost))
+                    self._held += held
                     break
                 self._waiters.append(released := Future[None]())
                 released.set_running_or_notify_cancel()  # so that a cancelled waiter can still be woken
@@ -140,16 +167,20 @@ class Budget:
             if self._on_charge:
                 await in_thread(self._on_charge, held.cost)
                 on_disk = held.cost
-            yield granted
+            yield held
         finally:
-            spent = spent_on(call) if call.started else Spend()
             with self._lock:
                 self._held -= held
-                self.left -= spent
+                self.left -= spent()
                 while self._waiters:
                     self._waiters.pop(0).set_result(None)
             if self._on_charge and on_disk:
-                await in_thread(self._on_charge, spent.cost - on_disk)
+                await in_thread(self._on_charge, spent().cost - on_disk)
+
+
+def applied_budget() -> Budget | None:
+    """The batch's or the day's budget that this task runs under, if any."""
+    return _applied.get()
 
 
 def _affordable(free: Spend, prompt: int, limit: int, price: Price | None) -> int:

@@ -30,7 +30,7 @@ _ROOM_WITH_PASSAGES = 3
 """A point that must bring its passages along takes about this many times its own room."""
 _FOUND_IN_A_STEP = MAX_QUERIES * PASSAGES_PER_QUERY * 150
 """The most tokens that one step of searching adds to a prompt."""
-_LEAST_OF_ESTIMATE = 0.4
+_LEAST_OF_ESTIMATE = 0.3
 """Prompts are sized on the high side, so the real least is lower."""
 
 

@@ -26,7 +26,7 @@ class Chat(MessagesState):
     proposal: str
     owner: str
     decision: dict
-    rounds: int
+    counterpoint: dict
     human_decisions: list
 
 
@@ -47,7 +47,8 @@ def parent_of(graph, state=Chat, checkpointer=None, context_schema=None):
     ("schema", "context", "rounds"),
     [
         (None, None, 2),
-        (None, {"max_rounds": 1, "tenant": "a"}, 1),
+        (None, {"max_rounds": 1, "max_tokens": 1024, "max_cost": 0.0001}, 2),
+        (None, {"counterpoint": {"max_rounds": 1}, "tenant": "a"}, 1),
         (Settings, {"max_rounds": 1}, 1),
         (Foreign, Foreign(), 2),
     ],
@@ -56,8 +57,27 @@ def test_it_runs_as_a_node_under_any_context(schema, context, rounds):
     parent = parent_of(build_graph(models=settled()), context_schema=schema)
     given = GIVEN | {"messages": [HumanMessage("Review it.")], "owner": "sales"}
     for result in (parent.invoke(given, context=context), asyncio.run(parent.ainvoke(given, context=context))):
-        assert (result["decision"]["verdict"], result["rounds"]) == ("NEEDS_REVISION", rounds)
+        assert (result["decision"]["verdict"], result["counterpoint"]["rounds"]) == ("NEEDS_REVISION", rounds)
         assert (result["owner"], len(result["messages"])) == ("sales", 1)
+
+
+def test_a_parents_own_keys_are_left_alone_but_a_node_that_calls_it_gets_the_whole_record():
+    class Ticket(MessagesState):
+        proposal: str
+        id: str
+        warnings: list
+        decision: dict
+
+    graph, ticket = build_graph(models=settled()), GIVEN | {"id": "T-1", "warnings": ["Late."]}
+    parent = parent_of(graph, Ticket)
+
+    async def logged():
+        return [state async for state in parent.astream_log(ticket, diff=False)][-1].state["final_output"]["review"]
+
+    for result in (parent.invoke(ticket), asyncio.run(parent.ainvoke(ticket)), ticket | asyncio.run(logged())):
+        assert (result["id"], result["warnings"], result["decision"]["verdict"]) == ("T-1", ["Late."], "NEEDS_REVISION")
+    calling = parent_of(lambda state, config: {"id": graph.invoke(GIVEN, config)["stop_reason"]}, Ticket)
+    assert calling.invoke(ticket)["id"] == "consensus"
 
 
 def test_a_parents_state_may_be_a_model():
@@ -74,7 +94,7 @@ def test_it_runs_twice_on_one_thread_and_pauses_through_its_parent(own_checkpoin
     graph = build_graph(models=settled(), settings={"human_review": "always"}, checkpointer=own_checkpointer)
     parent = parent_of(graph, checkpointer=InMemorySaver())
     for verdict in ("APPROVED", "REJECTED"):
-        [question] = parent.invoke(GIVEN, THREAD)["__interrupt__"]
+        [question] = parent.invoke({"proposal": f"{PROPOSAL} {verdict}"}, THREAD)["__interrupt__"]
         assert question.value["decision"]["verdict"] == "NEEDS_REVISION"
         result = parent.invoke(Command(resume=verdict), THREAD)
         assert [one["verdict"] for one in result["human_decisions"]] == [verdict]
@@ -117,7 +137,7 @@ def test_the_tool_answers_briefly_and_keeps_the_record_aside():
     message = tool.invoke({"type": "tool_call", "id": "1", "name": tool.name, "args": GIVEN})
     assert len(message.content) < 1500
     assert all(part in message.content for part in ("REJECTED", message.artifact["id"], "It loses money", "more lines"))
-    assert "A person must look first: unanswered" in asyncio.run(tool.ainvoke(GIVEN))
+    assert "A person must look first. A grave objection was never answered." in asyncio.run(tool.ainvoke(GIVEN))
     assert set(tool.args) == {"proposal", "background"}
 
 
@@ -167,7 +187,7 @@ def test_a_half_saved_settings_file_does_not_reach_a_debate_under_way(configure)
 
 @pytest.mark.parametrize("needs_human", [True, False])
 def test_a_readers_notice_reaches_the_record_and_asks_for_a_person_only_if_it_says_so(needs_human):
-    text = DocumentText(PROPOSAL, [Notice(text="A picture was not read.", needs_human=needs_human)])
+    text = DocumentText(PROPOSAL, [Notice(text="A picture was not read.", kind="unread" if needs_human else "remark")])
     graph = build_graph(models=ScriptedModel(), checkpointer=InMemorySaver())
     record = graph.invoke({"proposal": text}, THREAD)
     assert (record["warnings"], record["decision"]["needs_human"]) == (["A picture was not read."], needs_human)

@@ -46,7 +46,7 @@ def test_every_way_of_running_works_over_http(server, monkeypatch):
 def test_progress_is_streamed():
     events = list(build_graph(models=settled()).stream(GIVEN, stream_mode="custom"))
     assert [event["turn"]["speaker"] for event in events if event["event"] == "turn"][2:] == ["advocate"]
-    states = [event["state"] for event in events if event.get("participant") == "arbitrator 2"]
+    states = [event["state"] for event in events if event.get("participant") == "arbitrator 1"]
     assert states == ["waiting", "working", "done"]
 
 
@@ -103,7 +103,7 @@ def test_a_thread_used_again_starts_clean():
         reused.invoke({"proposal": " ", "background": "Refused notes."}, config)
     second = reused.invoke({"motion": "Cities should ban cars"}, config)
     assert len(second["transcript"]) == len(first["transcript"]) == 2
-    assert (second["usage"]["calls"], len(second["passages"])) == (4, 1)
+    assert (second["usage"]["calls"], len(second["passages"])) == (3, 1)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,10 @@ def test_a_thread_used_again_starts_clean():
         ({"proposal": "a" * 2_000_001}, {}, "limit is 2,000,000"),
         ({"proposal": "a", "reply": "b"}, {}, "revises"),
         ({"proposal": "a", "revises": {"id": "x"}}, {}, "not a debate's record"),
-        (GIVEN, {"max_rounds": 0}, "max_rounds: .* 1"),
+        (GIVEN, {"max_rounds": -1}, "max_rounds: .* 0"),
+        (GIVEN | {"as_of": "3/4/2026"}, {}, "year, month and day"),
+        ({"motion": "Ban cars"}, {"preset": "solo"}, "needs two sides"),
+        ({"messages": [("ai", "Hello")]}, {}, "no human message"),
         (GIVEN, {"max_round": 2}, "Did you mean 'max_rounds'"),
         (GIVEN, {"base_url": "http://localhost"}, "Unknown setting 'base_url'"),
         (GIVEN, {"roles": {"critic": {"modle": "x"}}}, "Did you mean 'model'"),
@@ -140,6 +143,8 @@ def test_bad_input_is_refused_before_any_call(given, context, message):
     [
         ("Looks fine to me. APPROVED", "prose"),
         ({"objections": [point("Misplaced.", "fatal")]}, "unknown key 'objections'"),
+        ({"points": [], "objection": "It breaks the lease."}, "unknown key 'objection'"),
+        (turn(point("A detail.", "note", also="It breaks the lease.")), "unknown key 'also'"),
         ("{}", "points: Field required"),
         (turn(point("No remedy.")), "needs a remedy"),
         (turn(point("Invented.", "fatal", [99])), "no passage 99"),

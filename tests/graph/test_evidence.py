@@ -67,7 +67,7 @@ def test_searching_ends_after_the_set_steps_and_within_the_estimate(library, ste
     context = library | {"search_steps": steps, "max_rounds": 1}
     record = hold(Insatiable(), GIVEN, **context)
     assert [one["number"] for one in record["searches"]] == list(range(1, steps + 1))
-    assert roles(record)[-3:] == ["critic", "arbitrator", "arbitrator"]
+    assert roles(record)[-2:] == ["critic", "arbitrator"]
     expected = estimate(GIVEN, context=context, models=Insatiable())
     assert len(record["calls"]) <= expected.calls[1] and record["usage"]["tokens"] <= expected.tokens[1]
 
@@ -78,8 +78,8 @@ def test_a_search_that_is_not_allowed_never_passes_for_no_objection(library):
 
 
 def test_a_tight_budget_ends_the_searching_and_still_decides(library):
-    record = hold(Insatiable(), GIVEN, **library, search_steps=10, max_tokens=25_000)
-    assert 0 < len(record["searches"]) < 10 and record["usage"]["tokens"] <= 25_000
+    record = hold(Insatiable(), GIVEN, **library, search_steps=10, max_tokens=40_000)
+    assert 0 < len(record["searches"]) < 10 and record["usage"]["tokens"] <= 40_000
     assert "no room to search" in record["warnings"][0] and "degraded" in reasons(record)
 
 

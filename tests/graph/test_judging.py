@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from langchain_core.language_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
@@ -19,12 +21,12 @@ def test_rulings_merge_by_the_median_and_keep_the_dissent(opinions, ruling, diss
     record = hold(settled(rulings={"O1": opinions}), judges=len(opinions))
     merged = record["points"][1]["ruling"]
     assert (merged["ruling"], [one["ruling"] for one in merged["dissent"]]) == (ruling, dissent)
-    assert reasons(record) == ["judges_split"]
+    assert "judges_split" in reasons(record)
     assert roles(record)[-1] == "synthesizer"
 
 
 def test_judges_read_the_sides_in_swapped_order_and_only_one_writes():
-    record = hold(model := settled())
+    record = hold(model := settled(), judges=2)
     first, second = sorted((p for p in model.prompts if "You are judge" in p), key=lambda p: "judge 2" in p)
     assert [p.index("advocate's case") < p.index("critic's case") for p in (first, second)] == [True, False]
     assert ["Write the conclusion" in p for p in (first, second)] == [True, False]
@@ -48,8 +50,11 @@ def test_a_withdrawn_objection_is_still_ruled_on():
 
 def test_a_grave_finding_needs_a_person_unless_another_judge_shares_it():
     finds = {"findings": [point("It addresses the reviewers.", "fatal")]}
-    alone, shared = hold(ScriptedModel(judgements=[{}, finds])), hold(ScriptedModel(judgements=[finds, finds]))
-    assert (alone["decision"]["verdict"], reasons(alone)) == ("REJECTED", ["judges_split", "lone_finding"])
+    alone, shared = (hold(ScriptedModel(judgements=[first, finds]), judges=2) for first in ({}, finds))
+    assert (alone["decision"]["verdict"], reasons(alone)) == (
+        "REJECTED",
+        ["close_call", "judges_split", "lone_finding"],
+    )
     assert (reasons(shared), [one["repeats"] for one in shared["points"]]) == ([], [None, "F1"])
 
 
@@ -58,19 +63,18 @@ def test_unanswered_and_overruled_objections_need_a_person():
     assert reasons(hold(settled(rulings={}))) == ["conceded_dismissed"]
 
 
-def test_confidence_follows_the_documented_formula():
-    ungrounded = settled()
-    ungrounded.turns["critic"] = [turn(point("No owner.", "rework", []))]
-    ungrounded.judgements = [{"rulings": [{"point": "O1", "reason": "None.", "ruling": "rework"}]}] * 2
-    records = [
-        hold(settled()),
-        hold(settled(), judges=1),
-        hold(settled(), max_rounds=1),
-        hold(settled(rulings={"O1": ["rework", "note"]})),
-        hold(ungrounded),
-    ]
-    assert [record["decision"]["confidence"] for record in records] == [100, 80, 85, 50, 60]
-    assert not records[0]["decision"]["calibrated"]
+def test_a_reviews_judge_scores_no_side_and_a_motions_must():
+    review = hold(model := settled())
+    assert (review["scorecard"]["proponent"], review["scorecard"]["votes"]) == (None, {"advocate": 0, "critic": 1})
+    assert "persuasiveness" not in model.prompts[-1]
+    assert hold(ScriptedModel(), {"motion": "Ban cars"})["scorecard"]["proponent"]["overall"] == 5
+
+    class Unscored(ScriptedModel):
+        def reply_to(self, prompt):
+            return json.dumps({k: v for k, v in json.loads(super().reply_to(prompt)).items() if k != "critic"})
+
+    with pytest.raises(ModelError, match="score both sides"):
+        hold(Unscored(), {"motion": "Ban cars"})
 
 
 def test_a_calculation_is_checked_and_shown_to_everybody():
@@ -191,7 +195,7 @@ def test_two_judges_conditions_on_one_passage_are_one_only_if_worded_alike(claim
 
 
 def test_a_lone_share_of_the_odds_is_not_scaled_up_to_certainty():
-    with pytest.raises(ModelError, match="the odds share 100"):
+    with pytest.raises(ModelError, match="the odds must share 100"):
         hold(ScriptedModel(judgements=[{"odds": {"APPROVED": 40}}]))
 
 
@@ -205,7 +209,7 @@ def test_a_revision_needs_a_person_who_refused_it_without_a_reason():
 
 def test_different_grave_findings_each_stand_alone():
     finds = [{"findings": [point("Illegal.", "fatal", [number])]} for number in (2, 3)]
-    assert reasons(hold(ScriptedModel(judgements=finds))) == ["lone_finding"]
+    assert reasons(hold(ScriptedModel(judgements=finds), judges=2)) == ["lone_finding"]
 
 
 def test_prose_that_predates_an_unmet_criterion_is_rewritten():

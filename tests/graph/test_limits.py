@@ -1,14 +1,16 @@
+import asyncio
 import math
 import re
 
 import pytest
-from scripts import PROPOSAL, move, point, turn
+from langgraph.checkpoint.memory import InMemorySaver
+from scripts import PROPOSAL, hold, move, point, turn
 
-from counterpoint.debate.budget import Allowance
 from counterpoint.debate.usage import Call
-from counterpoint.graph import DebateInput, InputError, ModelError, ScriptedModel, graph
+from counterpoint.graph import DebateInput, InputError, ModelError, ScriptedModel, build_graph, graph
 from counterpoint.graph.bindings import bind
-from counterpoint.models.forecast import allowance, limit_reached
+from counterpoint.models.budget import Budget
+from counterpoint.models.forecast import OWN_WORDS, limit_reached, seconds_to_spare
 from counterpoint.nodes.intake import draft
 from counterpoint.nodes.run import Run
 from counterpoint.runs import estimate
@@ -58,10 +60,10 @@ def test_a_cost_limit_needs_a_price():
 
 
 def test_a_deadline_that_cuts_off_a_turn_keeps_time_for_the_judges(monkeypatch):
-    def allowance(debate, speaker, now):
-        return Allowance(ends=now if debate.rounds == 2 else math.inf)
+    def budget_for(debate, speaker):
+        return Budget(seconds=0 if debate.rounds == 2 else math.inf)
 
-    monkeypatch.setattr("counterpoint.nodes.services.allowance", allowance)
+    monkeypatch.setattr("counterpoint.nodes.services.budget_for", budget_for)
     record = graph.invoke(GIVEN, context=ENDLESS | {"deadline": 10_000, "judges": 2})
     assert (record["stop_reason"], record["rounds"], record["decision"]["verdict"]) == ("deadline", 1, "REJECTED")
     assert "cut off the turn of advocate" in record["warnings"][0]
@@ -70,9 +72,8 @@ def test_a_deadline_that_cuts_off_a_turn_keeps_time_for_the_judges(monkeypatch):
 def test_debaters_get_less_of_the_deadline_than_the_judges():
     debate = draft(DebateInput(**GIVEN), Run(bind(settings={"model": "m", "deadline": 100})))
     debate.calls = [Call.model_construct(seconds=10, outcome="ok")]
-    speaker = debate.named("critic")
-    assert allowance(debate, speaker, now=0).ends == 75
-    assert allowance(debate.model_copy(update={"stop_reason": "deadline"}), speaker, now=0).ends == 100
+    assert seconds_to_spare(debate) == 75
+    assert seconds_to_spare(debate.model_copy(update={"stop_reason": "deadline"})) == 100
     assert limit_reached(debate.model_copy(update={"clock": 70})) == "deadline"
 
 
@@ -91,3 +92,44 @@ def test_the_estimate_calls_nothing_and_brackets_the_shortest_and_longest_debate
     for key, (least, most) in expected.model_dump(include={"calls", "tokens", "cost"}).items():
         assert least <= shortest[key] < longest[key] <= most
     assert estimate(GIVEN, context={"model": "homegrown"}).cost is None
+
+
+@pytest.mark.parametrize("preset", ["balanced", "solo"])
+def test_the_forecasts_allowance_for_our_own_words_is_near_the_real_prompts(preset):
+    sizes = [call["sized_at"] for call in hold(ScriptedModel(), {"proposal": "Buy a van."}, preset=preset)["calls"]]
+    assert OWN_WORDS / 2 < min(sizes) <= max(sizes) <= OWN_WORDS
+
+
+def test_a_failed_speakers_calls_count_against_the_cap_when_the_debate_resumes(server):
+    server.script.turns["critic"] = ["no JSON here"]
+    resumable, thread = build_graph(checkpointer=InMemorySaver()), {"configurable": {"thread_id": "t"}}
+    context = ENDLESS | {"max_tokens": 15_000, "retries": 1}
+    for given in [GIVEN, *[None] * 12]:
+        with pytest.raises(ModelError):
+            resumable.invoke(given, thread, context=context)
+    assert sum(received.tokens for received in server.received) <= 15_000
+    assert len(resumable.get_state(thread).values["calls"]) == len(server.received) > 3
+
+
+def test_a_budget_holds_its_reservation_on_disk_until_the_call_is_settled(server):
+    charges, seen = [], []
+    server.intercept = lambda received: seen.append(sum(charges))
+    with Budget(cost=1, on_charge=charges.append).applied():
+        record = graph.invoke(GIVEN, context={"model": "gpt-4.1", "preset": "solo"})
+    assert seen[0] > record["usage"]["cost"] == pytest.approx(sum(charges))
+
+
+def test_a_share_waits_for_the_others_and_then_makes_do_with_what_is_left():
+    budget, granted = Budget(cost=1, held_back="Out."), []
+
+    async def debate():
+        async with budget.set_aside(0.2, 0.8) as share:
+            await asyncio.sleep(0)
+            granted.append(share.dollars)
+            share.spent = 0.45
+
+    async def three():
+        return await asyncio.gather(debate(), debate(), debate(), return_exceptions=True)
+
+    assert str(asyncio.run(three())[-1]) == "Out."
+    assert granted == pytest.approx([0.8, 0.55])

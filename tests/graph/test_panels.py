@@ -58,7 +58,7 @@ def test_a_member_has_its_own_lens_and_model_and_judges_see_no_names():
     hold({"default": shared, "finance": own}, participants=PANEL, max_rounds=1)
     assert ["cash flow" in prompt and "wary controller" in prompt for prompt in own.prompts] == [True]
     judges = [prompt for prompt in shared.prompts if "You are judge" in prompt]
-    assert len(judges) == 2
+    assert len(judges) == 1
     assert not any(name in prompt for prompt in judges for name in ("finance", "market", "Scripted"))
 
 

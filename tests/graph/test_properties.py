@@ -92,15 +92,13 @@ def test_the_verdict_is_never_milder_than_the_median_judges_own(replies):
     debate.points = [
         Point(id=f"O{n}", claim="No.", remedy="rework", kind="objection", author="critic", round=1) for n in (1, 2, 3)
     ]
-    scores = dict.fromkeys(["logic", "evidence", "rebuttal", "persuasiveness"], 5)
     judgements, own = {}, []
     for rulings, statuses, findings in replies:
         reply = Judgement(
             rulings=[{"point": f"O{n}", "reason": "So.", "ruling": ruling} for n, ruling in enumerate(rulings, 1)],
             criteria=[{"criterion": n, "reason": "So.", "status": status} for n, status in enumerate(statuses, 1)],
             findings=[{"claim": claim, "remedy": remedy} for claim, remedy in findings],
-            advocate=scores,
-            critic=scores,
+            odds={"APPROVED": 100},
         )
         judgements[f"judge {len(own)}"] = join_batches([reply])
         own.append(max(GRAVITIES[said] for said in (*rulings, *statuses, *(remedy for _, remedy in findings))))

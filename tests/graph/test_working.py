@@ -6,7 +6,6 @@ import pytest
 from loopback import completion, error
 from scripts import PROPOSAL, hold, point, reasons, roles, settled, turn
 
-from counterpoint.evals import Target
 from counterpoint.models.local import engine
 from counterpoint.prompts.texts import WORKING_TEXTS
 
@@ -147,8 +146,8 @@ def test_a_working_cannot_start_a_section_of_a_prompt(embedded):
     assert [prompt.count("\n## Your task\n") for prompt in shown] == [1, 1, 1]
 
 
-def test_the_single_call_gets_the_same_step(embedded):
-    Target("single", context={"model": "local:3"}).run({"proposal": PROPOSAL})
+def test_a_lone_reviewer_gets_the_same_step(embedded):
+    hold(None, model="local:3", preset="solo")
 
     assert list(map(is_working, embedded.received)) == [True, True, False]
     assert LOSS in embedded.received[-1].task and LOSS in embedded.received[-1].body["grammar"]

@@ -25,7 +25,7 @@ from counterpoint.prompts.texts import LIBRARY_TEXTS, TEXTS
 def test_every_role_gets_the_same_language_rule(given, context, language):
     model = ScriptedModel()
     hold({"default": model, "synthesizer": model}, given, **context)
-    assert [f"Write all free text in {language};" in prompt for prompt in model.prompts] == [True] * 5
+    assert [f"Write all free text in {language};" in prompt for prompt in model.prompts] == [True] * 4
 
 
 def test_debaters_share_a_schema_and_a_prefix_that_only_grows(server):
