@@ -1,20 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# So that a machine with no key can run a target, it names the embedded model, unless the settings name another.
+HAS_MODEL := from counterpoint.models.config.load import *; s = load_config().resolve(Settings()); exit(not (s.model or s.roles))
+OR_LOCAL := $(BIN)/python -c '$(HAS_MODEL)' 2>/dev/null || export COUNTERPOINT_MODEL=local;
 
 .PHONY: demo about-demo desk test check studio
 
 demo: about-demo .venv/.core
-	$(BIN)/counterpoint review examples/proposals/campaign.md --html demo.html
+	$(BIN)/counterpoint review examples/proposals/campaign.md --model local --html demo.html
 	@echo "The small embedded model is only for trying Counterpoint out. For real decisions, see docs/providers.md."
 	@echo "Open the report in a browser: $$PWD/demo.html"
 
 about-demo:
-	@echo "This demo reviews examples/proposals/campaign.md. Unless you have set a model, it uses a small one, with no key."
+	@echo "This demo reviews examples/proposals/campaign.md on a small embedded model, with no key."
 	@echo "The first run installs Python packages in .venv, and downloads SmolLM3-3B from Hugging Face:"
 	@echo "1.9 GB, or 6.2 GB to convert if the ready file is refused. The debate then takes 5 to 12 minutes on 2 cores."
 
 desk: .venv/.core
-	$(BIN)/counterpoint desk $(ARGS)
+	@$(OR_LOCAL) $(BIN)/counterpoint desk $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -28,7 +31,7 @@ check: .venv/.dev
 # Given a LangSmith key, the server would otherwise trace every debate unasked.
 studio: export LANGSMITH_TRACING ?= false
 studio: .venv/.studio
-	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true $(BIN)/langgraph dev --host 127.0.0.1 $(ARGS)
+	@$(OR_LOCAL) LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true $(BIN)/langgraph dev --host 127.0.0.1 $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.12")'

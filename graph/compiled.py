@@ -53,7 +53,7 @@ class DebateGraph(CompiledStateGraph[Any, Any, Any, Any]):
     def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         options["context"] = self._begin(config, options.get("context"))
         stream: AsyncIterator[Any] = super().astream(_checked_input(input, config), config, **options)
-        # Under `astream_log`, a parent streams its nodes in place of invoking them.
+        # Under `astream_events`, a parent streams its nodes in place of invoking them.
         return (for_parent(state) async for state in stream) if is_node(self, config) and len(options) == 1 else stream
 
     def _begin(self, config: RunnableConfig | None, context: Any) -> Run:

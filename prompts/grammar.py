@@ -28,7 +28,7 @@ def schemas_for(debate: Debate, speaker: Speaker, part: Sequence[Passage] = (), 
     ruled_on = [point.id for point in debate.to_rule_on()]
     grammar = Grammar(debate.job, speaker, labels, ruled_on, words or debate.settings.turn_words)
     working = debate.workings.get(speaker.name)
-    if working and working.claim == "incorrect" and debate.rounds == 1:
+    if working and working.claim == "incorrect" and debate.rounds <= 1:
         grammar.mistake = working.finding
     grammar.worked_out = [one.finding for one in debate.workings.values() if one]
     return grammar

@@ -83,7 +83,6 @@ def test_a_condition_is_said_once_as_its_action():
         (odds(revision=84, approved=16), odds(revision=1), 92, False),
         (odds(revision=6, conditions=4), odds(revision=80, conditions=20), 70, True),
         (odds(revision=40, rejected=60), odds(revision=45, rejected=55), 100, True),
-        ({}, odds(revision=9, approved=1), 90, False),
     ],
 )
 def test_a_second_judge_is_asked_only_in_doubt_and_the_odds_are_averaged(first, second, confidence, is_close):

@@ -72,9 +72,9 @@ def test_a_parents_own_keys_are_left_alone_but_a_node_that_calls_it_gets_the_who
     parent = parent_of(graph, Ticket)
 
     async def logged():
-        return [state async for state in parent.astream_log(ticket, diff=False)][-1].state["final_output"]["review"]
+        return [event async for event in parent.astream_events(ticket)][-1]["data"]["output"]
 
-    for result in (parent.invoke(ticket), asyncio.run(parent.ainvoke(ticket)), ticket | asyncio.run(logged())):
+    for result in (parent.invoke(ticket), asyncio.run(parent.ainvoke(ticket)), asyncio.run(logged())):
         assert (result["id"], result["warnings"], result["decision"]["verdict"]) == ("T-1", ["Late."], "NEEDS_REVISION")
     calling = parent_of(lambda state, config: {"id": graph.invoke(GIVEN, config)["stop_reason"]}, Ticket)
     assert calling.invoke(ticket)["id"] == "consensus"

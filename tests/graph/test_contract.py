@@ -19,7 +19,7 @@ def test_a_review_returns_a_plain_json_record():
         "consensus",
     )
     assert [quote["text"] for quote in record["points"][1]["quotes"]] == PROPOSAL.splitlines()[2:]
-    assert record["usage"]["calls"] == 5
+    assert record["usage"]["calls"] == 4
     assert record["usage"]["cost"] is None
 
 

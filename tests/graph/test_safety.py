@@ -39,7 +39,7 @@ def test_every_seat_is_told_the_day(preset):
 
 
 def test_a_new_day_repeats_no_call_of_a_finished_or_a_resumed_debate(server, monkeypatch):
-    server.script = ScriptedModel(judgements=[{"rulings": "none"}])
+    server.script = ScriptedModel(judgements=[{"odds": None}])
     with pytest.raises(ModelError):
         run(GIVEN, context={"model": "m", "retries": 0})
 

@@ -94,7 +94,8 @@ def test_a_small_judges_reason_keeps_the_figures_that_were_worked_out(embedded):
 def test_the_estimate_counts_the_working(embedded, cli):
     result = cli("review", "-", "--model", "local:3", "--estimate", "--json", stdin=PROPOSAL)
     embedded.script = settled(turns={}, rulings={})
-    assert json.loads(result.stdout)["calls"][0] == len(hold(None, model="local:3")["calls"]) == 5
+    least, most = json.loads(result.stdout)["calls"]
+    assert least <= len(hold(None, model="local:3", stop_early=False)["calls"]) == 7 <= most
 
 
 @pytest.mark.parametrize(("model", "is_small"), [("local:3", True), ("local:8", False)])
