@@ -8,6 +8,7 @@ from ..debate.passages import Passage
 from ..debate.record import Record
 from .lines import precedent_title
 from .rendering import render
+from .threads import passages_used
 from .view import Report
 
 _AUTHORS_OWN = ("proposal", "motion", "reply")
@@ -31,8 +32,26 @@ Phrase = tuple[str, ...]
 def to_authors_copy(record: Record, versions: Sequence[Record] = ()) -> str:
     """The verdict, the reasons and what to do. The proposal's other `versions` may have lent it their objections."""
     report, screen = Report(record), _Screen([record, *versions])
-    values = {"report": report, "record": record, "own_sources": _AUTHORS_OWN, "left_out": _LEFT_OUT}
-    return render("authors_copy.html", report.language, screened=screen.screened, **values)
+    return render(
+        "authors_copy.html",
+        report.language,
+        report=report,
+        record=record,
+        screened=screen.screened,
+        own_sources=_AUTHORS_OWN,
+        left_out=_LEFT_OUT,
+        unexplained=_resting_on_documents(record, versions),
+    )
+
+
+def _resting_on_documents(record: Record, versions: Sequence[Record]) -> set[str]:
+    """The ids of the points whose reasons would retell the team's documents, in words that no screen could know."""
+    private, was_private = _private_passages(record), any(map(_private_passages, versions))
+    return {p.id for p in record.points if private & passages_used(p) or (p.carried_from and was_private)}
+
+
+def _private_passages(record: Record) -> set[int]:
+    return {passage.number for passage in record.passages if passage.source not in _AUTHORS_OWN}
 
 
 class _Screen:
@@ -97,7 +116,6 @@ def _numbers(text: str) -> Iterable[Phrase]:
 
 def _private_results(record: Record) -> str:
     """What the calculations came to that took a number from the team's own documents."""
-    private = {passage.number for passage in record.passages if passage.source not in _AUTHORS_OWN}
-    figures = [point.figure for point in record.points if point.figure]
+    private, figures = _private_passages(record), [point.figure for point in record.points if point.figure]
     values = [one.value or 0 for one in figures if private.intersection(given.passage for given in one.inputs)]
     return " ".join(f"{value:.0f} {value:.2f}" for value in values)

@@ -70,7 +70,7 @@ def test_a_name_with_an_underscore_is_served_and_nobody_signs_for_another(open_a
 
 def test_the_authors_copy_has_nothing_of_the_operators_background(client):
     secret = "Mai Tran earns 98,000 a year."
-    objection = {"claim": f"It is too dear. {secret}", "passages": [2], "remedy": "rework"}
+    objection = {"claim": f"It is too dear. {secret}", "passages": [1], "remedy": "rework"}
     model = ScriptedModel(turns={"critic": [{"points": [objection]}]}, rulings={"O1": "rework"})
     record = run({"proposal": "Hire a second analyst.", "background": secret}, models=model)
     copy = client.get(f"/debates/{record['id']}/copy").text

@@ -38,12 +38,20 @@ def private(records):
     return record
 
 
-def test_it_has_the_reasons_and_quotes_only_the_authors_own_text(private):
+def test_it_says_what_to_do_and_quotes_only_the_authors_own_text(private):
     copy, decision = copy_of(private), private.decision
     for said in (*decision.conditions, decision.recommendations[0], "We expect 1,500 orders"):
         assert said in copy
     assert not re.search("Mai|98|payroll|contract.pdf|five years|Aarhus|Autumn|No stock|Fees|minutes|294", copy)
     assert not re.search("Confidence|Token|Scores|marketing email", copy)
+
+
+def test_reasons_that_rest_on_a_document_are_left_out_in_any_words(private):
+    retold = "Somebody else has sole rights there."
+    point = next(point for point in private.points if point.id == "O1")
+    private.decision.headline = private.decision.summary = point.claim = retold
+    point.ruling.reason = f"Indeed. {retold}"
+    assert retold not in copy_of(private)
 
 
 @pytest.mark.parametrize(
@@ -66,20 +74,33 @@ def test_it_has_the_reasons_and_quotes_only_the_authors_own_text(private):
 )
 def test_a_models_sentence_that_gives_a_document_away_is_left_out_wherever_it_stands(private, leak):
     decision, point = private.decision, next(point for point in private.points if point.id == "O1")
+    for one in private.points:  # Nobody cites the documents, though the models were shown them.
+        one.quotes, one.moves = [], []
+        if one.ruling:
+            one.ruling.passages = []
+    private.points[0].figure, point.figure = point.figure, None
     text = f"{HARMLESS} {leak}"
-    decision.headline = decision.summary = point.claim = point.ruling.action = text
+    point.claim = point.ruling.action = text
     decision.conditions, decision.recommendations = [f"Also. {text}"], [f"Then. {text}"]
     point.ruling.reason = f"Indeed. {text}"
     copy = copy_of(private)
     assert leak not in copy
-    assert copy.count(f"{HARMLESS} […]") == 7
+    assert copy.count(f"{HARMLESS} […]") == 5
     assert "internal documents" in copy
+
+
+def test_a_conclusion_that_cites_nothing_is_screened_too(records):
+    record = records("review")
+    record.passages.append(Passage(number=14, source="library", text="Name: Mai; Salary: 98,000", row=3))
+    record.decision.headline = record.decision.summary = f"{HARMLESS} Mai is paid more."
+    assert copy_of(record).count(f"{HARMLESS} […]") == 2
 
 
 def test_an_objection_from_an_earlier_version_does_not_carry_that_versions_evidence(private, records):
     record = records("review")
-    next(point for point in record.points if point.id == "O1").claim = "Mai earns 98,000."
-    assert "98,000" not in copy_of(record, [private])
+    point = next(point for point in record.points if point.id == "O1")
+    point.claim, point.carried_from, point.ruling.action = "Somebody has sole rights.", "O1", "Match Mai's 98,000."
+    assert not re.search("sole rights|98,000", copy_of(record, [private]))
 
 
 def test_without_documents_nothing_is_left_out_and_an_undecided_copy_says_so(records):
