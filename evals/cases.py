@@ -80,11 +80,12 @@ def read_cases(
 def recorded_cases(home: str | os.PathLike[str] | None = None) -> list[Case]:
     """The proposals that a person decided with `counterpoint decide`, each once, with the last word on it.
 
-    Motions have no verdict, and a revision's depends on the earlier review, so neither is a case.
+    Motions have no verdict, and a revision's depends on the earlier review, so neither is a case. Nor is a decision
+    that a later debate has sent back to its person.
     """
     with Store(home) as store:
         rows = (store.row(entry.id) for entry in reversed(store.list()) if entry.human_verdict)
-        records = [store.get(latest) for latest in dict.fromkeys(row.id for row in rows if row)]
+        records = [store.get(latest) for latest in dict.fromkeys(row.id for row in rows if row and not row.pending)]
     cases = [
         Case(one.id, one.subject.text, cast(Verdict, last.verdict), one.subject.background, as_of=last.at)
         for one in sorted(map(Record.model_validate, records), key=lambda record: record.human_decisions[-1].at)

@@ -28,7 +28,7 @@ def text_of(response, selector="main"):
 
 
 def hand_in(client, *named_files, address="/new", **fields):
-    uploads = [(io.BytesIO(content.encode()), name) for name, content in named_files]
+    uploads = [(io.BytesIO(body if isinstance(body, bytes) else body.encode()), name) for name, body in named_files]
     return client.post(address, data={"files": uploads, **fields}, headers=OWN)
 
 
@@ -318,3 +318,20 @@ def test_a_half_saved_settings_file_fails_nothing_and_a_retry_reads_the_mended_o
 def test_the_first_filter_is_for_those_that_need_a_person_not_for_all_undecided(client, debated, language, label):
     debated("Buy a van.\nIt costs $30,000.\nIt pays back in a year.\nWe start in May.")
     assert label in text_of(client.get("/", headers={"Accept-Language": language}), ".tile.waiting")
+
+
+@pytest.mark.parametrize("pasted", ["", "Please see the files.\nThanks."])
+def test_the_same_words_with_another_picture_are_not_signed_off(client, store, pasted):
+    for quote in (b"\x89PNG\r\n\x1a\n\0cheap", b"\x89PNG\r\n\x1a\n\0dear"):
+        outcome(client, hand_in(client, ("request.md", "Buy a van"), ("quote.png", quote), text=pasted))
+        assert store.get(store.list()[0].id)["human_decisions"] == []
+        record = store.decide(store.list()[0].id, "approve", by="cfo")
+    assert [one["file"] for one in record["passages"] if one["text"] == "Buy a van"] == ["request.md"]
+
+
+def test_a_call_is_on_the_days_account_before_it_is_made(open_app, configure, server):
+    configure(PRICES)
+    client, seen = open_app(daily_cost=1e6).test_client(), []
+    server.intercept = lambda _: seen.append(client.application.extensions["desk"].inbox.spent_on(str(date.today())))
+    outcome(client, hand_in(client, text="A plan"))
+    assert seen[0] > 0

@@ -66,13 +66,8 @@ def test_rows_that_differ_in_a_kept_back_column_stay_two_proposals(stored, cli):
 
 def test_what_waited_at_the_desk_is_debated(store, expected, server):
     desk = open_desk(store, DeskOptions(settings={"model": "m"}))
-    assert (
-        desk.inbox.spent_on(expected["entries"][0]["created_at"][:10]),
-        desk.inbox.describe(expected["upload"]),
-    ) == (
-        1.5,
-        ("plans.csv", ["A remark."]),
-    )
+    assert desk.inbox.spent_on(expected["entries"][0]["created_at"][:10]) == 1.5
+    assert desk.inbox.describe(expected["upload"]) == ("plans.csv", ["A remark."])
     desk.worker.start_due()
     while any(one.is_due for one in desk.inbox.unfinished()):
         time.sleep(0.02)

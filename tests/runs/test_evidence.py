@@ -9,7 +9,7 @@ from scripts import PROPOSAL
 
 from counterpoint.debate.notices import Notice
 from counterpoint.debate.provenance import DocumentText
-from counterpoint.documents import Proposal
+from counterpoint.documents import Proposal, read_proposals
 from counterpoint.documents.proposals import Proposals
 from counterpoint.graph import ScriptedModel
 from counterpoint.runs import Store, batch, estimate, run
@@ -103,3 +103,62 @@ def test_sources_and_an_embedder_reach_the_graph():
     assert batch([PROPOSAL], models=model, **own).from_store == 1
     assert batch([PROPOSAL], models=model, sources=[contracts]).from_store == 0
     assert estimate(given, models=model, **own).calls[1] > estimate(given, models=model).calls[1]
+
+
+def test_a_debate_whose_search_failed_is_held_again():
+    outages = [ConnectionError("away")]
+
+    @tool
+    def contracts(query: str) -> str:
+        """Search the contracts."""
+        if outages:
+            raise outages[0]
+        return "No discounts in spring."
+
+    def is_from_store():
+        model = ScriptedModel(turns={"critic": [{"searches": ["discounts"]}]})
+        return run({"proposal": PROPOSAL}, models=model, sources=[contracts])["from_store"]
+
+    is_from_store()
+    outages.clear()
+    assert [is_from_store(), is_from_store()] == [False, True]
+
+
+def test_another_day_to_judge_on_is_another_debate():
+    days = ["2025-01-01", "2026-01-01", "2025-01-01"]
+    assert [review(as_of=day)["from_store"] for day in days] == [False, False, True]
+
+
+@pytest.mark.parametrize("way", ["command", "python"])
+def test_a_batchs_source_and_results_are_no_part_of_its_library(cli, server, tmp_path, way):
+    server.script = ScriptedModel(turns={"critic": [{"searches": ["van bus email"]}]})
+    (tmp_path / "rules.md").write_text("A van needs a driver.")
+    (source := tmp_path / "p.csv").write_text("proposal,Email\nBuy a van.,lan@example.com\nBuy a bus.,minh@example.com")
+    for _ in range(2):
+        if way == "command":
+            cli("batch", source, "--out", tmp_path / "out", "--library", tmp_path, "--exclude", "Email", "--model", "m")
+        else:
+            batch(read_proposals(source, exclude=["Email"]), out=tmp_path / "out", context=FAST | {"library": tmp_path})
+    sent = "".join(received.prompt for received in server.received)
+    assert ("needs a driver" in sent, "example.com" in sent) == (True, False)
+    with Store() as store:
+        assert len(store.list()) == 2
+
+
+def test_a_reviews_file_and_report_and_what_is_excluded_are_no_part_of_the_library(cli, server, tmp_path):
+    server.script = ScriptedModel(turns={"critic": [{"searches": ["van"]}]})
+    for name in ("rules", "plan", "private"):
+        (tmp_path / f"{name}.md").write_text(f"A van: the {name}.")
+    flags = ["--library", tmp_path, "--library-exclude", "priv*", "--markdown", tmp_path / "report.md", "--json"]
+    first, second = (json.loads(cli("review", tmp_path / "plan.md", "--model", "m", *flags).stdout) for _ in range(2))
+    assert [one["text"] for one in first["passages"] if one["source"] == "library"] == ["A van: the rules."]
+    assert second["from_store"]
+
+
+def test_no_line_of_an_excluded_column_is_shown_in_a_past_decision(server, tmp_path):
+    (old := tmp_path / "old.csv").write_text('proposal,Address,Amount\nBuy a van.,"Lan\n12 Secret Street",9000\n')
+    (new := tmp_path / "new.csv").write_text("proposal,Address,Amount\nBuy a bus.,,5\n")
+    batch(read_proposals(old), context=FAST, on_result=lambda result: decide(result.record))
+    batch(read_proposals(new, exclude=["address"]), context=FROM_STORE)
+    prompt = server.received[-1].prompt
+    assert ("Amount: 9000" in prompt, "Secret Street" in prompt) == (True, False)
