@@ -9,9 +9,11 @@ from datetime import date
 from importlib.resources import files
 from typing import get_args
 
+import docx
 import pytest
 from bs4 import BeautifulSoup
 from loopback import error
+from PIL import Image
 
 from counterpoint.apps.desk.inbox import Failure
 from counterpoint.debate.notices import Notice
@@ -322,8 +324,12 @@ def test_the_first_filter_is_for_those_that_need_a_person_not_for_all_undecided(
 
 @pytest.mark.parametrize("pasted", ["", "Please see the files.\nThanks."])
 def test_the_same_words_with_another_picture_are_not_signed_off(client, store, pasted):
-    for quote in (b"\x89PNG\r\n\x1a\n\0cheap", b"\x89PNG\r\n\x1a\n\0dear"):
-        outcome(client, hand_in(client, ("request.md", "Buy a van"), ("quote.png", quote), text=pasted))
+    for shade in ("black", "white"):
+        Image.new("RGB", (600, 400), shade).save(picture := io.BytesIO(), "PNG")
+        (quote := docx.Document()).add_paragraph("The quote:")
+        quote.add_picture(picture)
+        quote.save(file := io.BytesIO())
+        outcome(client, hand_in(client, ("request.md", "Buy a van"), ("quote.docx", file.getvalue()), text=pasted))
         assert store.get(store.list()[0].id)["human_decisions"] == []
         record = store.decide(store.list()[0].id, "approve", by="cfo")
     assert [one["file"] for one in record["passages"] if one["text"] == "Buy a van"] == ["request.md"]
