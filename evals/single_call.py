@@ -111,7 +111,7 @@ class SingleCall:
         if settings.precedents != FROM_THE_STORE:
             return given
         with Store() as store:
-            return with_precedents(given, past_decisions(store, given), self._run.embedder(settings))
+            return with_precedents(given, past_decisions(store), self._run.embedder(settings))
 
     def _key(self, given: DebateInput, sample: int) -> str:
         settings = self._run.settings

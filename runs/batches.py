@@ -72,7 +72,7 @@ class Batch:
     ) -> None:
         if max_cost is not None and not max_cost > 0:
             raise InputError("A batch's cost cap must be above 0.")
-        stopped = "The batch's cap stopped this debate. Run the batch again to resume it."
+        stopped = f"The batch's cap of ${max_cost or 0:g} stopped this debate. Run the batch again to resume it."
         self.totals, budget = BatchTotals(), Budget(cost=max_cost, held_back=stopped) if max_cost else None
         self._queue, self._folder = DebateQueue(runner, concurrency, lambda: budget), folder
         self._on_result, self._on_event, self._begun = on_result, on_event, begun

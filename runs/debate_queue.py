@@ -8,7 +8,6 @@ from typing import Any
 from ..debate.errors import CounterpointError, InputError
 from ..debate.state import Json
 from ..models.budget import Budget
-from ..models.loop import in_thread
 from .protocols import OnEvent, Origin, Runner
 
 log = logging.getLogger("counterpoint")
@@ -41,7 +40,7 @@ class DebateQueue:
         async with self._places:
             try:
                 on_event({"event": "begun"})
-                if budget := await in_thread(self._budget):
+                if budget := self._budget():
                     return await self._hold_under(budget, given, origin, on_event)
                 return await self.runner.run(given, on_event, origin)
             except CounterpointError:
@@ -62,12 +61,13 @@ class DebateQueue:
             on_event(event)
 
         async with self._admitting:
-            cost = None if self._dearest else (await self.runner.estimate(given)).cost
-            most = cost[1] if cost else 0
-            while self._to_come and budget.left.cost - sum(self._to_come.values()) < (_MARGIN * self._dearest or most):
+            likely = 0 if self._dearest else (await self.runner.estimate(given)).likely_cost or 0
+            while self._to_come and budget.left.cost - sum(self._to_come.values()) < _MARGIN * (
+                self._dearest or likely
+            ):
                 self._ended.clear()
                 await self._ended.wait()
-            self._to_come[ticket] = _MARGIN * self._dearest or most
+            self._to_come[ticket] = _MARGIN * (self._dearest or likely)
         try:
             with budget.applied():
                 record = await self.runner.run(given, count, origin)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..debate.errors import ModelError
 from ..debate.passages import Precedent
+from ..debate.record import VERDICTS
 from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..documents.rows import normalise_header
@@ -15,21 +16,21 @@ from .protocols import Origin
 from .store import Store
 
 
-def past_decisions(store: Store, given: Mapping[str, Any], kept_back: Collection[str] = ()) -> list[Precedent]:
+def past_decisions(store: Store, kept_back: Collection[str] = ()) -> list[Precedent]:
     """The last word on each proposal that a person has decided, oldest first. The arbitrator's never counts."""
-    subject, headers = DebateInput(**given).subject(None), set(map(normalise_header, kept_back))
-    query = """
+    headers = set(map(normalise_header, kept_back))
+    query = f"""
         SELECT p.id, p.debate, t.text, p.columns, h.verdict, h.note, h.at
         FROM decisions h JOIN proposals p ON p.id = h.proposal JOIN texts t ON t.proposal = h.proposal
-        WHERE p.job = 'review' AND h.id IN (SELECT max(id) FROM decisions GROUP BY proposal) ORDER BY h.id
+        WHERE h.verdict IN {VERDICTS} AND h.id IN (SELECT max(id) FROM decisions GROUP BY proposal) ORDER BY h.id
     """
     with store.database.reading() as connection:
         rows = connection.execute(query).fetchall()
-    own = subject.proposal_id
     return [
         Precedent(
             id=debate,
-            proposal=subject.text if proposal == own else _without(headers, text, columns),
+            proposal_id=proposal,
+            proposal=_without(headers, text, columns),
             verdict=verdict,
             note=note,
             date=at,

@@ -17,8 +17,6 @@ from ..debate.record import Record
 from ..debate.settings import Settings
 from ..debate.state import Json
 from ..debate.subject import DebateInput
-from ..evidence.embedder import Embedder
-from ..evidence.precedents import FROM_THE_STORE
 from ..graph.bindings import Models, as_settings, bind
 from ..graph.builder import compile_graph
 from ..models import forecast
@@ -32,7 +30,7 @@ from . import status
 from .database import explained
 from .fingerprint import Fingerprints, Identity
 from .locks import debate_lock
-from .precedents import past_decisions, with_precedents
+from .precedents import past_decisions
 from .protocols import Context, OnEvent, Origin, Withheld
 from .store import Store
 
@@ -62,12 +60,17 @@ class LocalRunner:
         withheld: Withheld | None = None,
     ) -> None:
         self._store, settings, config = store, as_settings(context), load_config()
-        self._withheld = withheld or Withheld()
-        if self._withheld.files:
+        withheld = withheld or Withheld()
+        if withheld.files:
             excluded = config.resolve(settings, bool(models)).library_exclude
-            excluded = excluded + [str(path.absolute()) for path in self._withheld.files]
+            excluded = excluded + [str(path.absolute()) for path in withheld.files]
             settings = Settings(library_exclude=excluded).over(settings)
-        bindings = replace(bind(models, settings, embedder, sources), config=config, journal=store.journal)
+        bindings = replace(
+            bind(models, settings, embedder, sources),
+            config=config,
+            journal=store.journal,
+            past_decisions=lambda _: past_decisions(store, withheld.columns),
+        )
         self._run, self._graph = Run(bindings), compile_graph(bindings, self._run_pauses(bindings))
         self._fingerprints = Fingerprints(self._run)
         self.concurrency, self.fresh, self.kept = self._run.roster.concurrency, fresh, set[str]()
@@ -77,7 +80,7 @@ class LocalRunner:
         return Run(bindings).settings.human_review != "never" and InMemorySaver()
 
     async def estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
-        return await in_thread(lambda: intake.estimate(DebateInput(**self._with_precedents(given, None)), self._run))
+        return await in_thread(intake.estimate, DebateInput(**given), self._run)
 
     async def run(
         self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None
@@ -99,8 +102,7 @@ class LocalRunner:
                 notify(f"Resuming debate {debate_id}.")
             await in_thread(status.begin, self._store, debate_id, *identity)
             try:
-                whole = await in_thread(self._with_precedents, given, self._run.embedder(self._run.settings))
-                finished = await self._debate(debate_id, whole, emit)
+                finished = await self._debate(debate_id, given, emit)
             except CounterpointError as error:
                 with suppress(StoreError):
                     await in_thread(status.fail, self._store, debate_id, error)
@@ -129,11 +131,6 @@ class LocalRunner:
         finally:
             journal.failures.pop(debate_id, None)
         return Record.model_validate(state)
-
-    def _with_precedents(self, given: Mapping[str, Any], embedder: Embedder | None) -> Json:
-        if self._run.settings.precedents != FROM_THE_STORE:
-            return dict(given)
-        return with_precedents(given, past_decisions(self._store, given, self._withheld.columns), embedder)
 
     def _stored(self, identity: Identity) -> status.Stored | None:
         """The debate to answer from, or to resume. `fresh` takes up only one that was interrupted or is `kept`."""

@@ -60,8 +60,8 @@ Server = Annotated[
 ]
 
 _SETTINGS: dict[str, Any] = {
-    "model": _option(str, "MODEL", "NAME, PROVIDER:NAME or local:REPO_OR_PATH. Default: the embedded model."),
-    "preset": _option(str, "NAME", "fast, balanced or thorough."),
+    "model": _option(str, "MODEL", "NAME or PROVIDER:NAME. `local` is the small embedded model, to try things out."),
+    "preset": _option(str, "NAME", "fast, balanced, thorough, or solo for one reviewer and no debate."),
     "library": _option(list[str], "PATH", "A folder or file of your own documents, to search. Repeatable."),
     "library_exclude": _option(list[str], "PATTERN", "Leave these files or folders out of the library. Repeatable."),
     "search_steps": _option(int, "N", "How many times a debater may search in each turn."),

@@ -135,6 +135,8 @@ def print_estimate(
     for key, ends in {"calls": total.calls, "tokens": total.tokens, "cost": total.cost}.items():
         shown = " to ".join(money(end) if key == "cost" else f"{end:,}" for end in ends) if ends else "unknown"
         print_line(f"{key.title()}: {shown}")
+    if total.likely_cost is not None:
+        print_line(f"Likely cost: {money(total.likely_cost)}")
     return None
 
 

@@ -69,9 +69,7 @@ def show(
     trace: Annotated[
         bool, Option("--trace", help="The timeline of calls, also of a failed or running debate.")
     ] = False,
-    transcript: Annotated[
-        bool, Option("--transcript", help="Every turn, ruling and score, before the decision.")
-    ] = False,
+    transcript: Annotated[bool, Option("--transcript", help="Every turn and ruling, before the decision.")] = False,
     as_json: opt.AsJson = False,
     html: opt.Html = None,
     markdown: opt.Markdown = None,

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future
 from datetime import date
+from functools import partial
 from typing import Any
 
 from ...debate.errors import AccessError, CounterpointError, HeldBack, InputError, StoreError
@@ -43,7 +44,7 @@ class Worker:
         self._store, self._inbox, self._new_runner = store, inbox, new_runner
         self._background, self._daily_cost = background, daily_cost
         self._queue = DebateQueue(new_runner(), concurrency, self._todays_budget)
-        self._caps: dict[date, Budget] = {}
+        self._caps: dict[str, Budget] = {}
         self._started: dict[int, Future[None]] = {}
         self._starting, self._reading = threading.Lock(), asyncio.Lock()
         self._loop = asyncio.new_event_loop()
@@ -76,8 +77,6 @@ class Worker:
 
     async def _hold(self, submission: int, is_retry: bool) -> None:
         def on_event(event: dict[str, Any]) -> None:
-            if event.get("cost"):
-                self._inbox.spend(str(date.today()), event["cost"])
             self.progress.setdefault(submission, Progress()).note(event)
 
         try:
@@ -99,9 +98,10 @@ class Worker:
             self.progress.pop(submission, None)
 
     def _todays_budget(self) -> Budget | None:
-        """What every call that starts today reserves against, less what was spent before a restart."""
-        if self._daily_cost and (today := date.today()) not in self._caps:
-            self._caps = {
-                today: Budget(cost=max(self._daily_cost - self._inbox.spent_on(str(today)), 0), held_back=_OUT_OF_MONEY)
-            }
-        return self._caps.get(date.today())
+        """What the debates that start today reserve against, less what was spent before a restart."""
+        today = str(date.today())
+        if self._daily_cost and today not in self._caps:
+            left = max(self._daily_cost - self._inbox.spent_on(today), 0)
+            on_charge = partial(self._inbox.spend, today)
+            self._caps = {today: Budget(cost=left, held_back=_OUT_OF_MONEY, on_charge=on_charge)}
+        return self._caps.get(today)

@@ -285,7 +285,7 @@ def test_a_panel_criteria_and_figures_from_the_file(cli, proposal, server, confi
     shown = " ".join(cli("review", proposal, "--judges", "3", "--turn-order", "simultaneous").stdout.split())
     assert all(text in shown for text in ("payback within 12 months", "judges split"))
     whole = cli("show", shown.split()[-2], "--transcript").stdout
-    assert all(text in whole for text in ("12,000", "O1.1 rework (finance"))
+    assert all(text in whole for text in ("12,000", "O1.1: Rework"))
 
 
 def test_batch_inside_its_own_input_folder(cli, proposal, tmp_path, server):
