@@ -62,12 +62,11 @@ class DebateQueue:
 
         async with self._admitting:
             likely = 0 if self._dearest else (await self.runner.estimate(given)).likely_cost or 0
-            while self._to_come and budget.left.cost - sum(self._to_come.values()) < _MARGIN * (
-                self._dearest or likely
-            ):
+            share = _MARGIN * (self._dearest or likely)
+            while self._to_come and budget.left.cost - sum(self._to_come.values()) < share:
                 self._ended.clear()
                 await self._ended.wait()
-            self._to_come[ticket] = _MARGIN * (self._dearest or likely)
+            self._to_come[ticket] = share
         try:
             with budget.applied():
                 record = await self.runner.run(given, count, origin)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ..debate.jobs import JOBS
 from ..debate.subject import DebateInput
-from ..evidence import library_digest
 from ..nodes.adapter import new_id
 from ..nodes.material import with_background
 from ..nodes.run import Run
@@ -37,7 +36,7 @@ class Fingerprints:
             "subject": subject.model_dump(),
             "notices": [notice.model_dump() for notice in dict.fromkeys(given.notices)],
             "revises": [earlier.get("id"), earlier.get("human_decisions")],
-            "library": settings.library and library_digest(settings.library),
+            "library": run.library_digest(given),
             "sources": [[source.get_name(), getattr(source, "description", None)] for source in run.bindings.sources],
             # Never which past decisions are shown: a new one must not make a finished debate run again.
             "precedents": [settings.precedents, given.precedents is not None],

@@ -39,7 +39,7 @@ def whole_record(connection: Connection, debate_id: str) -> Record | None:
     """A finished debate's record, with every decision that people have made on its proposal."""
     if record := read_record(connection, debate_id):
         record.human_decisions = decisions_on(connection, proposal_of(connection, debate_id))
-        record.waiting = record.waiting and record.pending
+        record.waiting = record.waiting and (record.is_reopened or not record.human_decisions)
     return record
 
 

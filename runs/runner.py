@@ -9,15 +9,15 @@ from typing import Any
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.runnables import Runnable, RunnableConfig
-from langgraph.checkpoint.memory import InMemorySaver
 
 from ..debate.errors import CounterpointError, StoreError
 from ..debate.ledger import Turn
+from ..debate.passages import Precedent
 from ..debate.record import Record
 from ..debate.settings import Settings
 from ..debate.state import Json
 from ..debate.subject import DebateInput
-from ..graph.bindings import Models, as_settings, bind
+from ..graph.bindings import Models, bind
 from ..graph.builder import compile_graph
 from ..models import forecast
 from ..models.config.load import load_config
@@ -25,7 +25,7 @@ from ..models.loop import in_thread, wait_for
 from ..models.roster import Roster
 from ..nodes import intake
 from ..nodes.adapter import new_id
-from ..nodes.run import Run
+from ..nodes.run import Bindings, Run
 from . import status
 from .database import explained
 from .fingerprint import Fingerprints, Identity
@@ -45,8 +45,21 @@ def roster_for(context: Context, models: Models) -> Roster:
     return Run(bind(models, context)).roster
 
 
+def _bound_to(store: Store, bindings: Bindings, withheld: Withheld) -> Bindings:
+    """The bindings with the store's past decisions, and with what is withheld added to `library_exclude`."""
+    config = load_config()
+    # They add up: excluding one more file must not let in those that the operator had excluded.
+    configured = config.resolve(Settings()).library_exclude + bindings.settings.library_exclude
+    excluded = Settings(library_exclude=configured + [str(path.absolute()) for path in withheld.files])
+
+    def decided(_: DebateInput) -> list[Precedent]:
+        return past_decisions(store, withheld.columns)
+
+    return replace(bindings, config=config, settings=excluded.over(bindings.settings), past_decisions=decided)
+
+
 class LocalRunner:
-    """A `Runner` on this machine."""
+    """A `Runner` on this machine. Ready `bindings` stand in for every argument but `store` and `fresh`."""
 
     def __init__(
         self,
@@ -58,26 +71,13 @@ class LocalRunner:
         sources: Sources = (),
         embedder: Embeddings | None = None,
         withheld: Withheld | None = None,
+        bindings: Bindings | None = None,
     ) -> None:
-        self._store, settings, config = store, as_settings(context), load_config()
-        withheld = withheld or Withheld()
-        if withheld.files:
-            excluded = config.resolve(settings, bool(models)).library_exclude
-            excluded = excluded + [str(path.absolute()) for path in withheld.files]
-            settings = Settings(library_exclude=excluded).over(settings)
-        bindings = replace(
-            bind(models, settings, embedder, sources),
-            config=config,
-            journal=store.journal,
-            past_decisions=lambda _: past_decisions(store, withheld.columns),
-        )
-        self._run, self._graph = Run(bindings), compile_graph(bindings, self._run_pauses(bindings))
+        bindings = bindings or _bound_to(store, bind(models, context, embedder, sources), withheld or Withheld())
+        self._store, bindings = store, replace(bindings, journal=store.journal)
+        self._run, self._graph = Run(bindings), compile_graph(bindings, checkpointer=False)
         self._fingerprints = Fingerprints(self._run)
         self.concurrency, self.fresh, self.kept = self._run.roster.concurrency, fresh, set[str]()
-
-    @staticmethod
-    def _run_pauses(bindings: Any) -> Any:
-        return Run(bindings).settings.human_review != "never" and InMemorySaver()
 
     async def estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
         return await in_thread(intake.estimate, DebateInput(**given), self._run)
@@ -115,7 +115,7 @@ class LocalRunner:
     async def _debate(self, debate_id: str, given: Mapping[str, Any], emit: OnEvent) -> Record:
         """Run the graph from its start. The journal answers every request that an earlier run had made."""
         journal, state, has_warned = self._store.journal, Json(), False
-        config = RunnableConfig(configurable={"debate_id": debate_id, "thread_id": new_id()})
+        config = RunnableConfig(configurable={"debate_id": debate_id})
         stream: Any = self._graph.astream(dict(given), config, stream_mode=["custom", "values"])
         try:
             async for mode, chunk in stream:

@@ -1,13 +1,15 @@
 """Where a command's debates are held and stored: on this machine, or on the server that --server names."""
 
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from ...debate.errors import InputError
 from ...evidence.precedents import FROM_THE_STORE
+from ...graph.bindings import as_settings
+from ...models.config.folders import data_folder
 from ...runs.protocols import Context, DebateStore, Runner, Withheld
-from ...runs.runner import LocalRunner, as_settings
+from ...runs.runner import LocalRunner
 from ...runs.store import Store
 from ..server.remote_runner import RemoteRunner
 from ..server.remote_store import RemoteStore
@@ -15,6 +17,15 @@ from ..server.remote_store import RemoteStore
 
 class _ThisMachine:
     def store(self) -> DebateStore:
+        return Store()
+
+    def store_with(self, debate_id: str) -> DebateStore:
+        """The team's store, unless only the store of evaluations has this debate."""
+        evaluations = data_folder() / "evaluations"
+        for home in [data_folder(), evaluations] if evaluations.is_dir() else []:
+            with Store(home) as store, suppress(InputError):
+                store.entry(debate_id)
+                return Store(home)
         return Store()
 
     @contextmanager
@@ -29,6 +40,9 @@ class _Server:
 
     def store(self) -> DebateStore:
         return RemoteStore(self.url)
+
+    def store_with(self, debate_id: str) -> DebateStore:
+        return self.store()
 
     @contextmanager
     def runner(self, settings: Context, fresh: bool = False, withheld: Withheld | None = None) -> Generator[Runner]:

@@ -95,7 +95,7 @@ def show(
         if as_json or opt.STREAM in (html, markdown):
             warn_unused("here: the record and the reports have every turn already", transcript=transcript)
             transcript = False
-    with backend(server).store() as store:
+    with backend(server).store_with(debate_id) as store:
         entry = store.entry(debate_id)
         if trace:
             timeline = store.trace(entry.id)

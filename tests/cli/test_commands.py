@@ -12,6 +12,7 @@ from loopback import HANG_UP, error
 from scripts import PROPOSAL, move, point, turn
 
 from counterpoint.graph import ScriptedModel
+from counterpoint.runs import run
 
 
 def test_help_does_not_load_the_engine():
@@ -59,7 +60,7 @@ def test_a_motion_may_be_in_a_file_or_on_stdin_or_longer_than_a_files_name(cli, 
         (["debate", " "], "empty"),
         (["debate", "missing.txt"], "missing.txt"),
         (["debate", "plan.md", "--markdown", "plan.md"], "overwritten"),
-        (["review", "plan.md", "--max-rounds", "0"], "max_rounds"),
+        (["review", "plan.md", "--max-rounds", "-1"], "max_rounds"),
         (["review", "plan.md", "--preset", "quick"], "'fast'"),
         (["review", "plan.md", "--fail-on", "BAD"], "Use one of"),
         (["review", "plan.md", "--html", "no/such/r.html"], "folder that exists"),
@@ -313,3 +314,8 @@ def test_a_stopped_process_resumes_with_the_parallel_turn_that_had_finished(cli,
     server.intercept = lambda received: None
     assert json.loads(cli("review", proposal, "--preset", "fast", "--json").stdout)["id"] == entry["id"]
     assert [received.role for received in server.received].count("advocate") == 2
+
+
+def test_an_evaluations_debate_can_be_shown_but_not_decided(cli, proposal, own_environment):
+    debate = run({"proposal": PROPOSAL}, home=own_environment / "evaluations")["id"]
+    assert (cli("show", debate).exit_code, cli("decide", debate, "approve").exit_code) == (0, 2)

@@ -27,16 +27,17 @@ def results(folder):
 
 
 def test_results_are_written_as_they_finish_and_a_rerun_does_only_what_is_missing(server, tmp_path):
-    server.intercept = lambda received: "Version 1." in received.prompt and error(500, "down")
     written = []
-    totals = batch(
-        [*texts(3), " "],
-        out=tmp_path,
-        context=FAST,
-        concurrency=1,
-        on_result=lambda _: written.append(len(results(tmp_path))),
-    )
-    assert (written[0], written[-1], totals.decided, totals.failed, totals.model_failures) == (1, 4, 2, 2, 1)
+
+    def look(received):
+        if "Version 2." in received.prompt:
+            written.append(first_is_written.wait(20))
+        return "Version 1." in received.prompt and error(500, "down")
+
+    server.intercept, first_is_written = look, threading.Event()
+    options = {"context": FAST, "concurrency": 1, "on_result": lambda _: results(tmp_path) and first_is_written.set()}
+    totals = batch([*texts(3), " "], out=tmp_path, **options)
+    assert (set(written), totals.decided, totals.failed, totals.model_failures) == ({True}, 2, 2, 1)
     assert "down" in results(tmp_path)["2"]["error"]
 
     server.intercept = lambda received: None
@@ -65,7 +66,12 @@ def test_concurrency_is_used_and_bounded(server):
 
 @pytest.mark.parametrize(
     ("context", "at_a_time"),
-    [({}, 1), ({"model": "ollama:x"}, 1), ({"model": "vllm:x"}, 8), ({"roles": {"critic": {"model": "vllm:x"}}}, 8)],
+    [
+        ({"model": "local"}, 1),
+        ({"model": "ollama:x"}, 1),
+        ({"model": "vllm:x"}, 8),
+        ({"model": "local", "roles": {"critic": {"model": "vllm:x"}}}, 8),
+    ],
 )
 def test_the_default_concurrency_follows_the_models(context, at_a_time):
     assert roster_for(context, None).concurrency == at_a_time

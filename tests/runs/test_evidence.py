@@ -145,9 +145,10 @@ def test_a_batchs_source_and_results_are_no_part_of_its_library(cli, server, tmp
         assert len(store.list()) == 2
 
 
-def test_a_reviews_file_and_report_and_what_is_excluded_are_no_part_of_the_library(cli, server, tmp_path):
+def test_a_reviews_file_and_report_and_what_is_excluded_are_no_part_of_the_library(cli, server, configure, tmp_path):
+    configure('library_exclude = ["pay*"]')
     server.script = ScriptedModel(turns={"critic": [{"searches": ["van"]}]})
-    for name in ("rules", "plan", "private"):
+    for name in ("rules", "plan", "private", "payroll"):
         (tmp_path / f"{name}.md").write_text(f"A van: the {name}.")
     flags = ["--library", tmp_path, "--library-exclude", "priv*", "--markdown", tmp_path / "report.md", "--json"]
     first, second = (json.loads(cli("review", tmp_path / "plan.md", "--model", "m", *flags).stdout) for _ in range(2))

@@ -23,7 +23,7 @@ def test_the_same_debate_is_answered_from_the_store(server):
     events = []
     first, second = run(GIVEN, context=MODEL), run(GIVEN, context=MODEL | {"timeout": 9}, on_event=events.append)
     assert (first | {"from_store": True}, first["from_store"]) == (second, False)
-    assert len(server.received) == 5
+    assert len(server.received) == 4
     assert "from the store" in events[0]["text"]
 
 
@@ -44,7 +44,7 @@ def test_a_debate_with_a_function_is_never_answered_from_the_store():
     assert run(GIVEN, context=context)["id"] != run(GIVEN, context=context)["id"]
 
 
-@pytest.mark.parametrize("failing", ['"critic". This is round 1', '"advocate". This is round 2', "You are judge 2"])
+@pytest.mark.parametrize("failing", ['"critic". This is round 1', '"advocate". This is round 2', "You are judge"])
 def test_a_failed_debate_resumes_and_repeats_no_finished_call(server, failing):
     server.intercept = lambda received: failing in received.task and not server.closing.wait(0.3) and error(500, "down")
     with pytest.raises(ModelError, match="down"):
@@ -56,7 +56,7 @@ def test_a_failed_debate_resumes_and_repeats_no_finished_call(server, failing):
     server.intercept = lambda received: None
     record = run(GIVEN, context=MODEL)
     assert (record["id"], record["decision"]["verdict"]) == (failed.id, "NEEDS_REVISION")
-    assert (len(server.received), record["usage"]["calls"], record["usage"]["failed_calls"]) == (6, 6, 1)
+    assert (len(server.received), record["usage"]["calls"], record["usage"]["failed_calls"]) == (5, 5, 1)
 
 
 def test_the_same_debate_twice_at_once_is_paid_for_once(server):
@@ -64,7 +64,7 @@ def test_the_same_debate_twice_at_once_is_paid_for_once(server):
         return await asyncio.gather(arun(GIVEN, context=MODEL), arun(GIVEN, context=MODEL))
 
     assert sorted(record["from_store"] for record in asyncio.run(twice())) == [False, True]
-    assert len(server.received) == 5
+    assert len(server.received) == 4
 
 
 def test_nothing_piles_up_and_a_debate_can_be_deleted(own_environment):
