@@ -19,7 +19,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-from harness import Json, children, cpu_seconds, peak_megabytes, print_table
+from harness import Json, peak_megabytes, print_table
 from prose import proposal, sentence
 
 from counterpoint.debate.settings import DEFAULT_EMBEDDER
@@ -44,14 +44,10 @@ class RandomPassageVectors:
 
 
 def timed(work: Callable[[], object]) -> tuple[float, float]:
-    """Wall and CPU seconds, the embedder's process included."""
-
-    def cpu() -> float:
-        return time.process_time() + sum(map(cpu_seconds, children(os.getpid())))
-
-    wall_before, cpu_before = time.perf_counter(), cpu()
+    """Wall and CPU seconds."""
+    wall_before, cpu_before = time.perf_counter(), time.process_time()
     work()
-    return time.perf_counter() - wall_before, cpu() - cpu_before
+    return time.perf_counter() - wall_before, time.process_time() - cpu_before
 
 
 def measure(stage: str, folder: str, vectors: str) -> Json:
@@ -62,7 +58,7 @@ def measure(stage: str, folder: str, vectors: str) -> Json:
     figures: Json = {stage: timed(lambda: open_library([folder], model))}
     figures[f"{stage} memory"] = peak_megabytes(os.getpid())
     if stage == "open":
-        assert not children(os.getpid()), "an unchanged library started the embedder"
+        assert "torch" not in sys.modules, "an unchanged library loaded the embedder"
         library, rng = open_library([folder], model), random.Random(0)
         library.search("Load the model first.")
         searches = [timed(lambda: library.search(sentence(rng))) for _ in range(QUERIES)]

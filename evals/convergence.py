@@ -165,6 +165,4 @@ def _figures(group: Sequence[CaseResult], others: Sequence[CaseResult] = ()) -> 
 def _auc(high: Sequence[float], low: Sequence[float]) -> float | None:
     if not high or not low:
         return None
-    ranked = np.sort(low)
-    beaten, beaten_or_tied = np.searchsorted(ranked, high, "left"), np.searchsorted(ranked, high, "right")
-    return float((beaten + beaten_or_tied).mean()) / (2 * len(low))
+    return (float(np.sign(np.subtract.outer(high, low)).mean()) + 1) / 2  # A tie counts half.

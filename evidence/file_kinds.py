@@ -1,7 +1,9 @@
 """What a file in a library folder is: a document, a secret, Counterpoint's own output, or none of these."""
 
+import os
 import re
 import struct
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -28,7 +30,7 @@ _SECRET_NAME = re.compile(
 )
 # Each needs the key itself, so a page that only explains keys is none.
 _SECRET_TEXT = re.compile(
-    r"PRIVATE KEY( BLOCK)?-----(\s|\\[rn]|[\w-]+: \S+)*[\w+/]{20}|\"type\": *\"(service_account|authorized_user)\""
+    r"PRIVATE KEY( BLOCK)?-----(\s|\\[rn]|[\w-]+: \S+)*+[\w+/]{20}|\"type\": *\"(service_account|authorized_user)\""
     r"|(?i:secret.access.key|client.secret|refresh.token)\"? *[=:] *\"?[\w+/~.-]{20}"
     r"|\b(sk-(proj|ant)-[\w-]{30}|sk-[A-Za-z0-9]{32}|sk_live_\w{20}|gh[pos]_\w{36}|github_pat_\w{40}|xox[bp]-\d{8})"
 )
@@ -36,7 +38,7 @@ _SECRET_TEXT = re.compile(
 _OWN_START = re.compile(
     r'.{0,400}(<meta name="generator" content="Counterpoint">|img-src data:; base-uri \'none\')'
     r"|\W*source_id\W+title\W+verdict\W+confidence\W+needs_human\W"
-    r'|\{"source_id": .*"error": ',
+    r'|\{"source_id": .*"(error|format_version)": ',
     re.DOTALL,
 )
 _OWN_LAST_LINE = re.compile(r"Counterpoint · d[0-9a-f]{11} · \d{4}-")
@@ -57,6 +59,8 @@ def kind_by_content(path: Path, start: bytes, end: bytes) -> FileKind | None:
     """What a file's first and last bytes show it to be, whatever it is called."""
     # Without its zero bytes, UTF-16 reads well enough for these patterns.
     first, last = (part.replace(b"\0", b"").decode(errors="ignore") for part in (start, end))
+    if not start and (path.name == "results.jsonl" or _is_standard_output(path)):  # We are about to write it.
+        return "ignored"
     if _OWN_START.match(first) or _OWN_LAST_LINE.search(last.strip().rpartition("\n")[2]):
         return "ignored"
     if path.suffix.lower() in ("", ".json", ".key") and len(start) < SAMPLE_BYTES and holds_secret(first):
@@ -79,6 +83,12 @@ def is_results_row(text: str) -> bool:
 
 def holds_secret(text: str) -> bool:
     return bool(_SECRET_TEXT.search(text))
+
+
+def _is_standard_output(path: Path) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(path.stat(), os.fstat(1))
+    return False
 
 
 def _is_icon(png: bytes) -> bool:

@@ -2,6 +2,8 @@
 
 import json
 import struct
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -156,6 +158,25 @@ def test_output_and_past_decisions_are_no_part_of_the_library_or_its_digest(fold
     assert run({"proposal": PLAN}, context=context)["from_store"]
     (folder / "thai.txt").write_text("Changed.")
     assert not run({"proposal": PLAN}, context=context)["from_store"]
+
+
+def test_output_that_is_still_being_written_is_no_gap(folder, cli, server, tmp_path):
+    (source := tmp_path / "p.csv").write_text("proposal\nFeed the zebra.\n")
+    cli("batch", source, "--model", "m", "--out", folder, "--library", folder, "--embedder", "off")
+    assert json.loads((folder / "results.jsonl").read_text("utf-8"))["warnings"] == []
+    assert "agency.md" in server.received[0].prompt
+    command = [
+        sys.executable,
+        "-m",
+        "counterpoint.apps.cli",
+        "search",
+        "posters",
+        "--library",
+        folder,
+        "--embedder=off",
+    ]
+    with (folder / "found.txt").open("w") as output:
+        assert b"Warning" not in subprocess.run(command, stdout=output, stderr=subprocess.PIPE, check=True).stderr
 
 
 def test_no_link_leads_out_of_the_library(folder, tmp_path):
