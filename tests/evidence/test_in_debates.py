@@ -162,7 +162,8 @@ def test_output_and_past_decisions_are_no_part_of_the_library_or_its_digest(fold
 
 def test_output_that_is_still_being_written_is_no_gap(folder, cli, server, tmp_path):
     (source := tmp_path / "p.csv").write_text("proposal\nFeed the zebra.\n")
-    cli("batch", source, "--model", "m", "--out", folder, "--library", folder, "--embedder", "off")
+    result = cli("batch", source, "--model", "m", "--out", folder, "--library", folder)
+    assert result.exit_code == 0, result.stderr
     assert json.loads((folder / "results.jsonl").read_text("utf-8"))["warnings"] == []
     assert "agency.md" in server.received[0].prompt
     command = [
