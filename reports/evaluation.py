@@ -16,9 +16,11 @@ _FIGURES = {
     "flaw_cited": "Known flaw cited",
     "order_flips": "Order flips",
     "approved_unreviewed": "Approved with no review",
+    "unreviewed_false_approvals": "False among those",
     "unreviewed_agreement": "Agreement with no review",
 }
 _NOT_MEASURED = "not measured"
+_WHAT_NEXT = "--html FILE and --json have every figure and case. `counterpoint calibrate` sets which need no review."
 
 
 def _names(evaluation: Data) -> dict[str, str]:
@@ -27,6 +29,7 @@ def _names(evaluation: Data) -> dict[str, str]:
         "single": "One call",
         "vote": f"Vote of {evaluation['votes']}",
         "full": "No early stop",
+        "solo": "One reviewer",
         "title": "Title only",
         "nearest": "One call with passages",
         "search": "One reviewer who searches",
@@ -87,11 +90,17 @@ def _difference(difference: Data | None) -> tuple[str, str]:
     return f"{value} points", f"{low} to {high}{'; no clear difference' if unclear else ''}"
 
 
-def _figures(own: Data) -> dict[str, tuple[str, str]]:
+def _labels(evaluation: Data) -> dict[str, str]:
+    """Labels that only say yes or no cannot show agreement on the four verdicts."""
+    is_binary = evaluation["match"] != "verdict"
+    return {figure: label for figure, label in _FIGURES.items() if not (is_binary and figure == "verdict_agreement")}
+
+
+def _figures(own: Data, labels: Mapping[str, str]) -> dict[str, tuple[str, str]]:
     """Each is a value, and what qualifies it."""
     means = own["means"]
     return {
-        **{label: _share(own[figure]) for figure, label in _FIGURES.items()},
+        **{label: _share(own.get(figure)) for figure, label in labels.items()},
         "Failed": (str(own["failed"]), ""),
         "Rounds a case": (_NOT_MEASURED if means["rounds"] is None else f"{means['rounds']:.1f}", ""),
         "Calls a case": (f"{means['calls']:.1f}", ""),
@@ -103,7 +112,7 @@ def _figures(own: Data) -> dict[str, tuple[str, str]]:
 
 def _differences(evaluation: Data) -> dict[str, dict[str, tuple[str, str]]]:
     return {
-        system: {_FIGURES[figure]: _difference(difference) for figure, difference in own.items()}
+        system: {label: _difference(own[figure]) for figure, label in _labels(evaluation).items() if figure in own}
         for system, own in evaluation["differences"].items()
     }
 
@@ -117,7 +126,7 @@ def evaluation_to_html(evaluation: Data) -> str:
         conclusion=_conclusion(evaluation),
         systems=evaluation["systems"],
         names=_names(evaluation),
-        figures={system: _figures(own) for system, own in evaluation["systems"].items()},
+        figures={system: _figures(own, _labels(evaluation)) for system, own in evaluation["systems"].items()},
         differences=_differences(evaluation),
         share=_share,
     )
@@ -131,11 +140,11 @@ def evaluation_to_text(evaluation: Data) -> str:
         _conclusion(evaluation),
         *(f"Note: {note}" for note in evaluation["notes"]),
         *(f"In LangSmith: {own['experiment']}" for own in systems.values() if own["experiment"]),
-        *_block("Debate", _figures(systems["debate"])),
+        *_block("Debate", _figures(systems["debate"], _labels(evaluation))),
     ]
     for system, rows in _differences(evaluation).items():
-        lines += _block(f"Debate minus {_names(evaluation)[system].lower()}", rows)
-    return "\n".join([*lines, "", "--html FILE and --json add each baseline's figures, and every case."])
+        lines += _block(f"Debate minus {_names(evaluation)[system].lower()}, where both decided", rows)
+    return "\n".join([*lines, "", _WHAT_NEXT])
 
 
 def _block(title: str, rows: Mapping[str, tuple[str, str]]) -> list[str]:

@@ -75,3 +75,14 @@ def test_the_authors_copy_has_nothing_of_the_operators_background(client):
     record = run({"proposal": "Hire a second analyst.", "background": secret}, models=model)
     copy = client.get(f"/debates/{record['id']}/copy").text
     assert ("It is too dear." in copy, "98,000" in copy, "Mai Tran" in copy) == (True, False, False)
+
+
+def test_the_authors_copy_has_nothing_of_a_cited_payroll_row(client, tmp_path):
+    (tmp_path / "payroll.csv").write_text("Name,Role,Salary\nMai Tran,analyst,98000\n")
+    objection = {"claim": "An analyst costs 98,000.", "passages": [1, 2], "remedy": "rework"}
+    critic = [{"searches": ["analyst salary"], "points": [objection]}]
+    model = ScriptedModel(turns={"critic": critic}, rulings={"O1": "rework"})
+    record = run({"proposal": "Hire a second analyst."}, models=model, context={"library": [tmp_path / "payroll.csv"]})
+    assert "Mai Tran" in client.get(f"/debates/{record['id']}").text
+    copy = text_of(client.get(f"/debates/{record['id']}/copy"))
+    assert [secret for secret in ("Mai", "98", "payroll") if secret in copy.replace(record["id"], "")] == []
