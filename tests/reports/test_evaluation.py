@@ -1,4 +1,6 @@
-from counterpoint.reports.evaluation import _conclusion
+from counterpoint.evals import Case, evaluate_decisions
+from counterpoint.graph import ScriptedModel
+from counterpoint.reports.evaluation import _conclusion, evaluation_to_html, evaluation_to_text
 
 
 def system(agreement, tokens, cost=None):
@@ -29,3 +31,12 @@ def test_one_sentence_compares_the_debate_with_each_baseline():
         "80% of the labels, which is better than one call (50%); the debate cost 6.0 times as much as one call."
     )
     assert _conclusion(evaluation | {"differences": {}}).endswith("80% of the labels, and no baseline was run.")
+
+
+def test_yes_or_no_labels_are_not_judged_on_four_verdicts():
+    cases = [Case(id="a", proposal="Buy a van.", verdict="APPROVED")]
+    found = evaluate_decisions(cases, models=ScriptedModel(), baselines=["single"], match="approval")
+    for render in (evaluation_to_text, evaluation_to_html):
+        shown = render(found.model_dump(mode="json"))
+        assert all(words in shown for words in ("Agreement, approve or not", "False among those", "both decided"))
+        assert "four verdicts" not in shown
