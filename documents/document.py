@@ -58,4 +58,7 @@ def _parts(data: bytes, name: str, kind: Kind, encoding: str | None, omissions: 
 
         return html_lines(data, name, encoding, omissions)
     text = decode(data, name, encoding, omissions)
+    if "\0" in text:  # in a table, it spoils only its own row
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{name} holds binary data: line {line} has a NUL character. Remove it, or save it as text.")
     return [text if name.lower().endswith((".txt", ".text", ".rst")) else visible_markdown(text, omissions)]

@@ -33,8 +33,10 @@ _MAX_SPAN = 100
 
 def html_lines(data: bytes, name: str, encoding: str | None, omissions: Omissions) -> list[str]:
     # Pages say Latin-1 when they mean 1252, and go on saying UTF-8 after they were saved as something else.
-    declared = re.search(rb"(?i)<meta[^>]+charset=[\"' ]*(?!utf|iso-8859-1\b|latin|us-ascii)(\w[\w-]+)", data[:4096])
-    return page_lines(decode(data, name, encoding or (declared and declared[1].decode()), omissions), omissions)
+    declared = re.findall(
+        r"(?i)<meta[^>]+charset=[\"' ]*(?!utf|iso-8859-1\b|latin|us-ascii)(\w[\w-]+)", data[:4096].decode("latin-1")
+    )
+    return page_lines(decode(data, name, encoding, omissions, declared), omissions)
 
 
 def page_lines(markup: str, omissions: Omissions) -> list[str]:

@@ -12,7 +12,7 @@ from ..debate.notices import Notice
 from ..debate.provenance import DocumentText, text_id
 from .columns import KNOWN_HEADERS, PROPOSAL_HEADERS, Columns, columns_named, find_columns
 from .document import document_text
-from .encoding import decode_rows
+from .encoding import decode
 from .evidence import join_files, sheet_lines
 from .files import TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
 from .folders import Entry, stray_notices, walk
@@ -180,7 +180,7 @@ def _from_file(path: Path, source_id: str, options: _Options, prefix: str) -> Pr
 
 def _has_tabbed_header(data: bytes, name: str, options: _Options) -> bool:
     """Excel's "Unicode Text" is a table in a .txt file."""
-    first_line = decode_rows(data, name, options.encoding).partition("\n")[0] if b"\t" in data[:2000] else ""
+    first_line = decode(data, name, options.encoding).partition("\n")[0] if b"\t" in data[:2000] else ""
     return len(set(map(normalise_header, first_line.split("\t"))) & KNOWN_HEADERS) > 1
 
 

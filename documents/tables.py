@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from ..debate.errors import InputError
 from .columns import columns_named, listed
 from .delimited import delimited_table
-from .encoding import decode_rows
+from .encoding import decode
 from .files import AnyPath, kind_of, read_bytes
 from .json_rows import json_table
 from .omissions import Omissions
@@ -49,7 +49,7 @@ def load_tables(
         return read_capped(_excel_tables, data, name, sheet, wanted, with_hidden)
     if kind not in ("csv", "text", "json"):
         raise InputError(f"{name} is a document, not a table. Save the table as CSV or XLSX.")
-    text = _FENCE.sub(r"\1\2", decode_rows(data, name, encoding, omissions))
+    text = _FENCE.sub(r"\1\2", decode(data, name, encoding, omissions))
     return {"": json_table(text, name, wanted) if kind == "json" else delimited_table(text, wanted)}
 
 

@@ -94,8 +94,14 @@ def test_text_that_starts_like_a_binary_format_is_text(text):
     assert decode(text.encode(), "a") == text
 
 
-def test_the_flag_leaves_unicode_alone():
-    assert decode(THAI.encode(), "a", "windows-874") == decode(THAI.encode("cp874"), "a", "windows-874") == THAI
+def test_the_flag_takes_the_place_of_the_guess():
+    assert decode("Ã©".encode("cp1252"), "a") == "é"
+    assert decode("Ã©".encode("cp1252"), "a", "cp1252") == "Ã©"
+
+
+@pytest.mark.parametrize("codec", ["cp1251", "utf-8"])
+def test_a_page_may_have_the_encoding_that_it_declares(codec):
+    assert read_document_bytes('<meta charset="windows-1251">Цена товара'.encode(codec), "a.html") == "Цена товара"
 
 
 @pytest.mark.parametrize(
@@ -110,7 +116,7 @@ def test_the_flag_leaves_unicode_alone():
 )
 def test_refusals_name_the_cause(data, encoding, message):
     with pytest.raises(InputError, match=message):
-        decode(data, "a", encoding)
+        read_document_bytes(data, "a", encoding=encoding)
 
 
 def test_missing_file_and_folder(tmp_path):
