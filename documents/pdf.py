@@ -57,6 +57,9 @@ def _check_streams(data: bytes, name: str, omissions: Omissions) -> None:
     """PDFium reads what it can of a damaged file without saying so."""
     if b"%%EOF" not in data.rstrip(b"\0 \r\n")[-4096:]:
         raise ValueError("its end is missing")
+    contents = set(re.findall(rb"/Contents\s+(\d+)\s+\d+\s+R", data))
+    if b"/ObjStm" not in data and contents.difference(re.findall(rb"\b(\d+)\s+\d+\s+obj", data)):
+        omissions.add("has lost a page's content", needs_human=True)  # PDFium shows that page as a blank one
     room = MAX_MARKUP_BYTES
     for stream in () if b"/Encrypt" in data else re.finditer(rb">>\s*stream\r?\n(?!\s*endstream)", data):
         entries = data[max(stream.start() - 1000, 0) : stream.start()].rpartition(b"obj")[2]
@@ -109,8 +112,8 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
     if (largest > 0.5 and len(text) < _STAMP_CHARS) or (not characters and drawing.count > _OUTLINED_SHAPES):
         words = f", with the words {quoted(text)}" if text else ""
         return omissions.picture(f"{place} is scanned or a picture{words}", None, None, place)
-    if not drawing.count:  # PDFium shows a page whose content is lost as an empty one
-        omissions.add("has pages that are blank, or whose content is lost", place, needs_human=True)
+    if not drawing.count:
+        omissions.add("has blank pages", place)
     if drawing.has_chart():
         note_chart(omissions, place)
     if drawing.pictures:

@@ -66,7 +66,7 @@ UNREAD = {
     "pdf scan under typed text": lambda: pdf(
         checkered(0, 0, 612, 792) + "".join(at(72, 700 - 14 * n, "Plan and more words.") for n in range(20))
     ),
-    "pdf page with its content lost": lambda: pdf(PLAN, ""),
+    "pdf page with its content lost": lambda: pdf(PLAN, PLAN).replace(b"Contents 6 0", b"Contents 9 0"),
     "pdf handwriting": lambda: annotated("Ink"),
     "pdf small stamp": lambda: annotated("Stamp"),
     "pdf attachment on a page": lambda: annotated("FileAttachment"),
@@ -75,6 +75,7 @@ ORDINARY = {
     "html wide logo": lambda: page("<p>Plan<img src=logo.png width=200 height=40>"),
     "html rule": lambda: page("<p>Plan<img src=a.png width=600 height=2>"),
     "pptx equal boxes": lambda: on_slide(lambda shapes, x, y, _: shapes.add_shape(1, x, y, Pt(20), Pt(20))),
+    "pdf blank page": lambda: pdf(PLAN, ""),
     "pdf highlights": lambda: pdf(
         PLAN + "".join(f"1 1 0 rg 72 {4 * n} {n} 12 re f 0 g {at(74, 4 * n + 2, 'Van')}" for n in HEIGHTS)
     ),
