@@ -13,7 +13,6 @@ from harness import (
     PROPOSAL_BYTES,
     Bench,
     Json,
-    children,
     cpu_seconds,
     longest_chain,
     peak_megabytes,
@@ -46,16 +45,14 @@ def measure(bench: Bench, count: int, time_scale: float) -> Json:
     with (log := out.with_suffix(".log")).open("w") as progress:
         process = bench.start([*command, f"--concurrency={CONCURRENCY}"], progress, COUNTERPOINT_HOME=f"{out}-home")
     while process.poll() is None:
-        embedders = children(process.pid)
-        seen |= {"memory": peak_megabytes(process.pid), "embedder": sum(map(peak_megabytes, embedders))}
-        seen |= {"cpu": cpu_seconds(process.pid), "embedding": sum(map(cpu_seconds, embedders))}
+        seen |= {"memory": peak_megabytes(process.pid), "cpu": cpu_seconds(process.pid)}
         time.sleep(0.2)
     wall, calls = time.perf_counter() - began, bench.calls("bench")
     if process.returncode:
         raise SystemExit(f"The batch of {count} ended with code {process.returncode}:\n{log.read_text()[-2000:]}")
     _check(out, count)
     chains = [longest_chain(call for call in calls if call["proposal"] == n) for n in range(count)]
-    return {**dict.fromkeys(["embedder", "embedding"], 0), **seen, "count": count, "wall": wall, "chains": chains}
+    return {**seen, "count": count, "wall": wall, "chains": chains}
 
 
 def _check(out: Path, count: int) -> None:
@@ -75,8 +72,8 @@ def _row(run: Json) -> list[object]:
         f"{ideal:.1f}",
         f"{run['wall'] / ideal:.2f}",
         f"{run['wall'] / (sum(run['chains']) / CONCURRENCY):.2f}",
-        f"{run['cpu']:.0f} + {run['embedding']:.0f}",
-        f"{run['memory']:.0f} + {run['embedder']:,.0f}",
+        f"{run['cpu']:.0f}",
+        f"{run['memory']:.0f}",
     ]
 
 
@@ -88,10 +85,10 @@ def main() -> None:
     with Bench() as bench:
         small, large = (measure(bench, options.proposals * times, options.time_scale) for times in (1, 10))
         head = ["Proposals", "Wall, s", "Ideal schedule, s", "Wall / ideal", "Wall / no place ever idle"]
-        print_table([*head, "CPU + embedder's, s", "Peak memory + embedder's, MB"], map(_row, (small, large)))
-        own, embedder = (1000 * (large[key] - small[key]) / (9 * small["count"]) for key in ("memory", "embedder"))
+        print_table([*head, "CPU, s", "Peak memory, MB"], map(_row, (small, large)))
+        growth = 1000 * (large["memory"] - small["memory"]) / (9 * small["count"])
         print(f"\nTen times the proposals take {large['wall'] / small['wall']:.1f} times as long.")
-        print(f"Memory grows by {own:.0f} KB a proposal, and the embedder's by {embedder:.0f}.")
+        print(f"Memory grows by {growth:.0f} KB a proposal.")
         print(f"Preset balanced. In every ten debates: {dict(Counter(MIX))}.\n{bench.machine()}")
 
 

@@ -116,10 +116,8 @@ class Batch:
         return self.totals
 
     async def _decide(self, proposal: Proposal, background: str | None) -> BatchResult:
-        given, origin = (
-            {"proposal": proposal.text, "background": background},
-            Origin(proposal.source_id, proposal.columns),
-        )
+        given = {"proposal": proposal.text, "background": background}
+        origin = Origin(proposal.source_id, proposal.columns)
 
         def on_event(event: dict[str, Any]) -> None:
             if self._queue.runner.fresh and event.get("debate"):

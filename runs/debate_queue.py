@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+import traceback
+from collections.abc import Callable, Generator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from ..debate.errors import CounterpointError, InputError
@@ -17,7 +19,20 @@ _MARGIN = 1.25
 
 
 class Crash(CounterpointError):
-    """A bug stopped one debate. Its text has not been checked for keys, so only the log has it."""
+    """A bug stopped one debate."""
+
+
+@contextmanager
+def crash_contained() -> Generator[None]:
+    """Turn an unexpected error into a `Crash`. Its own text has not been checked for keys, so it is shown nowhere."""
+    try:
+        yield
+    except CounterpointError:
+        raise
+    except Exception as error:
+        kind = type(error).__name__
+        log.error("A debate stopped on %s, at:\n%s", kind, "".join(traceback.format_tb(error.__traceback__)))
+        raise Crash(f"An unexpected error ({kind}). --log FILE records where.") from error
 
 
 class DebateQueue:
@@ -38,16 +53,11 @@ class DebateQueue:
     async def hold(self, given: Mapping[str, Any], origin: Origin | None, on_event: OnEvent) -> Json:
         """Wait for a place, and return the record. Whatever goes wrong is a `CounterpointError`."""
         async with self._places:
-            try:
+            with crash_contained():
                 on_event({"event": "begun"})
                 if budget := self._budget():
                     return await self._hold_under(budget, given, origin, on_event)
                 return await self.runner.run(given, on_event, origin)
-            except CounterpointError:
-                raise
-            except Exception as error:
-                log.exception("A debate stopped on an unexpected error.")
-                raise Crash(f"An unexpected error ({type(error).__name__}). --log FILE records more.") from error
 
     async def _hold_under(
         self, budget: Budget, given: Mapping[str, Any], origin: Origin | None, on_event: OnEvent

@@ -1,7 +1,9 @@
 """A debate that is stored: answered from the store, resumed, or begun."""
 
 import asyncio
+import itertools
 import os
+import threading
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -10,7 +12,7 @@ from typing import Any
 from langchain_core.embeddings import Embeddings
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from ..debate.errors import CounterpointError, StoreError
+from ..debate.errors import CounterpointError, ModelError, StoreError
 from ..debate.ledger import Turn
 from ..debate.passages import Precedent
 from ..debate.record import Record
@@ -39,6 +41,7 @@ Sources = Sequence[Runnable[Any, Any]]
 _POLL_SECONDS = 0.1
 _POLLS_BEFORE_NOTICE = 3
 """A listing holds a debate's lock for a moment, which is not worth a notice."""
+_MANY_DEBATES = 16
 
 
 def roster_for(context: Context, models: Models) -> Roster:
@@ -76,7 +79,7 @@ class LocalRunner:
         bindings = bindings or _bound_to(store, bind(models, context, embedder, sources), withheld or Withheld())
         self._store, bindings = store, replace(bindings, journal=store.journal)
         self._run, self._graph = Run(bindings), compile_graph(bindings, checkpointer=False)
-        self._fingerprints = Fingerprints(self._run)
+        self._fingerprints, self._debates_begun = Fingerprints(self._run), itertools.count(1)
         self.concurrency, self.fresh, self.kept = self._run.roster.concurrency, fresh, set[str]()
 
     async def estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
@@ -100,6 +103,8 @@ class LocalRunner:
                 return answer.model_dump(mode="json") | {"from_store": True}
             if stored:
                 notify(f"Resuming debate {debate_id}.")
+            if next(self._debates_begun) == _MANY_DEBATES:
+                threading.Thread(target=self._load_embedder, daemon=True).start()
             await in_thread(status.begin, self._store, debate_id, *identity)
             try:
                 finished = await self._debate(debate_id, given, emit)
@@ -131,6 +136,13 @@ class LocalRunner:
         finally:
             journal.failures.pop(debate_id, None)
         return Record.model_validate(state)
+
+    def _load_embedder(self) -> None:
+        """Of many debates, some will need it to decide on a third round. It can load while they wait for replies."""
+        settings = self._run.settings
+        if settings.max_rounds > 2 and not self._run.bindings.embedder and (embedder := self._run.embedder(settings)):
+            with suppress(ModelError):  # The debate that needs it reports this.
+                embedder.embed(["Load."])
 
     def _stored(self, identity: Identity) -> status.Stored | None:
         """The debate to answer from, or to resume. `fresh` takes up only one that was interrupted or is `kept`."""

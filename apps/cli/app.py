@@ -1,5 +1,6 @@
 """The `counterpoint` command. Command modules import the engine only when they run, so `--help` is quick."""
 
+import gc
 import sys
 import traceback
 from typing import Annotated
@@ -10,6 +11,9 @@ from . import batch, decide, desk, doctor, evaluate, review, search, stored
 from .exits import BAD_INPUT, CRASHED, guarded
 from .options import Command
 from .streams import StandardStreams
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's own 700, looking for garbage takes an eighth of a batch's CPU time, and stalls every debate."""
 
 app = typer.Typer(
     help="Review a proposal by debate, and get a decision that a person can check.",
@@ -51,6 +55,7 @@ def _before(
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     streams = StandardStreams()
     try:
         app()

@@ -9,10 +9,11 @@ from functools import partial
 from typing import Any
 
 from ...debate.errors import AccessError, CounterpointError, HeldBack, InputError, StoreError
+from ...debate.state import Json
 from ...models.budget import Budget
 from ...models.loop import in_thread
-from ...runs.debate_queue import Crash, DebateQueue
-from ...runs.protocols import Runner
+from ...runs.debate_queue import Crash, DebateQueue, crash_contained
+from ...runs.protocols import Origin, Runner
 from ...runs.store import Store
 from .inbox import Failure, Inbox, Submission
 from .progress import Progress
@@ -80,22 +81,30 @@ class Worker:
             self.progress.setdefault(submission, Progress()).note(event)
 
         try:
-            # The lock keeps them in the order that they came in.
-            async with self._reading:
-                # Only a retry reads the settings again, so a file that is being edited never fails the whole queue.
-                if is_retry:
-                    self._queue.runner = await in_thread(self._new_runner)
-                content = await in_thread(self._inbox.content, submission)
-                earlier = content.revises and await in_thread(self._store.get, content.revises)
-            given = {"proposal": content.document, "background": self._background}
-            given |= {"revises": earlier, "reply": content.reply}
-            record = await self._queue.hold(given, content.origin, on_event)
+            with crash_contained():
+                async with self._reading:  # One at a time, so that they join the queue in their order.
+                    given, origin = await in_thread(self._input_of, submission, is_retry)
+            record = await self._queue.hold(given, origin, on_event)
             await in_thread(self._inbox.finish, submission, record["id"])
         except CounterpointError as error:
             kind = next(kind for kind in _FAILURES if isinstance(error, kind))
             await in_thread(self._inbox.set_failure, submission, _FAILURES[kind], str(error))
         finally:
             self.progress.pop(submission, None)
+
+    def _input_of(self, submission: int, is_retry: bool) -> tuple[Json, Origin | None]:
+        # Only a retry reads the settings again, so a file that is being edited never fails the whole queue.
+        if is_retry:
+            self._queue.runner = self._new_runner()
+        content = self._inbox.content(submission)
+        earlier = content.revises and self._store.get(content.revises)
+        given = {
+            "proposal": content.document,
+            "background": self._background,
+            "revises": earlier,
+            "reply": content.reply,
+        }
+        return given, content.origin
 
     def _todays_budget(self) -> Budget | None:
         """What the debates that start today reserve against, less what was spent before a restart."""

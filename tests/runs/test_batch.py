@@ -2,13 +2,14 @@ import csv
 import json
 import os
 import threading
+from types import SimpleNamespace
 
 import pytest
 from loopback import error
 from scripts import PROPOSAL
 
 from counterpoint.documents import Proposal
-from counterpoint.graph import AccessError, InputError
+from counterpoint.graph import AccessError, InputError, ScriptedModel
 from counterpoint.reports.results import COLUMNS
 from counterpoint.runs import Store, batch, estimate, runner
 from counterpoint.runs.runner import roster_for
@@ -191,3 +192,15 @@ def test_an_unreadable_row_keeps_its_own_columns(tmp_path, cli, flags):
     cli("batch", source, "--out", tmp_path / "out", "--model", "m", "--preset", "fast", *flags)
     rows = list(csv.reader((tmp_path / "out" / "results.csv").read_text("utf-8-sig").splitlines()))
     assert [row[len(COLUMNS) :] for row in rows] == [["Chủ trì", "note"], ["Lan", ""], ["Minh", "Late"]]
+
+
+@pytest.mark.parametrize(("count", "loads"), [(1, []), (2, [["Load."]])])
+def test_only_a_batch_of_many_loads_the_embedder_before_a_debate_needs_it(monkeypatch, count, loads):
+    asked, before = [], set(threading.enumerate())
+    monkeypatch.setattr(runner, "_MANY_DEBATES", 2)
+    monkeypatch.setattr("counterpoint.nodes.run.embedder", lambda _: SimpleNamespace(embed=asked.append))
+    batch(texts(count), models=ScriptedModel())
+    for thread in set(threading.enumerate()) - before:
+        if "_load_embedder" in thread.name:
+            thread.join()
+    assert asked == loads
