@@ -7,7 +7,7 @@ from ..debate.errors import InputError
 from ..debate.limits import MAX_INPUT_BYTES
 from ..debate.provenance import DocumentText
 from .encoding import decode
-from .files import Kind
+from .files import PLAIN_SUFFIXES, Kind, damage_reported
 from .lines import is_only_pictures, join_within_limit, tidy
 from .markdown import visible_markdown
 from .omissions import Omissions, digest
@@ -23,6 +23,9 @@ def document_text(
     """A document's visible text, with notices of what was left out. `folder` holds its linked pictures."""
     if kind == "text" and data.count(b"<") < _MANY_TAGS:
         return _read(data, name, kind, encoding, folder, limit)
+    if kind == "mail":  # each of its parts is read under a cap of its own
+        with damage_reported(name):
+            return _read(data, name, kind, encoding, folder, limit)
     return read_capped(_read, data, name, kind, encoding, folder, limit)
 
 
@@ -53,6 +56,14 @@ def _parts(data: bytes, name: str, kind: Kind, encoding: str | None, omissions: 
         from .word import word_lines
 
         return word_lines(data, omissions)
+    if kind == "mail":
+        from .mail import mail_lines
+
+        return mail_lines(data, encoding, omissions)
+    if kind == "converted":
+        from .converted import converted_lines
+
+        return converted_lines(data, omissions)
     if kind == "html":
         from .html import html_lines
 
@@ -61,4 +72,4 @@ def _parts(data: bytes, name: str, kind: Kind, encoding: str | None, omissions: 
     if "\0" in text:  # in a table, it spoils only its own row
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{name} holds binary data: line {line} has a NUL character. Remove it, or save it as text.")
-    return [text if name.lower().endswith((".txt", ".text", ".rst")) else visible_markdown(text, omissions)]
+    return [text if name.lower().endswith(PLAIN_SUFFIXES) else visible_markdown(text, omissions)]

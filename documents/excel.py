@@ -15,13 +15,12 @@ from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
 
-from ..debate.errors import InputError
 from .cell_formats import format_colour, is_blanked, shown
 from .headers import as_table
 from .lines import comment, raised, struck, symbols, tidy
 from .office import UNITS_PER_POINT, Package, Xml, paragraphs, value
 from .omissions import Omissions, Size, digest
-from .rows import RawRow, Table, normalise_header
+from .rows import RawRow, Table, named_sheet
 from .visibility import BLACK, MIN_POINTS, WHITE, Colour, blends_in, from_hex, hidden, without_hidden
 
 _THEME_ORDER = ("lt1", "dk1", "lt2", "dk2", *(f"accent{number}" for number in range(1, 7)), "hlink", "folHlink")
@@ -42,7 +41,7 @@ def excel_tables(
         book = load_workbook(plain, data_only=True, rich_text=True, keep_links=False)
         formulas = load_workbook(plain, read_only=True, keep_links=False)
         paths = {each.get("name"): each.get("id") for each in package.xml(package.main).iterfind("sheets/sheet")}
-        named = _named(book.sheetnames, name, sheet)
+        named = named_sheet(book.sheetnames, name, sheet)
         tables: dict[str, Table] = {}
         for title in sorted(book.sheetnames, key=lambda title: title != named):
             reader = _Sheet(book[title], package, package.linked(package.main, paths[title])[0], name)
@@ -67,14 +66,6 @@ def _for_openpyxl(package: Package) -> io.BytesIO:
                 part = _STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", package.archive.read(path))
                 archive.writestr(path, _DRAWN_OR_PIVOTED.sub(b"", part))
     return copy
-
-
-def _named(titles: list[str], name: str, sheet: str | None) -> str | None:
-    if sheet is None or sheet in titles:
-        return sheet
-    if matches := [title for title in titles if normalise_header(title) == normalise_header(sheet)]:
-        return matches[0]
-    raise InputError(f'{name} has no sheet "{sheet}". Give --sheet one of: {", ".join(titles)}.')
 
 
 class _Sheet:

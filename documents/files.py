@@ -13,25 +13,31 @@ from ..debate.limits import MAX_INPUT_BYTES
 from .lines import tidy
 
 AnyPath = str | PathLike[str]
-Kind = Literal["text", "html", "docx", "pptx", "pdf", "csv", "xlsx", "json"]
+Kind = Literal["text", "html", "docx", "pptx", "pdf", "csv", "xlsx", "json", "mail", "converted", "converted table"]
 
 MAX_FILE_BYTES = 50 * MAX_INPUT_BYTES
 """A file, packed or unpacked. Pictures make it far larger than its text."""
 MAX_MARKUP_BYTES = 20 * MAX_INPUT_BYTES
 """The markup inside an Office or PDF file, which is what costs time and memory."""
 
-TABLE_KINDS = ("csv", "xlsx", "json")
+TABLE_KINDS = ("csv", "xlsx", "json", "converted table")
+PLAIN_SUFFIXES = (".txt", ".text", ".rst", ".adoc")
+"""Text that is not Markdown."""
 SUFFIXES: dict[str, Kind] = {
-    **dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst"), "text"),
+    **dict.fromkeys((".md", ".markdown", ".mdx", *PLAIN_SUFFIXES), "text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     **dict.fromkeys((".csv", ".tsv"), "csv"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
     **dict.fromkeys((".docx", ".docm"), "docx"),
     **dict.fromkeys((".pptx", ".pptm", ".ppsx"), "pptx"),
+    **dict.fromkeys((".eml", ".mht", ".mhtml"), "mail"),
+    **dict.fromkeys((".doc", ".ppt", ".rtf", ".odt", ".odp"), "converted"),
+    **dict.fromkeys((".xls", ".ods"), "converted table"),
     ".pdf": "pdf",
 }
 _OFFICE_FOLDERS: dict[str, Kind] = {"word": "docx", "xl": "xlsx", "ppt": "pptx"}
+_CONVERTED = ("converted", "converted table")
 SAVE_AS = "Save it as Markdown, text, HTML, DOCX, PPTX or PDF, or a table as CSV, XLSX or JSON."
 
 
@@ -64,16 +70,22 @@ def kind_of(data: bytes, name: str) -> Kind:
     if data.startswith(b"%PDF-") or (named == "pdf" and b"%PDF-" in data[:1024]):
         return "pdf"
     if data.startswith(b"PK\x03\x04"):
-        return _office_kind(data, name)
+        return _office_kind(data, name, named)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise InputError(f"{name} is encrypted. Save a copy without the password.")
-        raise InputError(f"{name} is in an old Office format, or encrypted. Save it as DOCX, XLSX or PPTX, unlocked.")
+        if named is None and Path(name).suffix:
+            raise InputError(f"{name} is not in a format that can be read. {SAVE_AS}")
+        return "converted table" if named in TABLE_KINDS else "converted"
     if data.startswith(b"{\\rtf"):
-        raise InputError(f"{name} is an RTF file. {SAVE_AS}")
+        return "converted"
     if named in ("pdf", *_OFFICE_FOLDERS.values()):
         raise InputError(f"{name} is damaged, or is not a {named.upper()} file. Save or export it again.")
     is_page = data[:200].lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html"))
+    if named in _CONVERTED:  # web applications give these suffixes to text, and Confluence to a page with its pictures
+        if b"mime-version:" in data[:1024].lower():
+            return "mail"
+        named = "csv" if named == "converted table" and not is_page else "text"
     return "html" if is_page and named in (None, "text") else named or "text"
 
 
@@ -89,7 +101,7 @@ def damage_reported(name: str) -> Generator[None]:
         raise InputError(f"{name} is damaged ({cause}). Save or export it again.") from error
 
 
-def _office_kind(data: bytes, name: str) -> Kind:
+def _office_kind(data: bytes, name: str, named: Kind | None) -> Kind:
     with damage_reported(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
     # zipfile never unpacks more than a part's declared size, so these sums can be trusted.
@@ -103,4 +115,6 @@ def _office_kind(data: bytes, name: str) -> Kind:
     for folder, kind in _OFFICE_FOLDERS.items():
         if folder in folders:
             return kind
+    if named in _CONVERTED and "content.xml" in folders:  # OpenDocument
+        return named
     raise InputError(f"{name} is an archive, not a DOCX, XLSX or PPTX file. Unpack it if it holds proposals. {SAVE_AS}")

@@ -12,7 +12,7 @@ from .omissions import listing
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
 # A file in one of these formats is probably a proposal, so it is a failure and not a stray file.
-_OTHER_DOCUMENTS = {".doc", ".xls", ".ppt", ".rtf", ".odt", ".ods", ".odp", ".pages", ".numbers", ".key", ".xlsb"}
+_OTHER_DOCUMENTS = {".msg", ".pages", ".numbers", ".key", ".xlsb"}
 
 
 class Entry(NamedTuple):

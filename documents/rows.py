@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from ..debate.errors import InputError
 from .lines import one_line, tidy
 from .omissions import Omission
 
@@ -85,6 +86,15 @@ class Table:
 def normalise_header(header: str) -> str:
     """Ignore case, spacing and a closing colon: "Human Verdict:" becomes `human_verdict`."""
     return re.sub(r"[\s_-]+", "_", tidy(header).replace("\u200b", "").casefold().strip(":* \t\n")).strip("_")
+
+
+def named_sheet(titles: list[str], name: str, sheet: str | None) -> str | None:
+    """The title that `--sheet` means."""
+    if sheet is None or sheet in titles:
+        return sheet
+    if matches := [title for title in titles if normalise_header(title) == normalise_header(sheet)]:
+        return matches[0]
+    raise InputError(f'{name} has no sheet "{sheet}". Give --sheet one of: {", ".join(titles)}.')
 
 
 def free_key(key: str, taken: Collection[str]) -> str:

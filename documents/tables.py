@@ -47,6 +47,10 @@ def load_tables(
     kind = kind_of(data, name)
     if kind == "xlsx":
         return read_capped(_excel_tables, data, name, sheet, wanted, with_hidden)
+    if kind == "converted table":
+        if with_hidden:
+            raise InputError(f"{name} is in a format whose filtered rows cannot be read. Save it as XLSX or CSV.")
+        return read_capped(_converted_tables, data, name, sheet, wanted)
     if kind not in ("csv", "text", "json"):
         raise InputError(f"{name} is a document, not a table. Save the table as CSV or XLSX.")
     text = _FENCE.sub(r"\1\2", decode(data, name, encoding, omissions))
@@ -57,6 +61,12 @@ def _excel_tables(data: bytes, name: str, sheet: str | None, wanted: list[str], 
     from .excel import excel_tables  # only the worker needs openpyxl
 
     return excel_tables(data, name, sheet, wanted, with_hidden)
+
+
+def _converted_tables(data: bytes, name: str, sheet: str | None, wanted: list[str]) -> dict[str, Table]:
+    from .converted import converted_tables
+
+    return converted_tables(data, name, sheet, wanted)
 
 
 def choose_sheet(tables: dict[str, Table], name: str, telling: Collection[str], sheet: str | None) -> str:

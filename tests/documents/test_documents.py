@@ -137,7 +137,7 @@ def test_pdf_actual_text_wins_over_glyphs():
         ("a.docx", lambda: archive("word/document.xml", 10), "damaged"),
         ("a.docx", lambda: archive("word/document.xml", 41_000_000), "unpacks to 41 MB"),
         ("a.docx", lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "is encrypted"),
-        ("a.doc", lambda: b"\xd0\xcf\x11\xe0", "Save it as DOCX"),
+        ("a.doc", lambda: b"\xd0\xcf\x11\xe0", "damaged"),
         ("a.zip", lambda: archive("plans/a.md", 10), "not a DOCX"),
         ("a.csv", lambda: b"proposal\nOne\nTwo", "2 proposals. Use `counterpoint batch`"),
     ],
