@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from .confidence import confidence_in, is_close, odds_of
+from .evidence import was_consulted
 from .ledger import GRAVITY, Point
-from .record import Criterion, Decision, Reason, ReasonCode, Scorecard
-from .rulings import deciding_points
+from .record import APPROVALS, Commitment, Criterion, Decision, Reason, ReasonCode, Scorecard
+from .rulings import checks_of, deciding_points
 from .state import Debate
 
 _GRAVE = GRAVITY["rework"]
@@ -29,6 +30,7 @@ def decide(debate: Debate, ruled: list[Point], criteria: list[Criterion], scorec
         needs_human_reasons=reasons,
         strengths=[point.claim for point in ruled if _stands_as_strength(point)],
         conditions=conditions,
+        commitments=[Commitment(**dict(one)) for one in debate.bench[0].commitments],
         recommendations=_each_once([*conditions, *prose.recommendations])[len(conditions) :],
         **prose.model_dump(exclude={"recommendations"}),
     )
@@ -97,11 +99,18 @@ def _reasons(debate: Debate, ruled: list[Point], criteria: list[Criterion], scor
     ]
     overruled = [point for point in objections if _is_overruled(point)]
     kinds = {notice.kind for notice in debate.notices}
-    checks: list[tuple[ReasonCode, str, bool | list[Point]]] = [
+    checks, approves = checks_of(debate.bench), debate.is_checked and answer in APPROVALS
+    # No condition can cover a rule that is broken, if the approval has none.
+    open_checks = [
+        c for c in checks if c.status != "met" and (c.material or (c.status, answer) == ("not_met", "APPROVED"))
+    ]
+    grounds: list[tuple[ReasonCode, str, bool | list[Point]]] = [
         ("embedded_model", "The embedded model is too small to rely on.", "embedded_model" in kinds),
         ("unread", "Part of a file was left unread: see the warnings.", "unread" in kinds),
         ("unavailable", "Part of the library could not be reached: see the warnings.", "unavailable" in kinds),
         ("degraded", "The run was degraded: see the warnings.", "degraded" in kinds),
+        ("unchecked", "Nothing was checked against the library.", approves and not (checks and was_consulted(debate))),
+        ("unsettled", "A check that could change the decision is not settled.", approves and bool(open_checks)),
         ("close_call", "The judges' odds make this a close call.", is_close(debate, answer)),
         ("judges_split", "The judges split on the verdict.", set(scorecard.judges.values()) != {answer}),
         ("lone_finding", "A grave finding comes from one judge alone.", not debate.settings.is_solo and lone),
@@ -111,6 +120,6 @@ def _reasons(debate: Debate, ruled: list[Point], criteria: list[Criterion], scor
     ]
     return [
         Reason(code=code, text=text, points=[] if found is True else [point.id for point in found])
-        for code, text, found in checks
+        for code, text, found in grounds
         if found
     ]

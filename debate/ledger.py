@@ -68,7 +68,7 @@ class Opinion(BaseModel):
     passages: list[int] = []
     """The passages that the reason cites."""
     action: str | None = rarely_set()
-    """For a condition, what must be done."""
+    """For a condition, what to obtain or confirm first. For `rework`, what to change."""
 
 
 class Ruling(Opinion):

@@ -1,7 +1,6 @@
 """Whose turn it is. Nobody is called who has nothing to do."""
 
 from .confidence import is_close
-from .evidence import has_unseen_evidence
 from .scorecard import answer_of
 from .state import Debate, Speaker, Update
 from .turns import moves_to_offer
@@ -18,11 +17,9 @@ def due_debaters(debate: Debate) -> list[Speaker]:
 
 
 def _must_answer(debate: Debate, speaker: Speaker) -> bool:
-    if speaker.role == "critic" and has_unseen_evidence(debate, speaker, debate.step):
-        return True
     offered = moves_to_offer(debate, speaker)
     movable = [point for point in debate.to_rule_on() if offered.get(point.id, ["concede"]) != ["concede"]]
-    return any(point.remedy != "note" for point in movable)
+    return any(point.remedy != "note" and not debate.job.is_left_to_judge(point) for point in movable)
 
 
 def next_step(debate: Debate) -> Update:

@@ -49,7 +49,7 @@ class Precedent(BaseModel):
 
 class Passage(BaseModel):
     number: int
-    """Counted from 1, through the proposal, its background, past decisions, and then what searches found."""
+    """Counted from 1, through the proposal, its background, past decisions, and then the evidence."""
     source: Source
     """The input that it comes from."""
     text: str
@@ -66,6 +66,8 @@ class Passage(BaseModel):
     """The line that it starts on, where its source gives one."""
     url: str | None = rarely_set()
     """Its address, where its source gives one."""
+    query: str | None = rarely_set()
+    """The query that code ran over the tables, if `text` is its result."""
     header: str | None = rarely_set()
     """For a row of a table in the proposal, the table's header row."""
     before: str | None = rarely_set()

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from .ledger import Point, Turn
 from .notices import Notice
-from .passages import Passage
+from .passages import Passage, rarely_set
 from .provenance import Provenance, proposal_id
 from .usage import Call, Role, Usage
 
@@ -31,7 +31,11 @@ ReasonCode = Literal[
     "calibration_outdated",
     "unavailable",
     "contradicts_person",
+    "unchecked",
+    "unsettled",
 ]
+CheckStatus = Literal["met", "not_met", "unsettled"]
+CommitmentKind = Literal["spends", "uses", "promises", "ends", "relies_on"]
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """From the mildest to the gravest."""
@@ -82,6 +86,38 @@ class Reason(BaseModel):
     """The ids of the points concerned."""
 
 
+class Check(BaseModel):
+    """One thing that the proposal commits to, set against the evidence."""
+
+    commitment: str
+    """What the proposal would do, or assumes."""
+    rule: str
+    """What governs it, or that nothing does."""
+    passages: list[int]
+    """The proposal's passages, and the rule's."""
+    status: CheckStatus
+    """`unsettled` if the evidence does not show whether the rule is met."""
+    material: bool = True
+    """Whether it could change the decision, and no condition covers it."""
+
+
+class Commitment(BaseModel):
+    """One thing that going ahead would take or bind, which another proposal could clash with."""
+
+    kind: CommitmentKind
+    """What it does: spends money, uses up something else, makes a promise, ends something or relies on it."""
+    text: str
+    """One line, with the place, budget or counterparty, and any limit that a document sets."""
+    amount: str | None = None
+    """How much, with its unit."""
+    start: str | None = None
+    """Its first day, as ISO 8601."""
+    end: str | None = None
+    """Its last day. None if it has no end."""
+    passages: list[int] = []
+    """The proposal's passages, and those of any limit."""
+
+
 class Decision(BaseModel):
     verdict: Verdict | None
     """Derived by code from the gravest ruling. None for a motion."""
@@ -111,6 +147,8 @@ class Decision(BaseModel):
     """Where they still differ."""
     recommendations: list[str]
     """What to do next."""
+    commitments: list[Commitment] = []
+    """What going ahead would take or bind, whatever the verdict."""
 
 
 class Scores(BaseModel):
@@ -226,12 +264,18 @@ class Search(BaseModel):
     """The speaking step of the turn that it came before."""
     number: int
     """Counted from 1 within that turn. Queries that were asked together share it."""
+    tool: str = "search"
+    """The tool that was asked: `search`, `open`, `query`, or one of your own."""
     query: str
-    """What was looked for."""
+    """What it was given."""
+    about: str | None = rarely_set()
+    """The commitment that it was meant to check."""
     passages: list[int]
     """The numbers of the passages found."""
     failed: bool = False
     """A source could not be searched, so something may be missing."""
+    mistake: str | None = rarely_set()
+    """What was wrong with the request, such as an unknown column."""
 
 
 class Memory(BaseModel):
@@ -283,16 +327,18 @@ class Record(BaseModel):
     """Scores, votes and influence."""
     criteria: list[Criterion]
     """The team's criteria, each as the judges found it."""
+    checks: list[Check] = []
+    """With a library or sources: what the judge checked the proposal against."""
     revision: Revision | None
     """Set when this debate revises an earlier one."""
     passages: list[Passage]
-    """The text, the past decisions that were shown and what searches found, as numbered for citing."""
+    """The text, the past decisions that were shown, what was looked up, and what was cited of a library given whole."""
     points: list[Point]
     """The whole ledger."""
     transcript: list[Turn]
     """Every turn."""
     searches: list[Search] = []
-    """Every search of the library and the sources."""
+    """Every use of a tool."""
     rounds: int
     """Rounds held, the openings included. 0 if one reviewer decided alone."""
     stop_reason: StopReason
@@ -307,6 +353,10 @@ class Record(BaseModel):
     """Calls, tokens, time and money."""
     calls: list[Call]
     """Every attempt, for the timeline."""
+
+    def passage(self, number: int) -> Passage:
+        """By its number, which is not always its place in `passages`."""
+        return next(passage for passage in self.passages if passage.number == number)
 
     @property
     def answer(self) -> Verdict | Outcome:

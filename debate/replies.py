@@ -1,12 +1,13 @@
 """What models are asked to return. Anything else is an `InvalidReply`, and is asked again."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from datetime import date
 from typing import Annotated, Any, Literal, TypeVar, cast
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo, model_validator
 
 from .ledger import MoveName, Remedy, Ruled
-from .record import CriterionStatus
+from .record import CheckStatus, CommitmentKind, CriterionStatus
 from .settings import Text
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -18,7 +19,7 @@ def read_reply(kind: type[Reply], decoded: Any, labels: Mapping[int, str]) -> Re
 
 
 def _label_as_number(cited: object, info: ValidationInfo) -> object:
-    return cast(dict[str, int], info.context or {}).get(cited, cited) if isinstance(cited, str) else cited
+    return cast(dict[str, int], info.context or {}).get(cited.strip("[] "), cited) if isinstance(cited, str) else cited
 
 
 def _unless_blank(text: str | None) -> str | None:
@@ -71,13 +72,21 @@ class NewMove(_Exact):
     remedy: Remedy | None = None
 
 
-class Searches(BaseModel):
-    """What any reply of a speaker who may search can hold. If it holds a query, the speaker is asked again."""
+class Lookup(_Exact):
+    """A request to a tool."""
 
-    searches: list[str] | None = None
+    about: Action = None
+    tool: str = "search"
+    input: Text
 
 
-class TurnReply(_Exact, Searches):
+class Lookups(BaseModel):
+    """What any reply of a speaker who may use the tools can hold. With one in it, the speaker is asked again."""
+
+    lookups: list[Lookup] | None = None
+
+
+class TurnReply(_Exact, Lookups):
     moves: list[NewMove] = []
     # No default: "the critic found nothing" must be said, and is never inferred from `{}`.
     points: list[NewPoint]
@@ -96,6 +105,27 @@ class CriterionReply(_Exact):
     passages: Cited = []
     reason: Text
     status: CriterionStatus
+
+
+class CheckReply(_Exact):
+    commitment: Text
+    passages: Cited = []
+    rule: Text
+    status: CheckStatus
+    material: bool = True
+
+
+def _as_day(text: str | None) -> str | None:
+    return date.fromisoformat(text).isoformat() if text else None
+
+
+class CommitmentReply(_Exact):
+    kind: CommitmentKind
+    text: Text
+    amount: Action = None
+    start: Annotated[Action, AfterValidator(_as_day)] = None
+    end: Annotated[Action, AfterValidator(_as_day)] = None
+    passages: Cited = []
 
 
 class SideScores(BaseModel):
@@ -125,13 +155,15 @@ class Conclusion(_Exact):
     recommendations: list[str]
 
 
-class Judgement(_Exact, Searches):
+class Judgement(_Exact, Lookups):
+    checks: list[CheckReply] = []
     rulings: list[NewRuling]
     findings: list[Finding] = []
     criteria: list[CriterionReply] = []
     advocate: SideScores | None = None
     critic: SideScores | None = None
     odds: dict[str, Share]
+    commitments: list[CommitmentReply] = []
     conclusion: Conclusion | None = None
 
 
@@ -139,8 +171,8 @@ class Summary(BaseModel):
     summary: Text
 
 
-def check_passages(cited: Iterable[int], known: Collection[int]) -> None:
-    if unknown := sorted({number for number in cited if number not in known}):
+def check_passages(cited: Iterable[int], count: int) -> None:
+    if unknown := sorted({number for number in cited if not 1 <= number <= count}):
         raise InvalidReply(f"there is no passage {unknown[0]}; cite only passages that are shown above")
 
 

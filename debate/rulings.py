@@ -1,12 +1,12 @@
 """From the judges' replies to one ruling on each point."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import TypeVar, get_args
 
 from .jobs import standing
 from .ledger import GRAVITY, Opinion, Point, Ruling
-from .record import Criterion, CriterionStatus, Resolution
+from .record import Check, Criterion, CriterionStatus, Resolution
 from .replies import CriterionReply, Finding, InvalidReply, Judgement, SideScores, check_each_once, check_passages
 from .state import Debate
 from .turns import make_claim
@@ -16,9 +16,7 @@ Judgements = Mapping[str, Judgement]
 """By the judge's name."""
 
 
-def check_judgement(
-    debate: Debate, reply: Judgement, batch: Sequence[Point], criteria: int, citable: Collection[int]
-) -> Judgement:
+def check_judgement(debate: Debate, reply: Judgement, batch: Sequence[Point], criteria: int) -> Judgement:
     """The reply as it counts, or `InvalidReply`. The judge was asked about `batch` and this many criteria."""
     job = debate.job
     check_each_once("a ruling", [ruling.point for ruling in reply.rulings], [point.id for point in batch])
@@ -35,12 +33,13 @@ def check_judgement(
         raise InvalidReply("a criterion is met only if a passage shows it; cite that passage, or say not_stated")
     if any(finding.remedy is None for finding in findings):
         raise InvalidReply("every finding needs a remedy: note, condition, rework or fatal")
-    check_passages((number for item in (*reply.rulings, *findings, *found) for number in item.passages), citable)
+    cited = (*reply.checks, *reply.rulings, *findings, *found, *reply.commitments)
+    check_passages((number for item in cited for number in item.passages), len(debate.passages))
     if job.scores_sides and not (reply.advocate and reply.critic):
         raise InvalidReply('score both sides, under "advocate" and "critic"')
     odds = _normalised(reply.odds, job.answers)
     scores = {} if job.scores_sides else {"advocate": None, "critic": None}
-    return reply.model_copy(update={"findings": findings, "criteria": found, "odds": odds, "searches": None, **scores})
+    return reply.model_copy(update={"findings": findings, "criteria": found, "odds": odds, "lookups": None, **scores})
 
 
 def _normalised(odds: Mapping[str, float], answers: Sequence[str]) -> dict[str, float]:
@@ -64,6 +63,8 @@ def join_batches(batches: Sequence[Judgement]) -> Judgement:
     findings = {(finding.claim, finding.remedy): finding for batch in batches for finding in batch.findings}
     gravest = max(map(gravest_written, batches))
     return Judgement(
+        checks=[check for batch in batches for check in batch.checks],
+        commitments=[commitment for batch in batches for commitment in batch.commitments],
         rulings=[ruling for batch in batches for ruling in batch.rulings],
         findings=list(findings.values()),
         criteria=[found for batch in batches for found in batch.criteria],
@@ -110,6 +111,12 @@ def rule(debate: Debate, judgements: Judgements) -> tuple[list[Point], list[Crit
         return [upheld if point.id == upheld.id else point for point in points], criteria
     both = zip(criteria, own_criteria, strict=True)
     return [*points, upheld], [own if own.finding == upheld.id else merged for merged, own in both]
+
+
+def checks_of(judgements: Sequence[Judgement]) -> list[Check]:
+    """The first judge's checks, and whatever another judge did not find met."""
+    others = [check for judgement in judgements[1:] for check in judgement.checks if check.status != "met"]
+    return [Check(**dict(check)) for check in [*judgements[0].checks, *others]]
 
 
 def deciding_points(ruled: Sequence[Point]) -> list[Point]:

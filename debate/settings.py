@@ -140,7 +140,9 @@ class Settings(Checked, frozen=True):
     library_exclude: SkipJsonSchema[Paths] = Field(default=[], exclude=True)
     """Patterns, such as "scans/*" or "*.key", and whole paths, of what is left out of the library."""
     search_steps: int = Field(default=3, ge=0, le=10)
-    """How many times a debater may search before it speaks, in each turn."""
+    """How many times a speaker may use the tools before it answers, in each turn."""
+    whole_library_tokens: int | None = Field(default=None, ge=0)
+    """A library up to this size is given whole, and not searched. By default, as the window and the prices allow."""
     nearest_passages: int | None = Field(default=None, ge=1, le=100)
     """Look the whole proposal up in the library first, and give this many passages to whoever opens."""
     precedents: SkipJsonSchema[AnyPath | None] = Field(default=None, exclude=True)

@@ -11,6 +11,7 @@ from .ledger import Point, Side, Turn
 from .notices import Notice
 from .passages import INPUT_SOURCES, Passage
 from .record import (
+    Check,
     Criterion,
     Decision,
     HumanDecision,
@@ -23,7 +24,7 @@ from .record import (
     StopReason,
     Subject,
 )
-from .replies import Conclusion, Judgement, TurnReply, Working
+from .replies import Conclusion, Judgement, Lookup, TurnReply, Working
 from .settings import Settings
 from .usage import Call, Price, Role, Usage
 
@@ -103,7 +104,11 @@ class Debate(BaseModel):
     today: str = ""
     """The day that it is judged on."""
     library_titles: list[str] = []
-    """What can be searched. Empty if nothing can."""
+    """What can be searched, and is not shown whole."""
+    whole_library: list[int] = []
+    """The numbers of the library's passages, if it is small enough for every prompt to begin with all of it."""
+    tools: dict[str, str] = {}
+    """What a speaker may ask for by name, each with its description."""
     library_files: list[str] = []
     """The files that the library had at the start, so that one that goes away is missed."""
     under_review: list[str] = []
@@ -117,8 +122,8 @@ class Debate(BaseModel):
     """The speaking step under way. The turns of one step run in parallel."""
     speaking: list[Side] = ["advocate", "critic"]
     """The sides whose turn it is in this step."""
-    queries: Annotated[dict[str, list[str]], _merged] = {}
-    """The searches that each speaker is waiting for."""
+    lookups: Annotated[dict[str, list[Lookup]], _merged] = {}
+    """What each speaker has asked of the tools, and is waiting for."""
     parts: Annotated[dict[str, list[Part]], _merged] = {}
     """What each speaker has said of a long text, while it waits for searches on the other parts."""
     searches: list[Search] = []
@@ -154,9 +159,20 @@ class Debate(BaseModel):
 
     @cached_property
     def labels(self) -> dict[int, str]:
-        """B1, B2... for the background, whose text in a prompt must not depend on the proposal's length."""
+        """B1... for the background and L1... for a whole library, which must read the same beside any proposal."""
         background = (passage for passage in self.passages if passage.source == "background")
-        return {passage.number: f"B{index}" for index, passage in enumerate(background, 1)}
+        labels = {passage.number: f"B{index}" for index, passage in enumerate(background, 1)}
+        return labels | {number: f"L{index}" for index, number in enumerate(self.whole_library, 1)}
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether its judges check the proposal against a library or sources."""
+        return self.job.has_verdict and bool(self.whole_library or self.library_titles)
+
+    @property
+    def bench(self) -> list[Judgement]:
+        """The judgements so far, in the order of the judges' seats."""
+        return [self.judgements[seat.name] for seat in self.seats if seat.name in self.judgements]
 
     def passage(self, number: int) -> Passage:
         return self.passages[number - 1]
@@ -181,7 +197,7 @@ class Update(TypedDict, total=False):
     rounds: int
     step: int
     speaking: list[Side]
-    queries: dict[str, list[str]]
+    lookups: dict[str, list[Lookup]]
     parts: dict[str, list[Part]]
     searches: list[Search]
     workings: dict[str, Working | None]
@@ -194,6 +210,7 @@ class Update(TypedDict, total=False):
     notices: list[Notice]
     warnings: list[str]
     criteria: list[Criterion]
+    checks: list[Check]
     scorecard: Scorecard
     decision: Decision
     usage: Usage

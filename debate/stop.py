@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from .evidence import has_unseen_evidence
 from .ledger import Move, Point
 from .record import Novelty, Pair
 from .state import Debate
@@ -31,17 +30,16 @@ class Remark:
     """The passages that it cites."""
 
 
+def _in_dispute(debate: Debate) -> list[Point]:
+    return [point for point in debate.points if point.in_dispute and not debate.job.is_left_to_judge(point)]
+
+
 def has_consensus(debate: Debate) -> bool:
-    """Whether nothing contested is graver than what is already conceded or agreed."""
+    """Whether nothing contested is graver than what is already conceded, agreed or on offer."""
     if debate.settings.is_solo:
         return False
     settled = debate.job.settled_gravity(debate.points)
-    return not any(point.in_dispute and point.asked_gravity > settled for point in debate.points)
-
-
-def awaits_critic(debate: Debate) -> bool:
-    """Whether the advocate has cited evidence that a critic has had no chance to answer."""
-    return any(has_unseen_evidence(debate, critic, debate.step + 1) for critic in debate.in_role("critic"))
+    return not any(point.asked_gravity > settled for point in _in_dispute(debate))
 
 
 def _remarks(debate: Debate) -> list[Remark]:
@@ -123,9 +121,9 @@ def could_stall(debate: Debate) -> bool:
     moves = [move for turn in debate.transcript if turn.round == debate.rounds for move in turn.moves]
     # Granting one of the advocate's strengths changes no position on what is in dispute in a review.
     weighed = {point.id for point in debate.to_rule_on()}
-    if awaits_critic(debate) or any(_gives_way(move) and move.point in weighed for move in moves):
+    if any(_gives_way(move) and move.point in weighed for move in moves):
         return False
-    standing = [p for p in debate.points if p.in_dispute and p.round < debate.rounds and not p.repeats]
+    standing = [p for p in _in_dispute(debate) if p.round < debate.rounds and not p.repeats]
     return debate.rounds > 1 and all(p.answers and p.answers[-1].step < debate.step for p in standing)
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from .evidence import MAX_QUERIES, citable
+from .evidence import MAX_LOOKUPS
 from .figures import check_figure
 from .language import detect_language
 from .ledger import GRAVITY, Claim, Move, MoveName, Point, Quote, Side, Turn, legal_moves
 from .passages import Passage
-from .replies import InvalidReply, NewMove, NewPoint, Searches, TurnReply, check_passages
+from .replies import InvalidReply, Lookup, Lookups, NewMove, NewPoint, TurnReply, check_passages
 from .state import Debate, Speaker
 
 
@@ -54,15 +54,16 @@ def moves_to_offer(debate: Debate, speaker: Speaker) -> dict[str, list[MoveName]
     return {point_id: moves for point_id, moves in offered.items() if moves}
 
 
-def queries_in(decoded: Any, may_search: bool) -> list[str]:
-    """The searches that a reply asks for. If it may not search, a reply with nothing else in it is invalid."""
-    queries = Searches.model_validate(decoded).searches or []
-    asked = list(dict.fromkeys(query.strip() for query in queries if query.strip()))
-    if may_search:
-        return asked[:MAX_QUERIES]
-    if asked and not any(decoded.get(key) for key in ("moves", "points", "findings")):
-        raise InvalidReply('you cannot search now; leave "searches" empty, and answer from what you have')
-    return []
+def lookups_in(debate: Debate, decoded: Any, may_look: bool) -> list[Lookup]:
+    """What a reply asks of the tools. If its speaker may not use them, a reply with nothing else in it is invalid."""
+    asked = Lookups.model_validate(decoded).lookups or []
+    if not may_look:
+        if asked and not any(decoded.get(key) for key in ("moves", "points", "rulings", "findings")):
+            raise InvalidReply('you cannot look anything up now; leave "lookups" empty, and answer from what you have')
+        return []
+    if unknown := [lookup.tool for lookup in asked if lookup.tool not in debate.tools]:
+        raise InvalidReply(f"there is no tool {unknown[0]!r}; use {' or '.join(debate.tools)}")
+    return asked[:MAX_LOOKUPS]
 
 
 def check_turn(debate: Debate, speaker: Speaker, reply: TurnReply) -> TurnReply:
@@ -77,7 +78,7 @@ def check_turn(debate: Debate, speaker: Speaker, reply: TurnReply) -> TurnReply:
     if speaker.role == "critic" and debate.job.remedies and any(point.remedy is None for point in reply.points):
         raise InvalidReply("every objection needs a remedy: note, condition, rework or fatal")
     cited = (number for item in (*reply.moves, *reply.points) for number in item.passages)
-    check_passages(cited, citable(debate, speaker))
+    check_passages(cited, len(debate.passages))
     return reply
 
 

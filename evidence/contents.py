@@ -46,6 +46,8 @@ class Found:
     """The passage after it, likewise."""
     line: int | None = None
     url: str | None = None
+    query: str | None = None
+    """The query whose result it is."""
 
 
 class Piece(NamedTuple):

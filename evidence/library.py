@@ -89,6 +89,12 @@ class Library:
             rankings.append(meaning.rank(self._embedder.embed([query])[0], depth, self._allowed))
         return [self._found(passage) for passage in fuse(rankings, top)]
 
+    def whole(self, most_bytes: int) -> list[Found] | None:
+        """Every passage in order, or None if their text is larger than this."""
+        if sum(len(piece.text.encode()) for one in self._files for piece in one.contents.pieces) > most_bytes:
+            return None
+        return [one.contents.found(one.file.name, n) for one in self._files for n in range(len(one.contents.pieces))]
+
     def _found(self, passage: int) -> Found:
         position = int(np.searchsorted(self._starts, passage, side="right")) - 1
         one = self._shelf.files[position]

@@ -21,10 +21,10 @@ from ..nodes.human_review import human_review
 from ..nodes.intake import intake
 from ..nodes.record import record
 from ..nodes.reply import Finished, reply
-from ..nodes.research import research
 from ..nodes.run import Bindings
 from ..nodes.summarize import summarize
 from ..nodes.synthesizer import synthesizer
+from ..nodes.tools import tools
 from ..prompts.summaries import needs_summary
 from .bindings import Models, bind
 from .chat import Input, Output
@@ -46,7 +46,7 @@ def build_graph(
 
     `models` is a LangChain chat model for everybody, or a mapping to them from a participant's name, a role,
     "default" or "fallback". `settings` hold for every run, under that run's own context. `embedder` replaces the
-    sentence-transformers model. `sources` are retrievers, or tools that take a query, for the debaters to search.
+    sentence-transformers model. `sources` are retrievers, or tools, for the seats to look things up in.
     """
     return compile_graph(bind(models, settings, embedder, sources), checkpointer)
 
@@ -56,7 +56,7 @@ def compile_graph(bindings: Bindings, checkpointer: Checkpointer = None) -> Deba
     graph.add_node("intake", first_node(intake, bindings), input_schema=Arrival)
     graph.add_node("advocate", speaker_node(advocate, bindings))
     graph.add_node("critic", speaker_node(critic, bindings))
-    graph.add_node("research", node(research, bindings))
+    graph.add_node("tools", node(tools, bindings))
     graph.add_node("convergence", node(convergence, bindings))
     graph.add_node("summarize", node(summarize, bindings))
     graph.add_node("arbitrator", speaker_node(arbitrator, bindings))
@@ -67,19 +67,18 @@ def compile_graph(bindings: Bindings, checkpointer: Checkpointer = None) -> Deba
     graph.add_node("reply", reply)
 
     turns: dict[Hashable, str] = {"advocate's turn": "advocate", "critic's turn": "critic"}
-    speakers: dict[Hashable, str] = {**turns, "solo": "arbitrator"}
     graph.add_edge(START, "intake")
-    graph.add_conditional_edges("intake", to_speakers, speakers)
+    graph.add_conditional_edges("intake", to_speakers, {**turns, "solo": "arbitrator"})
     graph.add_edge("advocate", "convergence")
     graph.add_edge("critic", "convergence")
     graph.add_conditional_edges(
-        "convergence", after_convergence, {**turns, "search": "research", "too long": "summarize", "stop": "arbitrator"}
+        "convergence", after_convergence, {**turns, "look up": "tools", "too long": "summarize", "stop": "arbitrator"}
     )
-    graph.add_conditional_edges("research", to_speakers, speakers)
+    graph.add_conditional_edges("tools", to_speakers, {**turns, "judge's turn": "arbitrator"})
     graph.add_conditional_edges("summarize", to_speakers, turns)
     graph.add_edge("arbitrator", "tally")
     graph.add_conditional_edges(
-        "tally", after_tally, {"search": "research", "close": "arbitrator", "split": "synthesizer", "clear": "record"}
+        "tally", after_tally, {"look up": "tools", "close": "arbitrator", "split": "synthesizer", "clear": "record"}
     )
     graph.add_edge("synthesizer", "record")
     graph.add_conditional_edges(
@@ -90,18 +89,17 @@ def compile_graph(bindings: Bindings, checkpointer: Checkpointer = None) -> Deba
     return DebateGraph.of(graph.compile(checkpointer, name="counterpoint"), bindings)
 
 
-def to_speakers(debate: Debate) -> list[Send] | Literal["search"]:
-    """A task for each speaker who is due and is not waiting for a search. Once all of them are, the search."""
-    ready = [speaker for speaker in due_speakers(debate) if not debate.queries.get(speaker.name)]
-    return send_to(debate, ready) if ready else "search"
+def to_speakers(debate: Debate) -> list[Send] | Literal["look up"]:
+    """The tools, if anybody has asked for them. Otherwise a task for each speaker who is due."""
+    return "look up" if any(debate.lookups.values()) else send_to(debate, due_speakers(debate))
 
 
-def after_convergence(debate: Debate) -> list[Send] | Literal["search", "too long"]:
-    is_between_turns = not debate.stop_reason and not any(debate.queries.values())
+def after_convergence(debate: Debate) -> list[Send] | Literal["look up", "too long"]:
+    is_between_turns = not debate.stop_reason and not any(debate.lookups.values())
     return "too long" if is_between_turns and needs_summary(debate) else to_speakers(debate)
 
 
-def after_tally(debate: Debate) -> list[Send] | Literal["search", "split", "clear"]:
+def after_tally(debate: Debate) -> list[Send] | Literal["look up", "split", "clear"]:
     if due_speakers(debate):
         return to_speakers(debate)
     return "clear" if debate.conclusion else "split"

@@ -43,7 +43,7 @@ class DebateGraph(CompiledStateGraph[Any, Any, Any, Any]):
         return for_parent(result) if is_node(self, config) else result
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
-        result = await super().ainvoke(input, config, **options)
+        result = cast(Json, await super().ainvoke(input, config, **options))
         return for_parent(result) if is_node(self, config) else result
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:

@@ -27,6 +27,6 @@ def for_cache(request: Request[T], speaker: Speaker, dialect: Dialect, room: int
 def _under_shared_schema(request: Request[T]) -> Request[T] | None:
     if not request.shared_schema:
         return None
-    own_key = next(iter(request.schema["properties"]))
-    which = f'Put your JSON under "reply", in the form that begins with "{own_key}".\n\n'
+    own_key = "points" if "points" in request.schema["properties"] else "rulings"
+    which = f'Put your JSON under "reply", in the form that has "{own_key}".\n\n'
     return replace(request, schema=request.shared_schema, user=request.user + which)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from ..debate.errors import InputError
-from ..debate.evidence import MAX_QUERIES, PASSAGES_PER_QUERY, can_search
+from ..debate.evidence import PASSAGES_PER_STEP, found_in, has_tools
 from ..debate.order import due_debaters, due_judges, due_speakers
 from ..debate.record import StopReason
 from ..debate.state import Debate, Speaker
@@ -15,7 +15,7 @@ from .budget import Budget, Spend, spent_on, worst_case
 
 SHORT_REPLY, USUAL_REPLY, PLANNED_REPLY, LONGEST_REPLY = 0.05, 0.35, 0.5, 1.0
 """As shares of the reply limit. Caps are planned with `PLANNED_REPLY`, which leaves some margin over the usual."""
-OWN_WORDS, LIBRARY_WORDS = 1900, 400
+OWN_WORDS, LIBRARY_WORDS = 2200, 700
 """Tokens of the rules, a task and a schema, and what a library adds to them. A test keeps these near the truth."""
 _PER_LINE = 6
 """Tokens around a passage, a claim or a move: its number, quotes and labels."""
@@ -30,14 +30,19 @@ _JUDGES_TIME = 2.5
 """Kept for the judges, in turns: their replies are longer."""
 _ROOM_WITH_PASSAGES = 3
 """A point that must bring its passages along takes about this many times its own room."""
-_FOUND_IN_A_STEP = MAX_QUERIES * PASSAGES_PER_QUERY * 150
+_FOUND_IN_A_STEP = PASSAGES_PER_STEP * 180
 """The most tokens that one step of searching adds to a prompt."""
+_WHOLE_IF_CACHED, _WHOLE_IF_NOT = 60_000, 8000
+_CACHED_SHARE = 0.25
+"""A cache counts if reading from it costs at most this share of the price."""
+_CALLS_UNDER_A_CAP = 10
+"""A cap must cover the whole library this many times, since every call reserves all of it."""
 _LEAST_OF_ESTIMATE = 0.3
 """Prompts are sized on the high side, so the real least is lower."""
 
 
 class Estimate(BaseModel):
-    """Each range is the least and the most, without retries and without a discount for cached tokens."""
+    """Each range is the least and the most, without retries. The most has no discount for cached tokens."""
 
     calls: tuple[int, int]
     """Calls to models."""
@@ -60,11 +65,19 @@ class _Plan:
         self.total = Spend()
         self._debate, self._share = debate, share
         briefs = [value for name, value in debate.settings if name.endswith("_prompt") and value]
-        shared = [*debate.settings.criteria, *debate.library_titles, max(briefs, key=len, default=None)]
+        shared = [
+            *debate.settings.criteria,
+            *debate.library_titles,
+            *debate.tools.values(),
+            max(briefs, key=len, default=None),
+        ]
         shared += [passage.text for passage in debate.passages if passage.precedent]
-        self._start = OWN_WORDS + LIBRARY_WORDS * can_search(debate) + _size(shared)
+        self._library = _size([debate.passage(number).text for number in debate.whole_library])
+        self._start = (
+            OWN_WORDS + LIBRARY_WORDS * (debate.is_checked or has_tools(debate)) + _size(shared) + self._library
+        )
         self._text = _size([passage.text for passage in debate.document])
-        self._found = _size([passage.text for passage in debate.passages if passage.source == "library"])
+        self._found = _size([debate.passage(number).text for number in found_in(debate.searches)])
         self._said = _size(
             [said for point in debate.points for said in (point.claim, *(m.reason for m in point.moves))]
         )
@@ -83,7 +96,7 @@ class _Plan:
 
     def decision(self, searches: int = 0) -> Spend:
         """The total, with what a decision cannot do without. A second opinion is asked only if something is left."""
-        self.step(due_judges(self._debate), searches if self._debate.settings.is_solo else 0)
+        self.step(due_judges(self._debate), searches if self._debate.stop_reason else 0)
         self.step([speaker for speaker in self._debate.in_role("synthesizer") if speaker.own_model])
         return self.total
 
@@ -101,7 +114,10 @@ class _Plan:
         whole = self._start + self._text / (calls if self._is_opening else 1) + self._found + found + self._said
         prompt = min(whole, room) * correction(speaker, known)
         reply = int(self._share * reply_room(speaker, known) + self._thinking(speaker))
-        each = Spend(1, prompt + reply, speaker.price.of(prompt, reply) if speaker.price else 0)
+        cached = (
+            min(self._library, prompt) if self.total.calls or self._share == SHORT_REPLY else 0
+        )  # by an earlier call
+        each = Spend(1, prompt + reply, speaker.price.of(prompt, reply, cached) if speaker.price else 0)
         if self._share >= PLANNED_REPLY:  # a cap must cover what each call reserves
             each = worst_case(prompt, reply, speaker.price)
         if self._is_opening and speaker.is_small and speaker.role != "advocate" and self._share != SHORT_REPLY:
@@ -151,7 +167,9 @@ def limit_reached(debate: Debate, searches: int = 0) -> StopReason | None:
     if seconds_to_spare(debate) < _slowest(debate) * (1 + searches + bool(critics)):
         return "deadline"
     if _is_capped(debate):
-        needed = _planned(debate, due_debaters(debate), critics, searches=searches).decision(searches)
+        needed = _planned(
+            debate, [] if debate.stop_reason else due_debaters(debate), critics, searches=searches
+        ).decision(searches)
         return None if _remaining(debate).covers(needed) else "budget"
     return None
 
@@ -170,6 +188,25 @@ def budget_for(debate: Debate, speaker: Speaker) -> Budget:
     return Budget(tokens=free.tokens * own.tokens / total.tokens, cost=cost, seconds=seconds_to_spare(debate))
 
 
+def whole_library_tokens(debate: Debate) -> float:
+    """The largest library that is worth giving whole, by what it would cost.
+
+    Read from a cache, `_WHOLE_IF_CACHED` tokens cost a call less than the passages that searching would add to it, and
+    written once by a cold debate, some 15 cents. With no cache, every call pays for all of it.
+    """
+    settings = debate.settings
+    if settings.whole_library_tokens is not None:
+        return settings.whole_library_tokens
+    prices = [speaker.price for speaker in debate.seats if speaker.price]
+    is_cached = all(price.of(1, 0, cached=1) <= _CACHED_SHARE * price.of(1, 0) for price in prices)
+    is_slow = any(speaker.narrow for speaker in debate.seats)  # on one's own machine, the cost is time
+    dearest = max((price.of(1, 0, written=1) for price in prices), default=0)
+    affordable = min(
+        settings.max_tokens or math.inf, settings.max_cost / dearest if settings.max_cost and dearest else math.inf
+    )
+    return min(_WHOLE_IF_CACHED if is_cached and not is_slow else _WHOLE_IF_NOT, affordable / _CALLS_UNDER_A_CAP)
+
+
 def refuse_hopeless_limits(debate: Debate) -> None:
     settings = debate.settings
     if settings.deadline and settings.deadline < _SHORTEST_DEADLINE:
@@ -185,13 +222,14 @@ def refuse_hopeless_limits(debate: Debate) -> None:
 
 def estimate(debate: Debate) -> Estimate:
     settings, debaters = debate.settings, debate.in_role("advocate", "critic")
-    searches = settings.search_steps if can_search(debate) else 0
+    searches = settings.search_steps if has_tools(debate) else 0
     shortest, usual = _Plan(debate, SHORT_REPLY), _Plan(debate, USUAL_REPLY)
     shortest.step(debaters)
     # A usual debate: the openings after one search, the advocate's answer to the objections, and a ruling.
-    usual.step(debaters, min(searches, 1))
+    first = min(searches, 1) if debate.library_titles else 0
+    usual.step(debaters, first)
     usual.step(debate.in_role("advocate") if settings.max_rounds > 1 else [])
-    least, likely, most = shortest.decision(), usual.decision(min(searches, 1)), _longest(debate, searches)
+    least, likely, most = shortest.decision(), usual.decision(first), _longest(debate, searches)
     priced = all(speaker.price for speaker in debate.seats if speaker.model)
     costs = round(_LEAST_OF_ESTIMATE * least.cost, 5), round(min(most.cost, settings.max_cost or math.inf), 5)
     return Estimate(
@@ -212,7 +250,7 @@ def _longest(debate: Debate, searches: int) -> Spend:
         plan.step(debate.in_role("advocate"), searches)
         plan.step(debate.in_role("critic"), searches)
     before = plan.total.calls
-    plan.step(debate.in_role("arbitrator"), searches if debate.settings.is_solo else 0)
+    plan.step(debate.in_role("arbitrator"), searches)
     if plan.total.calls - before > 1 or debate.named("synthesizer").own_model:
         plan.step(debate.in_role("synthesizer"))
     return plan.total

@@ -31,6 +31,8 @@ NO_MODEL = (
 
 _REPLY_WORDS: dict[Role, int] = {"arbitrator": 1100, "summarizer": 400, "synthesizer": 500}
 _DEBATERS_TEMPERATURE = 0.4
+_WORDS_ON_EVIDENCE: dict[Role, int] = {"advocate": 300, "critic": 100, "arbitrator": 500}
+"""More room, where there is evidence: for a list of lookups, or a judge's checks."""
 _LIKELY_THINKING = 0.25
 """Of its room to think, the share that a model is expected to use."""
 DEBATES_AT_A_TIME = 8
@@ -111,7 +113,7 @@ class Roster:
             raise InputError(f"This debate began with {speaker.model}. Resume it with the same `models`.")
         return Voice(speaker, [(self.endpoint(choice), self.price(choice)) for choice in choices], self.settings)
 
-    def seats(self, language: str | None, connect: bool) -> list[Speaker]:
+    def seats(self, language: str | None, connect: bool, has_evidence: bool = False) -> list[Speaker]:
         """With `connect`, models are started and servers are asked for their windows, which blocks."""
         seats, choices = list[Speaker](), self.choices()
         for name, role in self.roles.items():
@@ -121,11 +123,13 @@ class Roster:
             if debater := self.debaters.get(name):
                 speaker.lens, speaker.persona = debater.lens, debater.persona
             if name in choices:
-                self._describe_model(speaker, choices[name], language, connect)
+                self._describe_model(speaker, choices[name], language, connect, has_evidence)
             seats.append(speaker)
         return seats
 
-    def _describe_model(self, speaker: Speaker, choice: Choice, language: str | None, connect: bool) -> None:
+    def _describe_model(
+        self, speaker: Speaker, choice: Choice, language: str | None, connect: bool, has_evidence: bool = False
+    ) -> None:
         """Fills in what is needed to size and price the speaker's calls."""
         own = self.settings.for_speaker(speaker.name, speaker.role)
         speaker.model, speaker.price = name_of(choice), self.price(choice)
@@ -142,6 +146,7 @@ class Roster:
         default = _DEBATERS_TEMPERATURE if speaker.name in self.debaters and not speaker.is_small else 0
         speaker.temperature = default if own.temperature is None else own.temperature
         words = _REPLY_WORDS.get(speaker.role, 200 + int(1.25 * self.settings.turn_words))
+        words += _WORDS_ON_EVIDENCE.get(speaker.role, 0) if has_evidence else 0
         speaker.reply_tokens = own.max_tokens or words * tokens_per_word(language)
         speaker.thinking_tokens = traits.thinking_room(own)
         speaker.likely_thinking = int(_LIKELY_THINKING * speaker.thinking_tokens) if traits.thinks else 0

@@ -22,6 +22,7 @@ _CONCLUSION: dict[str, Any] = {
     "disagreements": [],
     "recommendations": [],
 }
+_CHECK = {"commitment": "Scripted.", "rule": "Scripted.", "status": "met"}
 _SCORES = {"logic": 5, "evidence": 5, "rebuttal": 5, "persuasiveness": 5}
 
 
@@ -30,12 +31,21 @@ def _criteria(task: str) -> dict[str, Any]:
     return {"criteria": [{"criterion": n + 1, "reason": "Scripted.", "status": "not_stated"} for n in range(count)]}
 
 
-def _searches(turn: dict[str, Any], prompt: str) -> dict[str, Any] | None:
-    """The turn's queries that the prompt does not show as searched already."""
-    queries = [
-        query for query in turn.get("searches", []) if f"\n{json.dumps(query, ensure_ascii=False)}:" not in prompt
+def _lookups(script: dict[str, Any], prompt: str) -> dict[str, Any] | None:
+    """The script's lookups that the prompt does not show as made already, if its speaker may make any."""
+    wanted = [{"tool": "search", "input": query} for query in script.get("searches", [])] + script.get("lookups", [])
+    tools = prompt.rpartition("\n## Tools\n")[2].partition("\n\n")[0]
+    new = [
+        one
+        for one in wanted
+        if f"{one['tool']}: " in tools
+        and f"\n{one['tool']} {json.dumps(one['input'], ensure_ascii=False)}" not in prompt
     ]
-    return {"searches": queries} if queries and "\nYou may search" in prompt else None
+    return {"lookups": new} if new and "\nYou may use the tools" in prompt else None
+
+
+def _without_lookups(script: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in script.items() if key not in ("searches", "lookups")}
 
 
 def _verdict_odds(reply: dict[str, Any]) -> dict[str, int]:
@@ -74,12 +84,12 @@ class ScriptedModel(BaseChatModel):
     turns: dict[str, list[dict[str, Any] | str]] = {}
     """By participant's name, a reply for each round: its `points` and `moves`, or raw text to send as it is.
 
-    With `searches` in it, the participant first asks for those, if it may search.
+    With `searches`, or `lookups` that each have a `tool` and an `input`, it first asks for those, if it may.
     """
     rulings: dict[str, str | list[str]] = {}
     """By point id, the ruling of every judge, or a list with one for each."""
     judgements: list[dict[str, Any]] = []
-    """For each judge, fields that replace those of its reply, such as `odds`, `findings` or `criteria`."""
+    """For each judge, fields that replace those of its reply, such as `odds`, `findings`, `checks` or `lookups`."""
     prompts: list[str] = []
     """Every prompt received, to assert on."""
 
@@ -103,14 +113,16 @@ class ScriptedModel(BaseChatModel):
             scripted = self.turns.get(json.loads(speaker[1]), [])[int(speaker[2]) - 1 :]
             reply = scripted[0] if scripted else {}
             reply = (
-                reply if isinstance(reply, str) else _searches(reply, prompt) or {"points": [], **reply, "searches": []}
+                reply
+                if isinstance(reply, str)
+                else _lookups(reply, prompt) or {"points": [], **_without_lookups(reply)}
             )
         elif judge := re.match(r"You are judge (\d+)", task):
             reply = self._judgement(int(judge[1]) - 1, prompt)
         elif task.startswith("There is no debate"):
             reply = opening = [*self.turns.get("critic", []), {}][0]
             if not isinstance(opening, str):
-                reply = _searches(opening, prompt) or self._judgement(0, prompt, opening.get("points", []))
+                reply = _lookups(opening, prompt) or self._judgement(0, prompt, opening.get("points", []))
         return reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
 
     def _judgement(self, judge: int, prompt: str, findings: Sequence[Any] = ()) -> dict[str, Any]:
@@ -119,15 +131,18 @@ class ScriptedModel(BaseChatModel):
             ruled = scripted if isinstance(scripted, str) else scripted[judge]
             return {"point": point, "passages": [1], "reason": f"Scripted as {ruled}.", "ruling": ruled}
 
-        task = prompt.rpartition(_TASK)[2]
+        task, script = prompt.rpartition(_TASK)[2], self.judgements[judge] if self.judgements[judge:] else {}
+        if lookups := _lookups(script, prompt):
+            return lookups
         ids = re.findall(r"[A-Z][\d.]+", "".join(re.findall(r"^Rule on: (.*)", task, re.MULTILINE)[-1:]))
         has_scores = "\nScore the advocate" in task
         reply: dict[str, Any] = {
+            "checks": [_CHECK] if 'In "checks"' in task else [],
             "rulings": [ruling(point) for point in ids],
             "findings": list(findings),
             **_criteria(task),
             **({"advocate": _SCORES, "critic": _SCORES} if has_scores else {}),
             "conclusion": _CONCLUSION,
-            **(self.judgements[judge] if self.judgements[judge:] else {}),
+            **_without_lookups(script),
         }
         return {"odds": _outcome_odds(reply, prompt) if has_scores else _verdict_odds(reply)} | reply

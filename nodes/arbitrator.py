@@ -13,18 +13,16 @@ from ..debate.state import Debate, Speaker, Update
 from ..prompts.judges import batches, judgement
 from ..prompts.solo import solo_review
 from .services import Services
-from .speaking import read_the_text
+from .speaking import lookups_allowed, read_the_text
 
 
 async def arbitrator(debate: Debate, judge: Speaker, services: Services) -> Update:
-    """Rule on every point, and give odds for the verdict. With no debate, find what is wrong, or search first."""
+    """Check the proposal against the evidence, rule on every point, and give odds. Or ask for a lookup first."""
     try:
         if debate.settings.is_solo:
             replies, update = await read_the_text(debate, judge, services, solo_review)
         else:
-            split, prompt = partial(batches, debate, judge), partial(judgement, debate, judge)
-            answers = await services.ask_in_pieces(judge, debate.to_rule_on(), split, prompt)
-            replies, update = [reply for _, reply in answers], Update()
+            replies, update = await _rule(debate, judge, services)
     except OverLimit as error:
         if not is_second_opinion(debate):
             raise
@@ -35,6 +33,15 @@ async def arbitrator(debate: Debate, judge: Speaker, services: Services) -> Upda
     if replies:
         update["judgements"] = {judge.name: join_batches(cast(list[Judgement], replies))}
     return update
+
+
+async def _rule(debate: Debate, judge: Speaker, services: Services) -> tuple[list[Judgement], Update]:
+    """The judge's replies on every point, or none while it waits for the tools."""
+    # A limit that leaves a judge no lookup degrades nothing: it has the pool, and says what that leaves unsettled.
+    steps, _ = lookups_allowed(debate, judge)
+    split, prompt = partial(batches, debate, judge, steps=steps), partial(judgement, debate, judge, steps=steps)
+    replies = [reply for _, reply in await services.ask_in_pieces(judge, debate.to_rule_on(), split, prompt)]
+    return ([], {"lookups": {judge.name: replies[0].lookups}}) if replies[0].lookups else (replies, {})
 
 
 async def tally(debate: Debate, services: Services) -> Update:

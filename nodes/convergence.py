@@ -9,7 +9,6 @@ from ..debate.record import Novelty, Pair, StopReason
 from ..debate.state import Debate, Update
 from ..debate.stop import (
     Comparison,
-    awaits_critic,
     could_stall,
     has_consensus,
     has_stalled,
@@ -27,7 +26,7 @@ from .services import Services
 async def convergence(debate: Debate, services: Services) -> Update:
     """Stop on consensus, a stall or a limit. Otherwise move on to the next step in which somebody has to speak."""
     if due_debaters(debate) and not debate.limits_hit:
-        return {}  # somebody is still searching, or has failed
+        return {}  # somebody is waiting for the tools, or has failed
     spoken = [turn for turn in debate.transcript if turn.step == debate.step]
     update = Update(points=apply_turns(debate.points, spoken))
     while True:
@@ -57,7 +56,7 @@ def _stop_reason(debate: Debate) -> StopReason | None:
     round_is_over = "critic" in debate.speaking
     is_last = round_is_over and debate.rounds >= debate.settings.max_rounds
     may_stop = debate.settings.stop_early and (round_is_over or debate.job.may_end_mid_round)
-    if has_consensus(debate) and (is_last or (may_stop and not awaits_critic(debate))):
+    if has_consensus(debate) and (is_last or may_stop):
         return "consensus"
     if is_last:
         return "max_rounds"

@@ -1,4 +1,4 @@
-"""The advocate and the critic. Each task is one participant's turn, or its request for a search."""
+"""The advocate and the critic. Each task is one participant's turn, or its request for a lookup."""
 
 import inspect
 from functools import partial
@@ -14,7 +14,7 @@ from ..debate.turns import History, check_turn, make_turn, open_moves
 from ..models.loop import in_thread
 from ..prompts.debaters import later_turn, opening
 from .services import Services
-from .speaking import read_the_text, searches_allowed
+from .speaking import lookups_allowed, read_the_text
 
 
 async def advocate(debate: Debate, speaker: Speaker, services: Services) -> Update:
@@ -43,14 +43,14 @@ async def _take_turn(debate: Debate, speaker: Speaker, services: Services) -> Up
 
 
 async def _answer(debate: Debate, speaker: Speaker, services: Services) -> tuple[list[TurnReply], Update]:
-    """A turn after the opening, or none if the speaker asked for a search or a limit cut it off."""
-    steps, notices = searches_allowed(debate, speaker)
+    """A turn after the opening, or none if the speaker asked for a lookup or a limit cut it off."""
+    steps, notices = lookups_allowed(debate, speaker)
     try:
         reply = await services.ask(speaker, partial(later_turn, debate, speaker, steps=steps))
     except OverLimit as error:
         cut_off = degraded(f"The {error.limit} cut off the turn of {speaker.name} in round {debate.rounds}.")
         return [], {"limits_hit": [error.limit], "notices": [cut_off]}
-    return ([], {"queries": {speaker.name: reply.searches}}) if reply.searches else ([reply], {"notices": notices})
+    return ([], {"lookups": {speaker.name: reply.lookups}}) if reply.lookups else ([reply], {"notices": notices})
 
 
 async def _call_function(debate: Debate, speaker: Speaker, services: Services) -> TurnReply:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from functools import partial
 
 from pydantic import TypeAdapter
 
@@ -12,6 +13,7 @@ from ..debate.notices import Notice
 from ..debate.order import due_speakers
 from ..debate.passages import Precedent
 from ..debate.record import FORMAT_VERSION, Member
+from ..debate.replies import Lookup
 from ..debate.revisions import carry_over, revision_of, unexplained_refusal
 from ..debate.state import Debate, Json
 from ..debate.subject import DebateInput, passages_of
@@ -20,35 +22,38 @@ from ..models.loop import in_thread
 from ..models.roster import Roster, name_of
 from ..prompts import debaters, judges
 from ..prompts.fit import room_of
-from .material import Material, gather_material, with_background, with_material
-from .research import look_up
+from .material import past_decisions, with_background, with_evidence, with_precedents
 from .run import Run
 from .services import Services, too_small
+from .tools import look_up
 
 _ROOM_TO_WORK = 300
 _TRIAL_WARNING = (
     "The embedded model is for trying Counterpoint out: it is too small to judge a proposal. Choose a capable model "
     "with --model NAME (or `model` in the context), such as gpt-6.2-sol or ollama:qwen3:8b."
 )
-_OUTSET = TypeAdapter(tuple[str, list[Precedent]])
+_OUTSET = TypeAdapter(tuple[str, tuple[list[Precedent], list[Notice]]])
 
 
 async def intake(given: DebateInput, services: Services) -> Json:
     """Begin a debate, or refuse it before anything is spent. Returns the whole state."""
     run = services.run
     given = await in_thread(_admitted, given, run)
-    material = await services.with_embedder(lambda embedder: gather_material(given, run, embedder, services.notify))
+    debate = await in_thread(_seated, given, run, services.notify)
 
-    async def outset() -> tuple[str, list[Precedent]]:
-        return _day_of(given), material.precedents
+    async def outset() -> tuple[str, tuple[list[Precedent], list[Notice]]]:
+        return _day_of(given), await services.with_embedder(partial(past_decisions, given, run))
 
     # A new day or a new decision would change every prompt, and a resumed debate would pay for its replies again.
     today, precedents = await services.once("outset", _OUTSET, outset)
-    debate = await in_thread(prepare, given, run, replace(material, precedents=precedents), services.notify)
     debate.id, debate.today = services.debate_id, today
-    if debate.settings.nearest_passages and run.has_library:
-        queries = {speaker.name: [debate.subject.text] for speaker in due_speakers(debate)}
-        found = await look_up(debate, services, queries, debate.settings.nearest_passages)
+    debate = await in_thread(_equipped, with_precedents(debate, *precedents), given, run, services.notify)
+    if run.settings.library and not debate.whole_library:
+        # The library is embedded now, so that a deadline is not spent on it.
+        await services.with_embedder(lambda embedder: run.library(debate.under_review, embedder, services.notify))
+    if debate.settings.nearest_passages and "search" in debate.tools:
+        lookups = {speaker.name: [Lookup(input=debate.subject.text)] for speaker in due_speakers(debate)}
+        found = await look_up(debate, services, lookups, debate.settings.nearest_passages)
         debate = debate.model_copy(update={**found, "notices": debate.notices + found.get("notices", [])})
     for notice in debate.notices:
         services.emit("warning", text=notice.text)
@@ -85,15 +90,16 @@ def _admitted(given: DebateInput, run: Run) -> DebateInput:
 def draft(given: DebateInput, run: Run) -> Debate:
     """The debate as it would begin, for estimates. No model is started or asked."""
     given = with_background(given, run)
-    return prepare(given, run, gather_material(given, run, None, lambda _: None), None)
+    debate = with_precedents(_seated(given, run, None), *past_decisions(given, run, None))
+    return _equipped(debate, given, run, lambda _: None)
 
 
 def estimate(given: DebateInput, run: Run) -> forecast.Estimate:
     return forecast.estimate(draft(given, run))
 
 
-def prepare(given: DebateInput, run: Run, material: Material, notify: Callable[[str], None] | None) -> Debate:
-    """The debate before its first turn. With `notify`, models are started and servers are asked for their windows."""
+def _seated(given: DebateInput, run: Run, notify: Callable[[str], None] | None) -> Debate:
+    """The debate with its text and its seats. With `notify`, models are started and asked for their windows."""
     roster = replace(run.roster, notify=notify) if notify else run.roster
     subject, earlier = given.subject(run.settings.language), given.earlier()
     debate = Debate(
@@ -101,7 +107,7 @@ def prepare(given: DebateInput, run: Run, material: Material, notify: Callable[[
         setup=run.setup(subject.job),
         subject=subject,
         settings=run.settings,
-        seats=roster.seats(subject.language, connect=bool(notify)),
+        seats=roster.seats(subject.language, bool(notify), run.has_library),
         passages=passages_of(subject),
     )
     if run.settings.is_solo:
@@ -111,9 +117,14 @@ def prepare(given: DebateInput, run: Run, material: Material, notify: Callable[[
         adopter = min(debate.in_role("critic") or debate.in_role("arbitrator"), key=lambda speaker: not speaker.model)
         debate.revision, debate.points = revision_of(earlier), carry_over(earlier, adopter.name)
         debate.notices += unexplained_refusal(earlier)
-    debate = with_material(debate, material)
-    _refuse_small_windows(debate)
     _refuse_unknown_prices(roster)
+    return debate
+
+
+def _equipped(debate: Debate, given: DebateInput, run: Run, notify: Callable[[str], None]) -> Debate:
+    """The debate before its first turn, unless its windows or its limits leave no room for a decision."""
+    debate = with_evidence(debate, given, run, notify)
+    _refuse_small_windows(debate)
     forecast.refuse_hopeless_limits(debate)
     return debate
 

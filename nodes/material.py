@@ -1,7 +1,7 @@
-"""What a debate is given besides its input: the team's background, the library's titles and past decisions."""
+"""What a debate is given besides its input: the team's background, the library, the tools and past decisions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 from ..debate.notices import Notice, about_background, degraded
@@ -10,30 +10,25 @@ from ..debate.state import Debate
 from ..debate.subject import DebateInput
 from ..documents import read_text
 from ..evidence.embedder import Embedder
-from ..evidence.library import identities_under_review
+from ..evidence.library import Library, identities_under_review
 from ..evidence.precedents import FROM_THE_STORE, pick_precedents, read_precedents
-from ..prompts.document import size_of
-from ..prompts.fit import PRECEDENTS_SHARE, TITLES_SHARE, line_size, room_of, take
+from ..evidence.tools import tools_for
+from ..models.forecast import whole_library_tokens
+from ..prompts.document import size_of, whole_text
+from ..prompts.evidence import library_section
+from ..prompts.fit import PRECEDENTS_SHARE, TITLES_SHARE, WHOLE_LIBRARY_SHARE, line_size, room_of, take
 from .run import Run
+from .tools import as_passage
 
 _LONGEST_PRECEDENT, _LONGEST_NOTE, _LONGEST_TITLE = 700, 1000, 200
 """In characters."""
 _MOST_TITLE_TOKENS = 3000
+_MOST_BYTES_A_TOKEN = 4
 _NO_DECISIONS = "No past decisions were shown: their table has no verdict by a person. Fill in its verdict column."
 _NO_STORE = degraded(
     'No past decisions were shown: `precedents = "store"` needs a store, and a graph alone has none. Use '
     "`counterpoint.runs.run`, name a table of past decisions, or pass them as `precedents` in the input."
 )
-
-
-@dataclass(frozen=True)
-class Material:
-    titles: list[str]
-    precedents: list[Precedent]
-    """The nearest first."""
-    notices: list[Notice]
-    files: list[str] = field(default_factory=list[str])
-    under_review: list[str] = field(default_factory=list[str])
 
 
 def with_background(given: DebateInput, run: Run) -> DebateInput:
@@ -54,43 +49,68 @@ def with_background(given: DebateInput, run: Run) -> DebateInput:
     )
 
 
-def gather_material(given: DebateInput, run: Run, embedder: Embedder | None, notify: Callable[[str], None]) -> Material:
-    """Open the library, bringing its index up to date, and pick the past decisions. Blocks."""
-    subject = given.subject(None)  # bad input is refused before a library is indexed for it
-    titles = [f"{s.get_name()}: {getattr(s, 'description', 'a searchable source')}" for s in run.bindings.sources]
-    material = Material(titles, [], [])
-    if run.settings.library:
-        under_review = identities_under_review(given)
-        library = run.library(under_review, embedder, notify)
-        titles = [f"{name}: {title}" for name, title in library.titles.items()] + titles
-        material = Material(titles, [], library.notices(), list(library.titles), under_review)
+def past_decisions(given: DebateInput, run: Run, embedder: Embedder | None) -> tuple[list[Precedent], list[Notice]]:
+    """The past decisions to show, the nearest first. Blocks."""
     if given.precedents is not None or not run.settings.precedents or not given.job.has_verdict:
-        return replace(material, precedents=given.precedents or [])
+        return given.precedents or [], []
     if run.settings.precedents != FROM_THE_STORE:
         if not (candidates := read_precedents(run.settings.precedents)):
-            return replace(material, notices=[*material.notices, degraded(_NO_DECISIONS)])
+            return [], [degraded(_NO_DECISIONS)]
     elif run.bindings.past_decisions:
         candidates = run.bindings.past_decisions(given)
     else:
-        return replace(material, notices=[*material.notices, _NO_STORE])
-    return replace(material, precedents=pick_precedents(candidates, subject, given.as_of, embedder))
+        return [], [_NO_STORE]
+    return pick_precedents(candidates, given.subject(None), given.as_of, embedder), []
 
 
-def with_material(debate: Debate, material: Material) -> Debate:
-    """The debate with as many of the titles and past decisions as the smallest window has room for."""
-    room = min(room_of(speaker, []).prompt for speaker in debate.seats if speaker.model)
-    titles = [_shortened(title, _LONGEST_TITLE) for title in material.titles]
-    shown = take(titles, line_size, min(TITLES_SHARE * room, _MOST_TITLE_TOKENS))
-    if len(shown) < len(titles):
-        shown.append(f"and {len(titles) - len(shown)} more, which are searched too")
-    first = len(debate.passages) + 1
-    precedents = [_as_passage(precedent, number) for number, precedent in enumerate(material.precedents, first)]
-    fitting = take(precedents, partial(size_of, debate), PRECEDENTS_SHARE * room)
-    notices = debate.notices + material.notices
-    if len(fitting) < len(precedents):
-        notices.append(degraded(f"The model's window had room for {len(fitting)} of {len(precedents)} past decisions."))
-    library = {"library_titles": shown, "library_files": material.files, "under_review": material.under_review}
-    return debate.model_copy(update={**library, "passages": debate.passages + fitting, "notices": notices})
+def with_precedents(debate: Debate, precedents: list[Precedent], notices: list[Notice]) -> Debate:
+    """The debate with as many of the past decisions as the smallest window has room for."""
+    passages = [_as_passage(precedent, number) for number, precedent in enumerate(precedents, len(debate.passages) + 1)]
+    fitting = take(passages, partial(size_of, debate), PRECEDENTS_SHARE * _smallest_room(debate))
+    if len(fitting) < len(passages):
+        notices = [
+            *notices,
+            degraded(f"The model's window had room for {len(fitting)} of {len(passages)} past decisions."),
+        ]
+    return debate.model_copy(update={"passages": debate.passages + fitting, "notices": debate.notices + notices})
+
+
+def with_evidence(debate: Debate, given: DebateInput, run: Run, notify: Callable[[str], None]) -> Debate:
+    """The debate with its tools, and with its library: all of it if it is small, or else its titles. Blocks."""
+    titles = [f"{s.get_name()}: {getattr(s, 'description', 'a searchable source')}" for s in run.bindings.sources]
+    library = None
+    if run.settings.library:
+        debate.under_review = identities_under_review(given)
+        library = run.library(debate.under_review, None, notify)
+        debate.library_files, debate.notices = list(library.titles), debate.notices + library.notices()
+        debate = _with_whole_library(debate, library)
+        if not debate.whole_library:
+            titles = [f"{name}: {title}" for name, title in library.titles.items()] + titles
+    free = min(TITLES_SHARE * _smallest_room(debate), _MOST_TITLE_TOKENS)
+    debate.library_titles = take((_shortened(title, _LONGEST_TITLE) for title in titles), line_size, free)
+    if more := len(titles) - len(debate.library_titles):
+        debate.library_titles.append(f"and {more} more, which are searched too")
+    tools = tools_for(library, bool(debate.whole_library), run.bindings.sources, debate.subject)
+    debate.tools = {name: tool.description for name, tool in tools.items()}
+    return debate
+
+
+def _with_whole_library(debate: Debate, library: Library) -> Debate:
+    beside_text = WHOLE_LIBRARY_SHARE * _smallest_room(debate) - whole_text(debate).size
+    most = min(whole_library_tokens(debate), beside_text)
+    if not (found := library.whole(int(most * _MOST_BYTES_A_TOKEN))):
+        return debate
+    # Their neighbours are beside them already.
+    passages = [
+        as_passage(replace(one, before=None, after=None), n) for n, one in enumerate(found, len(debate.passages) + 1)
+    ]
+    update = {"passages": debate.passages + passages, "whole_library": [passage.number for passage in passages]}
+    whole = Debate.model_validate(dict(debate) | update)  # anew, since its labels have changed
+    return whole if line_size(library_section(whole)) <= most else debate
+
+
+def _smallest_room(debate: Debate) -> int:
+    return min(room_of(speaker, []).prompt for speaker in debate.seats if speaker.model)
 
 
 def _as_passage(precedent: Precedent, number: int) -> Passage:

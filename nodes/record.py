@@ -4,10 +4,9 @@ from ..debate.decision import decide
 from ..debate.errors import StoreError
 from ..debate.evidence import cited_evidence
 from ..debate.human import contradicts, reopening
-from ..debate.ledger import Point
 from ..debate.notices import degraded
 from ..debate.passages import Passage
-from ..debate.rulings import resolutions, rule
+from ..debate.rulings import checks_of, resolutions, rule
 from ..debate.scorecard import scorecard_of
 from ..debate.state import Debate, Update
 from ..debate.usage import usage_of
@@ -33,13 +32,19 @@ async def record(debate: Debate, services: Services) -> Update:
         log.warning("%s", error)  # it names the file, which is the operator's to know and not every reader's
         debate.notices.append(_NO_CALIBRATION)
         decision = decide(debate, ruled, criteria, scorecard)
+    checks = checks_of(debate.bench)
+    cited = {
+        *cited_evidence(debate, ruled),
+        *(n for one in (*checks, *criteria, *decision.commitments) for n in one.passages),
+    }
     is_reopened = contradicts(decision.verdict, debate.human_decisions)
     is_needed = is_reopened or (decision.needs_human and not debate.human_decisions)
     return update | Update(
         warnings=list(dict.fromkeys(notice.text for notice in debate.notices)),
         points=ruled,
-        passages=_without_unused_neighbours(debate, ruled),
+        passages=_passages_to_keep(debate, cited),
         criteria=criteria,
+        checks=checks,
         scorecard=scorecard,
         decision=reopening(decision) if is_reopened else decision,
         reopens=len(debate.human_decisions) if is_reopened else 0,
@@ -49,9 +54,20 @@ async def record(debate: Debate, services: Services) -> Update:
     )
 
 
-def _without_unused_neighbours(debate: Debate, ruled: list[Point]) -> list[Passage]:
-    cited = set(cited_evidence(debate, ruled))
-    return [
-        p if p.source != "library" or p.number in cited else p.model_copy(update={"before": None, "after": None})
-        for p in debate.passages
-    ]
+def _passages_to_keep(debate: Debate, cited: set[int]) -> list[Passage]:
+    """The passages for the record: of a whole library only what is cited, and neighbours only for what is cited."""
+    whole, kept = set(debate.whole_library), list[Passage]()
+    for passage in debate.passages:
+        if passage.number in cited & whole:
+            before, after = (_neighbour(debate, passage, passage.number + step) for step in (-1, 1))
+            kept.append(passage.model_copy(update={"before": before, "after": after}))
+        elif passage.number not in whole:
+            kept.append(
+                passage if passage.number in cited else passage.model_copy(update={"before": None, "after": None})
+            )
+    return kept
+
+
+def _neighbour(debate: Debate, passage: Passage, number: int) -> str | None:
+    other = debate.passage(number) if number in debate.whole_library else None
+    return other.text if other and (other.file, other.heading) == (passage.file, passage.heading) else None

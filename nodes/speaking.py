@@ -1,4 +1,4 @@
-"""What debaters and a lone judge have in common: reading a whole text, and searching before they answer."""
+"""What debaters and judges have in common: reading a whole text, and using the tools before they answer."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,25 +16,30 @@ from .services import Services
 from .working import with_working
 
 Reading = Callable[[Debate, Speaker, Room, Sequence[Passage], int], Request[TurnReply | Judgement]]
-"""The prompt for a part of the text, whose speaker may search so many more times."""
+"""The prompt for a part of the text, whose speaker may use the tools so many more times."""
 
 
-def searches_allowed(debate: Debate, speaker: Speaker) -> tuple[int, list[Notice]]:
-    """How many more times the speaker may search in this turn, and a notice if a limit took that away."""
+def lookups_allowed(debate: Debate, speaker: Speaker) -> tuple[int, list[Notice]]:
+    """How many more times the speaker may use the tools in this turn, and a notice if a limit took that away."""
     steps = steps_left(debate, speaker)
     if steps and (limit := limit_reached(debate, searches=1)):
         return 0, [degraded(f"The {limit} left {speaker.name} no room to search in round {debate.rounds}.")]
     return steps, []
 
 
+def _is_answer(reply: TurnReply | Judgement) -> bool:
+    """Whether the speaker has said its piece, and is not only waiting for the tools."""
+    return not reply.lookups or bool(getattr(reply, "points", None))
+
+
 async def read_the_text(
     debate: Debate, speaker: Speaker, services: Services, reading: Reading
 ) -> tuple[list[TurnReply | Judgement], Update]:
-    """The speaker's replies on the whole text, in parts if need be, or none while it waits for a search.
+    """The speaker's replies on the whole text, in parts if need be, or none while it waits for the tools.
 
-    A part that has been answered is kept in the state, so that only those that asked for a search are read again.
+    A part that has been answered is kept in the state, so that only those that asked for a lookup are read again.
     """
-    steps, notices = searches_allowed(debate, speaker)
+    steps, notices = lookups_allowed(debate, speaker)
     debate, failures = await with_working(debate, speaker, services)
     parts = debate.parts.get(speaker.name, [])
     answered = {number for part in parts for number in part.passages}
@@ -44,10 +49,12 @@ async def read_the_text(
         return reading(debate, speaker, room, part, steps)
 
     answers = await services.ask_in_pieces(speaker, unread, partial(text_parts, debate, prompt), prompt)
-    parts = parts + [Part(passages=[p.number for p in part], reply=r) for part, r in answers if not r.searches]
+    parts = parts + [Part(passages=[p.number for p in part], reply=r) for part, r in answers if _is_answer(r)]
     update = Update(workings=debate.workings, notices=notices + failures)
-    if queries := [query for _, reply in answers for query in reply.searches or []]:
-        return [], update | Update(queries={speaker.name: queries}, parts={speaker.name: parts})
+    if lookups := [lookup for _, reply in answers for lookup in reply.lookups or []]:
+        update["lookups"] = {speaker.name: lookups}
+    if not all(_is_answer(reply) for _, reply in answers):
+        return [], update | Update(parts={speaker.name: parts})
     if len(parts) > 1:
         in_parts = (
             f"The text is too long for the model's window, so {speaker.name} read it in {len(parts)} parts. "

@@ -1,18 +1,18 @@
-"""A debater's prompt: the text, the history, its evidence, and last its task, so that it only grows at the end."""
+"""A debater's prompt: the text, the evidence, the history, and last its task, so that it only grows at the end."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..debate.evidence import can_search, has_unseen_evidence, steps_taken
+from ..debate.evidence import steps_taken
 from ..debate.ledger import MoveName, Point, Turn
 from ..debate.passages import Passage
 from ..debate.replies import TurnReply, read_reply
 from ..debate.request import Request
 from ..debate.revisions import FROM_PERSON
 from ..debate.state import Debate, Speaker
-from ..debate.turns import check_turn, moves_to_offer, queries_in
-from .document import Preamble, no_text, part_of_text, request, text_within, whole_text
-from .evidence import search_task, speakers_evidence
+from ..debate.turns import check_turn, lookups_in, moves_to_offer
+from .document import Preamble, no_text, part_of_text, request, text_within, whole_text, with_pool
+from .evidence import lookup_task
 from .fit import HEADINGS_ROOM, HISTORY_SHARE, TEXT_SHARE, Room, line_size, take
 from .grammar import schemas_for
 from .lines import claim_line, quoted, section, thread_lines, turn_lines
@@ -28,10 +28,9 @@ Moves = Mapping[str, Sequence[MoveName]]
 def opening(
     debate: Debate, speaker: Speaker, room: Room, part: Sequence[Passage], steps: int = 0
 ) -> Request[TurnReply]:
-    """A first turn, on the whole text or a part of it. The speaker may search `steps` more times."""
-    evidence = speakers_evidence(debate, speaker, [], room)
-    is_whole = len(part) == len(debate.document)
-    return _turn(debate, speaker, part_of_text(debate, part, room), evidence, {}, steps, () if is_whole else part)
+    """A first turn, on the whole text or a part of it. The speaker may use the tools `steps` more times."""
+    start = with_pool(debate, part_of_text(debate, part, room), [], room)
+    return _turn(debate, speaker, start, "", {}, steps, () if len(part) == len(debate.document) else part)
 
 
 def later_turn(debate: Debate, speaker: Speaker, room: Room, steps: int = 0) -> Request[TurnReply]:
@@ -42,8 +41,8 @@ def later_turn(debate: Debate, speaker: Speaker, room: Room, steps: int = 0) -> 
     moves, bare = moves_to_offer(debate, speaker), no_text(debate)
     points = {point.id: point for point in debate.points}
     pressing = [points[point_id] for point_id in moves][:MAX_POINTS]
-    evidence = speakers_evidence(debate, speaker, pressing, room)
-    free = room.prompt - _turn(debate, speaker, bare, history(debate, []) + evidence, moves, steps).size - HEADINGS_ROOM
+    least = _turn(debate, speaker, with_pool(debate, bare, pressing, room), history(debate, []), moves, steps)
+    free = room.prompt - least.size - HEADINGS_ROOM
     for_debate = free - min(whole_text(debate).size - bare.size, TEXT_SHARE * free)
 
     def turn_size(turn: Turn) -> int:
@@ -53,17 +52,16 @@ def later_turn(debate: Debate, speaker: Speaker, room: Room, steps: int = 0) -> 
     used = sum(map(turn_size, turns))
     menu = dict(take(_menu(debate, moves, turns).items(), lambda item: line_size(item[1]), for_debate - used))
     left = free - used - sum(map(line_size, menu.values()))
-    start = text_within(debate, [points[point_id] for point_id in menu], room, left)
-    said = history(debate, turns) + evidence + _menu_section(menu)
+    start = with_pool(debate, text_within(debate, [points[point_id] for point_id in menu], room, left), pressing, room)
+    said = history(debate, turns) + _menu_section(menu)
     return _turn(debate, speaker, start, said, {point_id: moves[point_id] for point_id in menu}, steps)
 
 
 def whole_turn(debate: Debate, speaker: Speaker, room: Room, steps: int = 0) -> Request[TurnReply]:
     """A later turn with the whole text and history, whether it fits or not."""
     turns, moves = unfolded_turns(debate), moves_to_offer(debate, speaker)
-    evidence = speakers_evidence(debate, speaker, debate.points, room)
-    said = history(debate, turns) + evidence + _menu_section(_menu(debate, moves, turns))
-    return _turn(debate, speaker, whole_text(debate), said, moves, steps)
+    said = history(debate, turns) + _menu_section(_menu(debate, moves, turns))
+    return _turn(debate, speaker, with_pool(debate, whole_text(debate), debate.points, room), said, moves, steps)
 
 
 def unfolded_turns(debate: Debate) -> list[Turn]:
@@ -105,15 +103,17 @@ def _turn(
     debate: Debate, speaker: Speaker, start: Preamble, said: str, moves: Moves, steps: int, part: Sequence[Passage] = ()
 ) -> Request[TurnReply]:
     def read(decoded: Any) -> TurnReply:
-        if queries := queries_in(decoded, may_search=steps > 0):
-            return TurnReply(points=[], searches=queries)
-        reply = read_reply(TurnReply, decoded, debate.labels).model_copy(update={"searches": None})
+        lookups = lookups_in(debate, decoded, may_look=steps > 0)
+        # The advocate's opening is about the gains, so it need not wait for what the advocate looks up.
+        if lookups and not (speaker.role == "advocate" and debate.rounds == 1 and decoded.get("points")):
+            return TurnReply(points=[], lookups=lookups)
+        reply = read_reply(TurnReply, decoded, debate.labels).model_copy(update={"lookups": lookups})
         return check_turn(debate, speaker, reply)
 
     name = f"passages {part[0].number}-{part[-1].number}" if part else "turn"
     if taken := steps_taken(debate, speaker):
-        name += f" after search {taken}"
-    schema = schemas_for(debate, speaker, part).turn(moves, can_search(debate), steps > 0)
+        name += f" after lookup {taken}"
+    schema = schemas_for(debate, speaker, part).turn(moves, steps > 0)
     rest = carried_objections(debate) + said + _task(debate, speaker, moves, steps, part)
     return request(debate, speaker, name, start, rest, schema, read)
 
@@ -128,8 +128,8 @@ def _task(debate: Debate, speaker: Speaker, moves: Moves, steps: int, part: Sequ
         text(debate, "part") if part else "",
         text(debate, "carried") if debate.revision and is_critic else "",
         persons_reason(debate, debate.points),
-        text(debate, "new_evidence") if is_critic and has_unseen_evidence(debate, speaker, debate.step) else "",
-        search_task(debate, speaker, steps),
+        text(debate, "evidence_critic") if is_critic and debate.is_checked and debate.rounds == 1 else "",
+        lookup_task(debate, speaker, steps),
         text(debate, "opening", points=MAX_POINTS) if debate.rounds == 1 else _moves_task(debate, moves),
         "" if is_critic and debate.job.remedies else text(debate, "no_remedy"),
         text(debate, "calculation"),

@@ -18,7 +18,7 @@ def shaping(job: Job, settings: ResolvedSettings, has_library: bool, is_narrow: 
     unused = _NOT_SHAPING | others_briefs | (set[str]() if has_library else {"search_steps"})
     # A setting that is not set is left out, so that adding one to the product changes no setup.
     chosen = settings.model_dump(mode="json", exclude=unused, exclude_none=True)
-    schemas = ReplySchemas(job)
+    schemas = ReplySchemas(job, has_tools=has_library, is_checked=has_library)
     if is_narrow:
         critic = Speaker(name="", role="critic", label="", model=None, embedded=True)
         schemas = Grammar(job, critic, [], [], settings.turn_words)
@@ -28,5 +28,5 @@ def shaping(job: Job, settings: ResolvedSettings, has_library: bool, is_narrow: 
         | (LIBRARY_TEXTS if has_library else {})
         | (WORKING_TEXTS if is_narrow else {})
         | (PRECEDENT_TEXTS if settings.precedents else {}),
-        "schemas": [schemas.turn({}, has_library, True), schemas.judgement([], len(settings.criteria), True)],
+        "schemas": [schemas.turn({}, True), schemas.judgement([], len(settings.criteria), True, True)],
     }

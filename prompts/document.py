@@ -1,17 +1,18 @@
 """The start of every prompt: what the team shares, then the proposal, whole, in parts or as an excerpt."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, groupby
 from typing import Any, TypeVar
 
-from ..debate.evidence import can_search, cited_by
+from ..debate.evidence import cited_by
 from ..debate.ledger import Point
 from ..debate.passages import Passage, headings
 from ..debate.request import Request
 from ..debate.state import Debate, Speaker
 from ..debate.tokens import estimate_tokens
+from .evidence import library_section, pool, tools_section
 from .fit import HEADINGS_ROOM, LARGER_SHARE, OUTLINE_SHARE, SMALLEST_PART, Room, line_size, pack, take
 from .grammar import schemas_for
 from .lines import passage_line, quoted, section
@@ -28,7 +29,7 @@ class Preamble:
     """The text that comes before the debate, in the order in which a provider's cache can reuse it."""
 
     stable: tuple[str, ...]
-    """What all of a team's debates share, and then what all of this debate's calls share."""
+    """What all of a team's debates share, what all of this debate's calls share, and then the pool of evidence."""
     varying: str = ""
     topics: tuple[str, ...] | None = None
     """For an excerpt: the claims and criteria that it was chosen for."""
@@ -36,6 +37,14 @@ class Preamble:
     @property
     def size(self) -> int:
         return estimate_tokens("".join(self.stable) + self.varying)
+
+
+def with_pool(debate: Debate, start: Preamble, points: Sequence[Point], room: Room) -> Preamble:
+    """The start of a prompt with the pool of evidence after it, in the cached part if all before it is."""
+    shared, later = pool(debate, points, room)
+    if start.varying or not shared:
+        return replace(start, varying=start.varying + shared + later)
+    return replace(start, stable=(*start.stable, shared), varying=later)
 
 
 def request(
@@ -67,12 +76,9 @@ def _shared_schema(debate: Debate, speaker: Speaker, own: Schema) -> Schema | No
     debaters, judges = debate.in_role("advocate", "critic"), debate.in_role("arbitrator")
     if speaker.narrow or not debaters or not speaker.model == debaters[0].model == judges[0].model:
         return None
-    schemas, criteria, has_library = schemas_for(debate, speaker), len(debate.settings.criteria), can_search(debate)
-    forms = [
-        schemas.turn({}, has_library, True),
-        *(schemas.judgement([], criteria, writes) for writes in (True, False)),
-    ]
-    return schemas.turn_or_judgement(criteria, has_library) if own in forms else None
+    schemas, criteria = schemas_for(debate, speaker), len(debate.settings.criteria)
+    forms = [schemas.turn({}, True), *(schemas.judgement([], criteria, writes, True) for writes in (True, False))]
+    return schemas.turn_or_judgement(criteria) if own in forms else None
 
 
 def size_of(debate: Debate, passage: Passage) -> int:
@@ -93,32 +99,32 @@ def _by_file(debate: Debate, passages: Iterable[Passage]) -> Iterator[str]:
 
 def _team_context(debate: Debate) -> str:
     criteria = (f"{number}. {quoted(criterion)}" for number, criterion in enumerate(debate.settings.criteria, 1))
-    titles = section("The library", map(quoted, debate.library_titles), text(debate, "library"))
-    return section("The team's criteria", criteria) + titles
+    return section("The team's criteria", criteria) + library_section(debate)
 
 
 def _today(debate: Debate) -> str:
     return section("The date", [text(debate, "today", date=debate.today)] if debate.today else [])
 
 
-def _past_decisions(debate: Debate) -> str:
+def _after_text(debate: Debate) -> str:
+    """Past decisions, what a person overruled, and the tools."""
     precedents = (passage_line(debate, passage) for passage in debate.passages if passage.precedent)
     shown = section("Past decisions", precedents, text(debate, "precedents"))
     if debate.revision:
         shown += section("Overruled objections", map(quoted, debate.revision.overruled), text(debate, "overruled"))
-    return shown
+    return shown + tools_section(debate)
 
 
 def whole_text(debate: Debate) -> Preamble:
     background = [passage for passage in debate.document if passage.source == "background"]
     own = [passage for passage in debate.document if passage.source != "background"]
     teams = _team_context(debate) + _show(debate, background)
-    return Preamble((teams, _today(debate) + _show(debate, own) + _past_decisions(debate)))
+    return Preamble((teams, _today(debate) + _show(debate, own) + _after_text(debate)))
 
 
 def no_text(debate: Debate) -> Preamble:
     """All that a prompt starts with but the text, to measure the room that is left for it."""
-    return Preamble((_team_context(debate),), _today(debate) + _past_decisions(debate))
+    return Preamble((_team_context(debate),), _today(debate) + _after_text(debate))
 
 
 def part_of_text(debate: Debate, part: Sequence[Passage], room: Room) -> Preamble:
@@ -126,7 +132,7 @@ def part_of_text(debate: Debate, part: Sequence[Passage], room: Room) -> Preambl
     if len(part) == len(debate.document):
         return whole_text(debate)
     lines = (passage_line(debate, passage) for passage in _outline(debate, OUTLINE_SHARE * room.prompt))
-    shared = _today(debate) + section("Outline of the whole text", lines) + _past_decisions(debate)
+    shared = _today(debate) + section("Outline of the whole text", lines) + _after_text(debate)
     return Preamble((_team_context(debate), shared), _show(debate, part, " (part)"))
 
 

@@ -16,6 +16,8 @@ SMALLEST_PART = 300
 OUTLINE_SHARE = 1 / 12
 TITLES_SHARE = 0.1
 """Of the smallest window, for the library's titles."""
+WHOLE_LIBRARY_SHARE = 0.6
+"""The most that a library given whole may take of the smallest window, with the text."""
 PRECEDENTS_SHARE = 0.25
 EVIDENCE_SHARE = 0.35
 TEXT_SHARE = 0.4

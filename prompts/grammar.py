@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..debate.evidence import can_search, citable
+from ..debate.evidence import has_tools
 from ..debate.jobs import Job
 from ..debate.ledger import GRAVITY, REMEDIES, MoveName, Point
 from ..debate.passages import Passage
@@ -22,11 +22,14 @@ _SHORTEST_TEXT, _LEAST_ROOM_FOR_TEXT, _LONGEST_EXPRESSION = 8, 80, 60
 def schemas_for(debate: Debate, speaker: Speaker, part: Sequence[Passage] = (), words: int = 0) -> ReplySchemas:
     """The speaker's schemas. Narrowed ones allow about `words` words, and no passage of the text outside `part`."""
     if not speaker.narrow:
-        return ReplySchemas(debate.job, bool(debate.labels) or can_search(debate))
+        return ReplySchemas(debate.job, bool(debate.labels), has_tools(debate), debate.is_checked)
     unread = {p.number for p in debate.document} - {p.number for p in part or debate.document}
-    labels = [debate.labels.get(number, number) for number in sorted(citable(debate, speaker) - unread)]
+    labels = [
+        debate.labels.get(number, number) for number in range(1, len(debate.passages) + 1) if number not in unread
+    ]
     ruled_on = [point.id for point in debate.to_rule_on()]
     grammar = Grammar(debate.job, speaker, labels, ruled_on, words or debate.settings.turn_words)
+    grammar.tools, grammar.is_checked = list(debate.tools) if has_tools(debate) else [], debate.is_checked
     working = debate.workings.get(speaker.name)
     if working and working.claim == "incorrect" and debate.rounds <= 1:
         grammar.mistake = working.finding
@@ -35,6 +38,7 @@ def schemas_for(debate: Debate, speaker: Speaker, part: Sequence[Passage] = (), 
 
 
 class Grammar(ReplySchemas):
+    tools: Sequence[str] = ()
     mistake: str | None = None
     """What the speaker's own working found wrong. It is raised word for word: a small model garbles what it retells."""
     worked_out: Sequence[str] = ()
@@ -82,8 +86,12 @@ class Grammar(ReplySchemas):
     def odds(self) -> dict[str, Schema]:
         return {"odds": object_of(**{answer: {"enum": list(range(0, 101, 5))} for answer in self.job.answers})}
 
-    def searches(self, has_library: bool, may_search: bool) -> dict[str, Schema]:
-        return super().searches(has_library and may_search, may_search)
+    def lookups(self, may_look: bool) -> dict[str, Schema]:
+        lookup = object_of(about=self.text(), tool=one_of(self.tools), input=self.text())
+        return {"lookups": self._at_most(self.items, lookup)} if self.tools and may_look else {}
+
+    def commitments(self) -> dict[str, Schema]:
+        return {} if self.is_small else super().commitments()
 
     def calculation(self) -> Schema:
         expression = self._matching(rf"\(?{_NUMBER}( ?[-+*/] ?\(?{_NUMBER}\)?){{1,5}}")

@@ -28,11 +28,7 @@ def section(title: str, lines: Iterable[str], note: str = "") -> str:
 
 
 def passage_line(debate: Debate, passage: Passage) -> str:
-    label = debate.labels.get(passage.number, passage.number)
-    if passage.source != "library":
-        return f"[{label}] {quoted(passage.text)}"
-    place = [passage.file, passage.heading, f"page {passage.page}" if passage.page else None]
-    return f"[{label}] {quoted(passage.text)} in {quoted(', '.join(part for part in place if part))}"
+    return f"[{debate.labels.get(passage.number, passage.number)}] {quoted(passage.text)}"
 
 
 def cites(debate: Debate, numbers: Iterable[int]) -> str:

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from ..debate.jobs import Job
 from ..debate.ledger import REMEDIES, MoveName, Point
-from ..debate.record import CriterionStatus
+from ..debate.record import CheckStatus, CommitmentKind, CriterionStatus
 from ..debate.replies import SideScores
 
 Schema = dict[str, Any]
@@ -38,28 +38,38 @@ def optional(schema: Schema) -> Schema:
 class ReplySchemas:
     """The schemas of one job. Reasons come before rulings, so that a model decides after it has reasoned."""
 
-    def __init__(self, job: Job, has_labels: bool = False) -> None:
-        self.job, self.has_labels = job, has_labels
+    def __init__(self, job: Job, has_labels: bool = False, has_tools: bool = False, is_checked: bool = False) -> None:
+        self.job, self.has_labels, self.has_tools, self.is_checked = job, has_labels, has_tools, is_checked
 
-    def turn(self, moves: Mapping[str, Sequence[MoveName]], has_library: bool, may_search: bool) -> Schema:
-        return object_of(**self.searches(has_library, may_search), moves=self.moves(moves), points=self.points(moves))
+    def turn(self, moves: Mapping[str, Sequence[MoveName]], may_look: bool) -> Schema:
+        return object_of(**self.lookups(may_look), moves=self.moves(moves), points=self.points(moves))
 
-    def judgement(self, batch: Sequence[Point], criteria: int, writes: bool) -> Schema:
+    def judgement(self, batch: Sequence[Point], criteria: int, writes: bool, may_look: bool) -> Schema:
         scores = object_of(**dict.fromkeys(SideScores.model_fields, self.score()))
         return object_of(
+            **self.lookups(may_look),
+            **({"checks": self.checks()} if self.is_checked else {}),
             rulings=self.rulings(batch),
             **({"findings": self.findings()} if self.job.remedies else {}),
             **({"criteria": self.criteria(criteria)} if criteria else {}),
             **({"advocate": scores, "critic": scores} if self.job.scores_sides else {}),
             **self.odds(),
+            **(self.commitments() if self.job.has_verdict else {}),
             **({"conclusion": self.conclusion()} if writes else {}),
         )
 
-    def turn_or_judgement(self, criteria: int, has_library: bool) -> Schema:
+    def turn_or_judgement(self, criteria: int) -> Schema:
         """One schema for the debaters and the judges, so that all can read the same cached prefix."""
-        judgement = self.judgement([], criteria, writes=False)["properties"]
-        either = [self.turn({}, has_library, True), object_of(**judgement, conclusion=optional(self.conclusion()))]
+        judgement = self.judgement([], criteria, writes=False, may_look=True)["properties"]
+        either = [self.turn({}, True), object_of(**judgement, conclusion=optional(self.conclusion()))]
         return object_of(reply={"anyOf": either})
+
+    def checks(self) -> Schema:
+        status, material = one_of(get_args(CheckStatus)), {"type": "boolean"}
+        check = object_of(
+            commitment=self.text(), passages=self.cited(), rule=self.text(), status=status, material=material
+        )
+        return self.few(check)
 
     def conclusion(self) -> Schema:
         items = self.few(self.text())
@@ -80,7 +90,7 @@ class ReplySchemas:
         return array_of(item)
 
     def cited(self, least: int = 0) -> Schema:
-        return array_of({"anyOf": [INTEGER, STRING]} if self.has_labels else INTEGER)
+        return array_of(STRING if self.has_labels else INTEGER)  # not a union, of which Anthropic allows only 16
 
     def score(self) -> Schema:
         return INTEGER
@@ -88,8 +98,14 @@ class ReplySchemas:
     def odds(self) -> dict[str, Schema]:
         return {"odds": object_of(**dict.fromkeys(self.job.answers, INTEGER))}
 
-    def searches(self, has_library: bool, may_search: bool) -> dict[str, Schema]:
-        return {"searches": self.few(self.text())} if has_library else {}
+    def lookups(self, may_look: bool) -> dict[str, Schema]:
+        return {"lookups": self.few(object_of(about=STRING, tool=STRING, input=STRING))} if self.has_tools else {}
+
+    def commitments(self) -> dict[str, Schema]:
+        texts = dict.fromkeys(["text", "amount", "start", "end"], STRING)
+        return {
+            "commitments": self.few(object_of(kind=one_of(get_args(CommitmentKind)), **texts, passages=self.cited()))
+        }
 
     def calculation(self) -> Schema:
         return object_of(expression=STRING, claimed=optional(STRING))

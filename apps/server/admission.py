@@ -24,7 +24,7 @@ BUILT_IN_BRIEFS = {
 
 _COUNTS = ("max_rounds", "judges", "search_steps", "retries", "turn_words", "timeout")
 _CAPS = ("max_tokens", "max_cost", "deadline")
-_PATHS = ("library", "library_exclude", "background", "precedents")
+_PATHS = ("library", "library_exclude", "whole_library_tokens", "background", "precedents")
 _JUDGES_ON_A_CLOSE_CALL = 2
 _SUBJECT_KEYS = {"proposal", "motion", "background", "reply", "revises"}
 _MODEL_NAME = re.compile(r"(?!.*(//|\.\.))\w[\w.:@+/-]{0,199}")

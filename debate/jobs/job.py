@@ -45,6 +45,10 @@ class Job(ABC):
     def rules_on(self, point: Point) -> bool: ...
 
     @abstractmethod
+    def is_left_to_judge(self, point: Point) -> bool:
+        """Whether a contested point is worth no further turn."""
+
+    @abstractmethod
     def settled_gravity(self, points: Sequence[Point]) -> int:
         """The gravity up to which a contested objection could not change the answer."""
 

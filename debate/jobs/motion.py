@@ -19,6 +19,9 @@ class Motion(Job):
     def rules_on(self, point: Point) -> bool:
         return True
 
+    def is_left_to_judge(self, point: Point) -> bool:
+        return False
+
     def settled_gravity(self, points: Sequence[Point]) -> int:
         return GRAVITY["note"]  # every upheld point counts, so no concession makes another one moot
 

@@ -18,10 +18,13 @@ class Review(Job):
     def rules_on(self, point: Point) -> bool:
         return point.kind == "objection"
 
+    def is_left_to_judge(self, point: Point) -> bool:
+        return bool(point.offer)  # a critic nearly always accepts an offer, and it binds no judge either way
+
     def settled_gravity(self, points: Sequence[Point]) -> int:
-        settled = [p for p in points if p.kind == "objection" and p.status in ("conceded", "agreed")]
-        # An accepted offer is a condition, whatever the objection first called for.
-        gravities = [GRAVITY["condition"] if p.status == "agreed" and p.offer else p.asked_gravity for p in settled]
+        settled = [p for p in points if p.kind == "objection" and (p.offer or p.status in ("conceded", "agreed"))]
+        # An offer is a condition, whatever the objection first called for.
+        gravities = [GRAVITY["condition"] if p.offer else p.asked_gravity for p in settled]
         return max([GRAVITY["note"], *gravities])
 
     def verdict_for(self, gravity: int) -> Verdict:

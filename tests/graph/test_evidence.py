@@ -25,7 +25,7 @@ def library(tmp_path, monkeypatch):
     folder.mkdir()
     (folder / "contract.md").write_text(f"# Haulage\n## Terms\nIt runs for a year.\n{BAN}\nFees are monthly.\n")
     (folder / "addendum.md").write_text(f"# Addendum\n{EXCEPTION}\n")
-    return {"library": folder, "embedder": "off"}
+    return {"library": folder, "embedder": "off", "whole_library_tokens": 0}
 
 
 def searching(**script):
@@ -33,7 +33,7 @@ def searching(**script):
     return ScriptedModel(**{"turns": {"critic": [critic]}, "rulings": {"O1": "fatal"}} | script)
 
 
-def test_a_found_passage_is_cited_kept_and_shown_to_the_judge_with_its_neighbours(library):
+def test_a_found_passage_is_cited_kept_and_shown_to_the_judge(library):
     record = hold(model := searching(), GIVEN, **library, max_rounds=1, judges=1)
     assert roles(record) == ["advocate", "critic", "critic", "arbitrator"]
     assert record["points"][0]["quotes"][1] == {"passage": FOUND, "text": BAN}
@@ -42,7 +42,7 @@ def test_a_found_passage_is_cited_kept_and_shown_to_the_judge_with_its_neighbour
     assert [(one["speaker"], one["query"], one["passages"]) for one in record["searches"]] == [
         ("critic", "appointed", [FOUND])
     ]
-    assert all(text in model.prompts[-1] for text in (BAN, "It runs for a year.", "Fees are monthly."))
+    assert BAN in model.prompts[-1]
     assert all("contract.md" in prompt for prompt in model.prompts)
     assert str(library["library"]) not in json.dumps(record)
 
@@ -57,8 +57,8 @@ class Insatiable(ScriptedModel):
     stubborn: bool = False
 
     def reply_to(self, prompt):
-        if "You are the Critic" in prompt and (self.stubborn or "You may search" in prompt):
-            return json.dumps({"searches": [f"fees {len(self.prompts)}"], "points": []})
+        if "You are the Critic" in prompt and (self.stubborn or "You may use the tools" in prompt):
+            return json.dumps({"lookups": [{"tool": "search", "input": f"fees {len(self.prompts)}"}], "points": []})
         return super().reply_to(prompt)
 
 
@@ -73,24 +73,14 @@ def test_searching_ends_after_the_set_steps_and_within_the_estimate(library, ste
 
 
 def test_a_search_that_is_not_allowed_never_passes_for_no_objection(library):
-    with pytest.raises(ModelError, match="cannot search"):
+    with pytest.raises(ModelError, match="cannot look anything up"):
         hold(Insatiable(stubborn=True), GIVEN, **library, retries=0)
 
 
 def test_a_tight_budget_ends_the_searching_and_still_decides(library):
-    record = hold(Insatiable(), GIVEN, **library, search_steps=10, max_tokens=40_000)
-    assert 0 < len(record["searches"]) < 10 and record["usage"]["tokens"] <= 40_000
+    record = hold(Insatiable(), GIVEN, **library, search_steps=10, max_tokens=45_000)
+    assert 0 < len(record["searches"]) < 10 and record["usage"]["tokens"] <= 45_000
     assert "no room to search" in record["warnings"][0] and "degraded" in reasons(record)
-
-
-def test_what_only_the_other_side_found_cannot_be_cited(library):
-    turns = {
-        "advocate": [turn(searches=["exempt"])],
-        "critic": [turn(point("No.", "fatal")), turn(point("So.", "note", [FOUND]))],
-    }
-    turns["critic"][0]["points"][0]["passages"] = []
-    with pytest.raises(ModelError, match=f"no passage {FOUND}"):
-        hold(ScriptedModel(turns=turns), GIVEN, **library, stop_early=False, retries=0)
 
 
 def test_the_advocate_finds_the_exception_and_the_critic_sees_it(library):
@@ -100,16 +90,6 @@ def test_the_advocate_finds_the_exception_and_the_critic_sees_it(library):
     record = hold(model, GIVEN, **library)
     assert (record["decision"]["verdict"], record["points"][0]["status"]) == ("APPROVED", "withdrawn")
     assert all(EXCEPTION in prompt for prompt in model.prompts[4:])
-
-
-def test_the_critic_may_answer_evidence_that_it_has_not_seen(library):
-    turns = {
-        "advocate": [turn(point("It is exempt.", passages=[FOUND]), searches=["exempt"])],
-        "critic": [turn(), turn(point("These are no express parcels.", "rework", [FOUND]))],
-    }
-    record = hold(ScriptedModel(turns=turns, rulings={"O1": "rework"}), GIVEN, **library, max_rounds=2)
-    assert [(one["speaker"], one["round"]) for one in record["transcript"]][2:] == [("critic", 2)]
-    assert record["decision"]["verdict"] == "NEEDS_REVISION"
 
 
 def test_evidence_that_the_advocate_cites_in_conceding_calls_no_critic(library):
@@ -145,7 +125,7 @@ def test_a_resumed_debate_repeats_no_call_and_no_search():
     source = RunnableLambda(lambda query: asked.append(query) or [Document(BAN, metadata={"source": "contracts"})])
     model = searching()
     graph = build_graph(models=model, sources=[source], checkpointer=InMemorySaver(), settings={"max_rounds": 1})
-    graph.invoke(GIVEN, thread, interrupt_after=["research"])
+    graph.invoke(GIVEN, thread, interrupt_after=["tools"])
     record = graph.invoke(None, thread)
     assert (asked, record["passages"][FOUND - 1]["file"]) == (["appointed"], "contracts")
     assert len(model.prompts) == len(set(model.prompts)) == len(record["calls"])
@@ -157,7 +137,7 @@ def test_a_source_that_fails_asks_for_a_person():
 
     model = ScriptedModel(turns={"critic": [turn(searches=["appointed"])]})
     record = build_graph(models=model, sources=[RunnableLambda(broken)]).invoke(GIVEN)
-    assert (record["searches"][0]["failed"], reasons(record)) == (True, ["degraded"])
+    assert (record["searches"][0]["failed"], reasons(record)) == (True, ["degraded", "unchecked"])
     assert "could not be searched" in model.prompts[2] and "nothing found" not in model.prompts[2]
     assert "secret" not in json.dumps(record)
 
@@ -200,7 +180,9 @@ def test_paths_in_the_settings_file_are_relative_to_it(configure, own_environmen
     [("single", 1, [False, False]), ("nearest", 1, [True, True]), ("search", 2, [True, True])],
 )
 def test_each_baseline_gets_its_own_share_of_the_evidence(library, past, configure, system, calls, sees):
-    configure(f'library = "{library["library"].as_posix()}"\nprecedents = "{past.as_posix()}"\nembedder = "off"')
+    configure(
+        f'library = "{library["library"].as_posix()}"\nprecedents = "{past.as_posix()}"\nembedder = "off"\nwhole_library_tokens = 0'
+    )
     model = ScriptedModel(turns={"critic": [turn(searches=["appointed"])]})
-    answer = Target(system, models=model).run({"proposal": "Hire a courier, to be appointed soon."})
+    answer = Target(system, context={"whole_library_tokens": 0}, models=model).run({"proposal": "Hire a courier, to be appointed soon."})
     assert (answer["calls"], [text in model.prompts[-1] for text in (BAN, "One courier only.")]) == (calls, sees)

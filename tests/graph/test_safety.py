@@ -8,10 +8,16 @@ import pytest
 from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
-from scripts import PROPOSAL, hold, move, point, reasons, turn
+from scripts import PROPOSAL, hold, point, reasons
 
+from counterpoint.debate.ledger import Claim, Turn, apply_turns
+from counterpoint.debate.record import Novelty
+from counterpoint.debate.stop import could_stall, has_stalled
 from counterpoint.documents import read_documents
-from counterpoint.graph import InputError, ModelError, Record, ScriptedModel, build_graph, graph
+from counterpoint.graph import DebateInput, InputError, ModelError, Record, ScriptedModel, build_graph, graph
+from counterpoint.graph.bindings import bind
+from counterpoint.nodes.intake import draft
+from counterpoint.nodes.run import Run
 from counterpoint.runs import Store, run
 
 GIVEN = {"proposal": PROPOSAL}
@@ -53,15 +59,12 @@ def test_a_new_day_repeats_no_call_of_a_finished_or_a_resumed_debate(server, mon
 
 
 def test_a_critics_first_objection_is_never_a_stall():
-    turns = {
-        "advocate": [turn(), turn(), turn(move("concede", "O1"))],
-        "critic": [turn(), turn(point("The evidence is forged.", "fatal"))],
-    }
-    evidence = turn(point("The audit clears it.", passages=[5]), searches=["audit"])
-    model = ScriptedModel(turns=turns | {"advocate": [evidence, *turns["advocate"][1:]]}, rulings={"O1": "fatal"})
-    audit = RunnableLambda(lambda query: "The audit found nothing.")
-    record = build_graph(models=model, sources=[audit]).invoke(GIVEN)
-    assert (record["stop_reason"], record["points"][-1]["status"]) == ("consensus", "conceded")
+    debate = draft(DebateInput(**GIVEN), Run(bind(ScriptedModel())))
+    raised = Claim(id="O1", claim="The evidence is forged.", remedy="fatal")
+    debate.transcript = [Turn(speaker="critic", side="critic", round=2, step=3, points=[raised])]
+    debate.rounds, debate.step, debate.points = 2, 3, apply_turns([], debate.transcript)
+    debate.novelty = [Novelty(round=2, novelty=1, pairs=[])]
+    assert could_stall(debate) and not has_stalled(debate)
 
 
 def test_an_author_cannot_put_their_words_in_another_file(tmp_path):
@@ -81,15 +84,16 @@ def test_a_part_that_was_answered_is_not_read_again_when_another_asks_for_a_sear
             if "You are the Critic" not in prompt or "round 1" not in prompt:
                 return super().reply_to(prompt)
             if "[1] " not in prompt.partition("(part)")[2]:
-                return json.dumps({"points": [] if "Your searches" in prompt else [point("Too dear.", "note", [])]})
-            return json.dumps({"points": [], "searches": [] if "Your searches" in prompt else ["fees"]})
+                return json.dumps({"points": [] if "## Lookups" in prompt else [point("Too dear.", "note", [])]})
+            return json.dumps({"points": [], "lookups": [] if "## Lookups" in prompt else [{"input": "fees"}]})
 
     text = "\n".join(f"Line {number} of a long and dull plan. " * 5 for number in range(150))
     long = build_graph(models=Reader(), sources=[RunnableLambda(lambda query: "Fees are monthly.")])
     record = long.invoke({"proposal": text}, context={"context_window": 8000, "max_rounds": 1})
-    calls = record["usage"]["by_participant"]
-    assert len(record["points"]) == calls["advocate"]["calls"] - 1 > 0
-    assert calls["critic"]["calls"] <= calls["advocate"]["calls"] + 2
+    requests = [call["request"] for call in record["calls"] if call["role"] == "critic"]
+    again = [request for request in requests if "after lookup" in request]
+    assert len(record["points"]) == len(requests) - len(again) - 1 > 0
+    assert again[0].startswith("critic, step 1, passages 1-") and not again[-1].endswith("-150 after lookup 1")
 
 
 @pytest.mark.parametrize("revision", [{"reply": "It is cheap."}, {"proposal": "A new text."}])

@@ -15,7 +15,7 @@ BAN = "No other carrier may be appointed."
 def library(tmp_path, monkeypatch):
     monkeypatch.setenv("COUNTERPOINT_CACHE", str(tmp_path / "cache"))
     (tmp_path / "contract.md").write_text(f"{BAN} That includes a courier.")
-    return {"library": tmp_path / "contract.md", "embedder": "off", "preset": "solo"}
+    return {"library": tmp_path / "contract.md", "embedder": "off", "preset": "solo", "whole_library_tokens": 0}
 
 
 def test_one_call_gives_a_whole_record():
@@ -40,7 +40,7 @@ def test_it_searches_and_its_report_quotes_what_it_found(library):
 def test_the_nearest_passages_can_be_given_in_place_of_a_search(library):
     hold(model := ScriptedModel(), GIVEN, **library, search_steps=0, nearest_passages=5)
     [prompt] = model.prompts
-    assert "What your searches found" in prompt and "You may search" not in prompt
+    assert BAN in prompt and "You may use the tools" not in prompt
 
 
 def test_it_rules_on_what_an_earlier_review_left_standing():
