@@ -1,6 +1,7 @@
 """Which language a debate is held in."""
 
 import re
+from functools import lru_cache
 
 _NAMES = {"en": "English", "vi": "Vietnamese", "th": "Thai", "zh": "Chinese", "ja": "Japanese", "ko": "Korean"}
 _CODES = {name.lower(): code for code, name in _NAMES.items()} | {"tiếng việt": "vi", "ไทย": "th", "ภาษาไทย": "th"}
@@ -28,6 +29,7 @@ _LEAST_OWN_WORDS = 0.1
 """Their share of a text that is otherwise jargon."""
 
 
+@lru_cache(maxsize=64)
 def detect_language(text: str) -> str | None:
     """A language code, or None when it is better left to the model to recognise."""
     sample = text[:20_000].lower()

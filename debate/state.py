@@ -4,7 +4,7 @@ import operator
 from functools import cached_property
 from typing import Annotated, Any, TypedDict
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from .jobs import JOBS, Job
 from .ledger import Point, Side, Turn
@@ -147,6 +147,12 @@ class Debate(BaseModel):
     """The same for the thread's other proposals, by their identity."""
     clock: Annotated[float, _latest] = 0
     """Seconds that the debate has run. It stands still while the debate is paused or crashed."""
+
+    @field_validator("judgements", mode="before")
+    @classmethod
+    def _only_with_odds(cls, stored: Json) -> Json:
+        """A stored checkpoint may hold a judgement without odds. It counts for nothing, so its judge is asked again."""
+        return {judge: one for judge, one in stored.items() if dict(one).get("odds")}
 
     @property
     def job(self) -> Job:

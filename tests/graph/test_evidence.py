@@ -180,9 +180,9 @@ def test_paths_in_the_settings_file_are_relative_to_it(configure, own_environmen
     [("single", 1, [False, False]), ("nearest", 1, [True, True]), ("search", 2, [True, True])],
 )
 def test_each_baseline_gets_its_own_share_of_the_evidence(library, past, configure, system, calls, sees):
-    configure(
-        f'library = "{library["library"].as_posix()}"\nprecedents = "{past.as_posix()}"\nembedder = "off"\nwhole_library_tokens = 0'
-    )
+    configure(f'library = "{library["library"].as_posix()}"\nprecedents = "{past.as_posix()}"\nembedder = "off"')
     model = ScriptedModel(turns={"critic": [turn(searches=["appointed"])]})
-    answer = Target(system, context={"whole_library_tokens": 0}, models=model).run({"proposal": "Hire a courier, to be appointed soon."})
+    answer = Target(system, context={"whole_library_tokens": 0}, models=model).run(
+        {"proposal": "Hire a courier, to be appointed soon."}
+    )
     assert (answer["calls"], [text in model.prompts[-1] for text in (BAN, "One courier only.")]) == (calls, sees)

@@ -58,9 +58,19 @@ def test_it_ends_loses_nothing_and_derives_the_verdict(seed, max_rounds, judges,
     objections = [one for one in record["points"] if one["kind"] == "objection"]
     rulings = {one["ruling"]["ruling"] for one in objections}
     assert record["decision"]["verdict"] == next((VERDICTS[r] for r in VERDICTS if r in rulings), "APPROVED")
-    settled = [one for one in objections if one["status"] in ("conceded", "agreed")]
-    given = max([0, *(REMEDIES.index("condition" if one["status"] == "agreed" else one["remedy"]) for one in settled)])
-    disputed = any(o["status"] in ("open", "answered") and REMEDIES.index(o["remedy"]) > given for o in objections)
+    settled = [one for one in objections if one["offer"] or one["status"] in ("conceded", "agreed")]
+    given = max(
+        [
+            0,
+            *(
+                REMEDIES.index("condition" if one["offer"] or one["status"] == "agreed" else one["remedy"])
+                for one in settled
+            ),
+        ]
+    )
+    disputed = any(
+        o not in settled and o["status"] != "withdrawn" and REMEDIES.index(o["remedy"]) > given for o in objections
+    )
     assert (record["stop_reason"] == "consensus") == (not disputed)
     assert bool(record["decision"]["conditions"]) == ("condition" in rulings)
     assert record["scorecard"]["winner"] in (None, *record["scorecard"]["votes"])
