@@ -1,4 +1,4 @@
-"""`counterpoint doctor`."""
+"""`counterpoint doctor` and `counterpoint trust`."""
 
 import json
 
@@ -35,3 +35,18 @@ def doctor(*, settings: opt.Given, as_json: opt.AsJson = False) -> None:
             for warning in check.warnings:
                 print_line(f"WARNING  {check.name}: {warning}")
     raise typer.Exit(max(check.exit_code for check in found.checks))
+
+
+def trust() -> None:
+    """Trust the counterpoint.toml in this folder.
+
+    Until then it cannot name an address, a key, a price, a model to download, or files outside this folder.
+    Read it first. After any edit it is untrusted again.
+    """
+    from ...models.config.load import trust_current_folder
+    from .output import print_line
+
+    allowed = trust_current_folder()
+    print_line("Trusted counterpoint.toml, until it is edited.")
+    for risk in allowed:
+        print_line(f"It {risk}.")

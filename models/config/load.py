@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,22 @@ from ...debate.usage import Price
 from .folders import data_folder
 from .limits import Limits
 from .providers import BUILT_IN, Provider, at_azure_endpoint, from_environment
+from .trust import is_trusted, risks_of_providers, risks_of_settings, trust
 
+_FOUND_HERE = Path("counterpoint.toml")
 _TABLES = ("participants", "roles", "criteria")
 _EMBEDDED_TURN_WORDS = 80
+
+
+@dataclass(frozen=True)
+class _File:
+    """What one counterpoint.toml says."""
+
+    content: bytes
+    settings: Settings
+    providers: dict[str, Provider]
+    prices: dict[str, Price]
+    limits: Limits
 
 
 @dataclass(frozen=True)
@@ -43,7 +56,7 @@ class Config:
         """Where settings come from, the highest precedence first."""
         chosen = given.over(self.from_environment.over(self.from_file))
         judges = chosen.roles.get("arbitrator", chosen).model or chosen.model
-        embedded = is_embedded(judges) and not has_model
+        embedded = judges is not None and is_embedded(judges) and not has_model
         preset = chosen.preset or ("fast" if embedded else "balanced")
         return {
             "argument": given,
@@ -60,28 +73,63 @@ class Config:
         return ResolvedSettings(**merged.given())
 
     def secrets(self) -> list[str]:
+        """Every provider's key, the longest first, since one may hold another."""
         keys = (os.environ.get(provider.key_variable or "", "").strip() for provider in self.providers.values())
-        # Placeholders such as "none" or "ollama" are no secret, and hiding them would mangle ordinary words.
-        return sorted({key for key in keys if len(key) >= 8}, key=len, reverse=True)
+        return sorted(set(filter(None, keys)), key=len, reverse=True)
 
 
-def is_embedded(model: str | None) -> bool:
-    return model is None or model == "local" or model.startswith("local:")
+def is_embedded(model: str) -> bool:
+    return model == "local" or model.startswith("local:")
 
 
 def load_config() -> Config:
+    """Reads the file that COUNTERPOINT_CONFIG names, or else the current folder's, or else the data folder's."""
     named = os.environ.get("COUNTERPOINT_CONFIG")
-    places = [Path(named).expanduser()] if named else [Path("counterpoint.toml"), data_folder() / "counterpoint.toml"]
+    places = [Path(named).expanduser()] if named else [_FOUND_HERE, data_folder() / _FOUND_HERE]
     path = next((place for place in places if place.is_file()), None)
     if named and not path:
         raise InputError(f"COUNTERPOINT_CONFIG names {named}, which is not a file. Correct it or unset it.")
+    file = _read(path) if path else _parse(b"")
+    if path is _FOUND_HERE and (risks := _risks(file)) and not is_trusted(path, file.content):
+        raise InputError(
+            f"{path.absolute()} is not trusted, and it {'; '.join(risks)}. Read it. If you accept it, run "
+            "`counterpoint trust` in its folder, now and after each edit, or name it in COUNTERPOINT_CONFIG."
+        )
+    providers = BUILT_IN | {name: table.over(BUILT_IN.get(name, table)) for name, table in file.providers.items()}
+    return Config(path, file.settings, _environment_settings(), providers, file.prices, file.limits)
+
+
+def trust_current_folder() -> list[str]:
+    """Trust the current folder's counterpoint.toml as it is now. Returns what that allows it to do."""
+    if not _FOUND_HERE.is_file():
+        raise InputError(f"There is no counterpoint.toml in {Path.cwd()}. Run this in the folder that has it.")
+    file = _read(_FOUND_HERE)
+    trust(_FOUND_HERE, file.content)
+    return _risks(file)
+
+
+def _risks(file: _File) -> list[str]:
+    """What the current folder's file does that needs the user's word."""
+    own_path = data_folder() / _FOUND_HERE
+    if Path.cwd().resolve() == own_path.parent.resolve():
+        return []
+    risks = [*risks_of_providers(file.providers), *risks_of_settings(file.settings, Path.cwd().resolve())]
+    if file.prices:
+        risks.append("sets prices, on which caps depend")
+    if file.limits.models:
+        risks.append("sets limits.models")
+    own = _read(own_path) if own_path.is_file() else _parse(b"")
+    if own.settings.max_cost or own.settings.max_tokens or own.providers or own.prices:
+        risks.append(f"takes the place of {own_path}, with its caps, providers and prices")
+    return risks
+
+
+def _read(path: Path) -> _File:
     try:
-        from_file, providers, prices, limits = _parse(path.read_bytes() if path else b"")
+        file = _parse(path.read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from None
-    if path:
-        from_file = _with_paths_from(path.absolute().parent, from_file)
-    return Config(path, from_file, _environment_settings(), providers, prices, limits)
+    return replace(file, settings=_with_paths_from(path.absolute().parent, file.settings))
 
 
 def _with_paths_from(folder: Path, settings: Settings) -> Settings:
@@ -99,21 +147,20 @@ def _with_paths_from(folder: Path, settings: Settings) -> Settings:
 
 
 @lru_cache(maxsize=4)
-def _parse(data: bytes) -> tuple[Settings, dict[str, Provider], dict[str, Price], Limits]:
+def _parse(data: bytes) -> _File:
     try:
         table = tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8. Save it as UTF-8.") from None
-    providers = dict(BUILT_IN)
-    for name, values in _tables(table, "providers").items():
-        providers[name] = Provider(**values).over(BUILT_IN.get(name, Provider()))
-        if name == "local" or not (providers[name].base_url or name in BUILT_IN):
+    providers = {name: Provider(**values) for name, values in _tables(table, "providers").items()}
+    for name, provider in providers.items():
+        if name == "local" or not (provider.base_url or name in BUILT_IN):
             raise InputError(f"[providers.{name}] needs a base_url, and a name other than 'local'.")
     prices = Provider(prices=_tables(table, "prices")).prices
     limits: Any = table.pop("limits", {})
     if not hasattr(limits, "keys"):
         raise InputError("write the limits as a table: [limits].")
-    return Settings(**table), providers, prices, Limits(**limits)
+    return _File(data, Settings(**table), providers, prices, Limits(**limits))
 
 
 def _tables(table: dict[str, Any], key: str) -> dict[str, Any]:
