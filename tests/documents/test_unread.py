@@ -64,7 +64,9 @@ UNREAD = {
     "pdf bars in one path": lambda: bars_in_pdf(""),
     "pdf line": lambda: pdf(PLAN + "100 400 m 150 450 l 200 420 l 250 480 l S"),
     "pdf scan under typed text": lambda: pdf(
-        checkered(0, 0, 612, 792) + "".join(at(72, 700 - 14 * n, "Plan and more words.") for n in range(20))
+        checkered(0, 0, 612, 792)
+        + "1 0 0 rg "
+        + "".join(at(72, 700 - 14 * n, "Plan and more words.") for n in range(20))
     ),
     "pdf page with its content lost": lambda: pdf(PLAN, PLAN).replace(b"Contents 6 0", b"Contents 9 0"),
     "pdf handwriting": lambda: annotated("Ink"),
