@@ -34,6 +34,7 @@ for name, command in {
     "delete": stored.delete,
     "search": search.search,
     "doctor": doctor.doctor,
+    "trust": doctor.trust,
 }.items():
     app.command(name, cls=Command)(guarded(command))
 evaluate.register(app)

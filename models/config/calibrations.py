@@ -35,7 +35,7 @@ def load_calibration(setup: str) -> Calibration | None:
         raise StoreError(f"The calibration {file} cannot be read: {error.strerror}. Check its permissions.") from None
     except (ValueError, KeyError, TypeError):
         problem = "is damaged"
-    raise StoreError(f"The calibration {file} {problem}. Delete it, or run `counterpoint calibrate` again.")
+    raise StoreError(f"The calibration {file} {problem}. Delete it, then run `counterpoint calibrate` again.")
 
 
 def save_calibration(calibration: Calibration) -> None:
