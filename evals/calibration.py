@@ -12,12 +12,12 @@ from scipy import optimize, special
 from ..debate.calibration import Calibration, Match, Trial
 from ..debate.errors import InputError, ModelError
 from ..graph.bindings import Models
+from ..graph.compiled import DebateGraph
 from ..models.config.calibrations import save_calibration
 from ..models.loop import wait_for
-from ..runs.runner import Context, OnEvent
+from ..runs.runner import Context, OnEvent, Sources
 from .cases import Case, distinct, match_for
 from .datasets import open_dataset
-from .decisions import describe_setup
 from .experiment import OnAnswer, run_experiment
 from .targets import Target
 
@@ -91,8 +91,10 @@ def calibrate(
     *,
     agreement: float = 0.95,
     certainty: float = 0.95,
+    graph: DebateGraph | None = None,
     context: Context = None,
     models: Models = None,
+    sources: Sources = (),
     match: str | None = None,
     concurrency: int | None = None,
     save: bool = True,
@@ -106,10 +108,10 @@ def calibrate(
     """
     if not (0 < agreement < 1 and 0 < certainty < 1):
         raise InputError("The agreement and the certainty must be above 0 and below 100%, such as 0.95.")
-    described = describe_setup(context, models)
     dataset = open_dataset(distinct(open_dataset(cases, upload=False).cases), upload=False)
-    matching, target = match_for(dataset.cases, match), Target(context=context, models=models, on_event=on_event)
-    results = wait_for(run_experiment(target, dataset, described, concurrency, on_answer)).results
+    matching, files = match_for(dataset.cases, match), dataset.files
+    target = Target(graph=graph, context=context, models=models, sources=sources, withheld=files, on_event=on_event)
+    results, _ = wait_for(run_experiment(target, dataset, concurrency, on_answer))
     observed = [
         Observation(
             result.uncalibrated_confidence,
@@ -122,7 +124,7 @@ def calibrate(
     if not observed:
         kind = ModelError if results[0].model_failed else InputError
         raise kind(f"No case was decided, so the calibration was left as it was. {results[0].error}")
-    calibration = fit(observed, len(results) - len(observed), agreement, certainty, matching, **described)
+    calibration = fit(observed, len(results) - len(observed), agreement, certainty, matching, **target.describe())
     if save:
         save_calibration(calibration)
     return calibration

@@ -3,14 +3,20 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, cast
 
 from ..debate.calibration import Match
 from ..debate.errors import InputError
+from ..debate.jobs import JOBS
+from ..debate.provenance import DocumentText, Provenance
 from ..debate.record import Record, Verdict
+from ..debate.subject import DebateInput, _unread_in  # pyright: ignore[reportPrivateUsage]
 from ..documents.files import AnyPath
 from ..evidence.decided import read_decided, read_label
 from ..runs import Store
+
+_INPUTS = ("proposal", "background", "as_of", "notices", "provenance")
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,7 @@ class Case:
     id: str
     """Its name in reports."""
     proposal: str
-    """What the models read."""
+    """What the models read. A text from a file brings its reader's notices and its provenance."""
     verdict: Verdict
     """The label. No model sees it."""
     background: str | None = None
@@ -30,21 +36,39 @@ class Case:
     error: str | None = None
     """Why the proposal could not be read. Such a case counts as failed."""
     as_of: str | None = None
-    """When it was decided, as ISO 8601. Its debate sees no past decision from after that."""
+    """When it was decided, as ISO 8601. It is judged as on that day, and sees no later decision."""
+    file: str | None = None
+    """The table that it is from, which is left out of the library."""
 
     @property
     def inputs(self) -> dict[str, Any]:
-        given = {"background": self.background, "unreadable": self.error, "as_of": self.as_of}
-        return {"proposal": self.proposal} | {name: value for name, value in given.items() if value}
+        """The graph's input, as plain JSON."""
+        if self.error:
+            return {"proposal": "", "unreadable": self.error}
+        given = _checked(self.id, proposal=self.proposal, background=self.background, as_of=self.as_of)
+        return given.model_dump(mode="json", exclude_defaults=True)
 
     @property
     def reference(self) -> dict[str, Any]:
         return {"verdict": self.verdict} | ({"flaw_text": self.flaw_text} if self.flaw_text else {})
 
     @property
-    def content(self) -> tuple[str, str]:
+    def content(self) -> str:
         """Cases that share it are one proposal."""
-        return " ".join(self.proposal.split()) or self.id, " ".join((self.background or "").split())
+        return self.id if self.error else content_of(self.inputs)
+
+
+def content_of(inputs: Mapping[str, Any]) -> str:
+    """An example's words, whatever their spacing, and what could not be read beside them."""
+    words = [str(inputs.get(name) or "").split() for name in ("proposal", "background")]
+    return repr([words, Provenance.model_validate(inputs.get("provenance") or {}).unread_digests])
+
+
+def _checked(case_id: str, **given: Any) -> DebateInput:
+    try:
+        return DebateInput(**given)
+    except InputError as error:
+        raise InputError(f"Case {case_id}: {error}") from None
 
 
 def read_cases(
@@ -72,6 +96,7 @@ def read_cases(
             flaw_text=row.proposal.fields.get("flaw_text") or None,
             error=row.proposal.error,
             as_of=row.date,
+            file=str(Path(path).expanduser().resolve()),
         )
         for row in read_decided(path, verdict_column=verdict_column, include=include, **options)
     ]
@@ -80,24 +105,26 @@ def read_cases(
 def recorded_cases(home: str | os.PathLike[str] | None = None) -> list[Case]:
     """The proposals that a person decided with `counterpoint decide`, each once, with the last word on it.
 
-    Motions have no verdict, and a revision's depends on the earlier review, so neither is a case. Nor is a decision
-    that a later debate has sent back to its person.
+    A motion has no verdict, a revision's depends on the earlier review, and a reopened one is in doubt: none is a case.
     """
     with Store(home) as store:
         rows = (store.row(entry.id) for entry in reversed(store.list()) if entry.human_verdict)
-        records = [store.get(latest) for latest in dict.fromkeys(row.id for row in rows if row and not row.pending)]
-    cases = [
-        Case(one.id, one.subject.text, cast(Verdict, last.verdict), one.subject.background, as_of=last.at)
-        for one in sorted(map(Record.model_validate, records), key=lambda record: record.human_decisions[-1].at)
-        if one.subject.job == "review" and not one.revision and (last := one.human_decisions[-1])
-    ]
-    if not cases:
+        standing = dict.fromkeys(row.id for row in rows if row and not row.is_reopened)  # one for each proposal
+        records = [Record.model_validate(store.get(debate_id)) for debate_id in standing]
+    if not (cases := [_recorded(one) for one in records if JOBS[one.subject.job].has_verdict and not one.revision]):
         raise InputError("No decision on a proposal has been recorded. Use `counterpoint decide`, or name a file.")
-    return list({case.content: case for case in cases}.values())
+    return sorted(cases, key=lambda case: case.as_of or "")
+
+
+def _recorded(record: Record) -> Case:
+    subject, last = record.subject, record.human_decisions[-1]
+    unread = _unread_in(record, "proposal") + _unread_in(record, "background")
+    text = DocumentText(subject.text, unread, subject.provenance)
+    return Case(record.id, text, cast(Verdict, last.verdict), subject.background, as_of=last.at)
 
 
 def distinct(cases: Iterable[Case]) -> list[Case]:
-    found: dict[tuple[str, str], Case] = {}
+    found: dict[str, Case] = {}
     for case in cases:
         if (first := found.setdefault(case.content, case)).verdict != case.verdict:
             raise InputError(f"Cases {first.id} and {case.id} are one proposal with two verdicts. Keep one of them.")
@@ -115,8 +142,14 @@ def match_for(cases: Sequence[Case], asked: str | None) -> Match:
 
 def case_from(case_id: str, inputs: Mapping[str, Any], reference: Mapping[str, Any]) -> Case:
     """A LangSmith example as a case."""
-    proposal, background, flaw = inputs.get("proposal"), inputs.get("background"), reference.get("flaw_text")
-    if not isinstance(proposal, str) or not all(isinstance(text or "", str) for text in (background, flaw)):
-        raise InputError(f"Case {case_id}: give it text as the input `proposal`, and as any `background` or flaw.")
-    verdict, as_of = read_label(reference.get("verdict"), case_id), inputs.get("as_of")
-    return Case(case_id, proposal, verdict, background, flaw, as_of=str(as_of) if as_of else None)
+    proposal, flaw = inputs.get("proposal"), reference.get("flaw_text")
+    if not isinstance(proposal, str) or not isinstance(flaw or "", str):
+        raise InputError(f"Case {case_id}: give it text as the input `proposal`, and as any `flaw_text`.")
+    given = _checked(case_id, **case_inputs(inputs))
+    text = DocumentText(proposal, given.notices, given.provenance)
+    return Case(case_id, text, read_label(reference.get("verdict"), case_id), given.background, flaw, as_of=given.as_of)
+
+
+def case_inputs(inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """The inputs that a case may have. An example's others might give its label away."""
+    return {name: inputs[name] for name in _INPUTS if inputs.get(name)}

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from requests import RequestException
 
 from ..debate.errors import AccessError, InputError, ModelError
-from .cases import Case, case_from, distinct
+from .cases import Case, case_from, content_of, distinct
 
 _ACCOUNT = ("LANGSMITH_API_KEY", "LANGCHAIN_API_KEY", "LANGSMITH_ENDPOINT", "LANGCHAIN_ENDPOINT")
 _LOGIN_PROFILES = "~/.langsmith/config.json"
@@ -32,6 +32,10 @@ class Dataset:
     """Set if the results are to be uploaded."""
     lost: list[Exception] = field(default_factory=list[Exception])
     """Uploads that failed in the background."""
+
+    @property
+    def files(self) -> list[str]:
+        return sorted({case.file for case in self.cases if case.file})
 
 
 class Pushed(BaseModel):
@@ -87,10 +91,6 @@ def _case(example: Example) -> Case:
     return case_from(str(name), example.inputs or {}, example.outputs or {})
 
 
-def _example(case: Case) -> Example:
-    return Example(id=uuid4(), inputs=case.inputs, outputs=case.reference)
-
-
 def open_dataset(source: Sequence[Case] | str, upload: bool) -> Dataset:
     """Only a dataset's name leads to the network."""
     if isinstance(source, str):
@@ -100,7 +100,7 @@ def open_dataset(source: Sequence[Case] | str, upload: bool) -> Dataset:
             examples = list(client.list_examples(dataset_name=source))
         dataset = Dataset(list(map(_case, examples)), examples, client if upload else None, lost)
     else:
-        dataset = Dataset(list(source), list(map(_example, source)))
+        dataset = Dataset(list(source), [Example(id=uuid4(), inputs=c.inputs, outputs=c.reference) for c in source])
     if not dataset.cases:
         raise InputError("There are no cases to evaluate. Add proposals with their verdicts.")
     return dataset
@@ -119,11 +119,7 @@ def push(cases: Iterable[Case], dataset: str) -> Pushed:
         except utils.LangSmithNotFoundError:
             found = client.create_dataset(dataset, description="Proposals, and the verdicts that people gave them.")
         # Examples of other shapes, or with no label yet, may share the dataset.
-        there = {
-            Case("", str(inputs.get("proposal")), "APPROVED", str(inputs.get("background") or "")).content: example
-            for example in client.list_examples(dataset_id=found.id)
-            if (inputs := example.inputs)
-        }
+        there = {content_of(example.inputs or {}): example for example in client.list_examples(dataset_id=found.id)}
         new = [
             ExampleCreate(inputs=case.inputs, reference_outputs=case.reference, metadata={"source_id": case.id})
             for case in wanted

@@ -1,29 +1,31 @@
 """Does the debate decide as people did, and better than its baselines?"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial, wraps
+from typing import Any, ParamSpec
 
 from pydantic import BaseModel
 
 from ..debate.calibration import Match
 from ..debate.errors import InputError
-from ..debate.record import VERDICTS
-from ..graph.bindings import Models, bind
+from ..debate.record import APPROVALS, VERDICTS
+from ..graph.bindings import Models
+from ..graph.compiled import DebateGraph
 from ..models.loop import in_thread, wait_for
-from ..models.roster import name_of
-from ..nodes.run import Run
-from ..runs.runner import Context, OnEvent, roster_for
+from ..runs.runner import Context, OnEvent, Sources
+from .baselines import CHANGES
 from .cases import Case, match_for
 from .datasets import Dataset, open_dataset
-from .evaluators import APPROVALS
 from .experiment import OnAnswer, Result, run_experiment
 from .intervals import Difference
 from .metrics import Measured, compare, measure
-from .targets import System, Target
+from .targets import Target
 
-BASELINES: tuple[System, ...] = ("single", "nearest", "search", "vote", "full", "title")
+P = ParamSpec("P")
+
+BASELINES = [name for name in CHANGES if name != "debate"]
 
 
 class Evaluation(BaseModel):
@@ -48,50 +50,53 @@ class Evaluation(BaseModel):
     systems: dict[str, Measured]
     """The `debate`, then each baseline."""
     differences: dict[str, dict[str, Difference | None]]
-    """For each baseline and figure, the debate's share minus the baseline's."""
-
-
-def describe_setup(context: Context, models: Models) -> dict[str, Any]:
-    run = Run(bind(models, context))
-    return {"setup": run.setup(), "models": sorted(set(map(name_of, run.roster.choices().values())))}
+    """For each baseline and figure, the debate's share minus the baseline's, over the cases that both decided."""
 
 
 async def aevaluate_decisions(
     cases: Sequence[Case] | str,
     *,
     baselines: Sequence[str] = ("single",),
+    graph: DebateGraph | None = None,
     context: Context = None,
     models: Models = None,
+    sources: Sources = (),
     match: str | None = None,
     concurrency: int | None = None,
     upload: bool = True,
     on_answer: OnAnswer | None = None,
     on_event: OnEvent | None = None,
 ) -> Evaluation:
-    """`evaluate_decisions`, for async code."""
+    """Runs the debate and the baselines on a list of cases, or on the LangSmith dataset of that name.
+
+    `graph`, `context`, `models` and `sources` are as for `Target`. Nothing about a list is sent to LangSmith. On a
+    dataset, each system is uploaded as an experiment unless `upload` is false. Running it again resumes.
+    """
     if unknown := [name for name in baselines if name not in BASELINES]:
         raise InputError(f"There is no baseline {unknown[0]!r}. Use any of: {', '.join(BASELINES)}.")
-    described = await in_thread(describe_setup, context, models)
     dataset = await in_thread(open_dataset, cases, upload)
     matching = match_for(dataset.cases, match)
+    target_of = partial(
+        Target, graph=graph, context=context, models=models, sources=sources, withheld=dataset.files, on_event=on_event
+    )
+    own = await in_thread(target_of)
     # The vote is sized by what a single call takes.
-    wanted = {*baselines, *(["single"] if "vote" in baselines else [])}
-    settings = await in_thread(lambda: roster_for(context, models).settings)
-    if not settings.library:
+    wanted = {"debate", *baselines, *(["single"] if "vote" in baselines else [])}
+    if not own.resolved.has_library:
         # They would only repeat the single call, or each other.
-        wanted -= {"search"} if settings.precedents else {"nearest", "search"}
-    order: list[System] = ["debate", *(name for name in BASELINES if name in wanted)]
+        wanted -= {"search"} if own.resolved.settings.precedents else {"nearest", "search"}
     systems: dict[str, Measured] = {}
     votes = None
-    for system in order:
-        if system == "vote" and not (votes := _affordable_votes(systems["debate"].cases, systems["single"].cases)):
-            continue
-        target = Target(system, context=context, models=models, votes=votes or 1, on_event=on_event)
-        systems[system] = measure(await run_experiment(target, dataset, described, concurrency, on_answer), matching)
+    for system in CHANGES:
+        if system == "vote" and system in wanted:
+            votes = _affordable_votes(systems["debate"].cases, systems["single"].cases)
+        if system in wanted and (votes or system != "vote"):
+            target = await in_thread(partial(target_of, system, votes=votes or 1))
+            systems[system] = measure(*await run_experiment(target, dataset, concurrency, on_answer), matching)
     debate = systems["debate"].cases
     return Evaluation(
         created_at=datetime.now(UTC).isoformat(timespec="seconds"),
-        **described,
+        **await in_thread(own.describe),
         cases=len(debate),
         labels={verdict: sum(case.verdict == verdict for case in dataset.cases) for verdict in VERDICTS},
         match=matching,
@@ -102,35 +107,15 @@ async def aevaluate_decisions(
     )
 
 
-def evaluate_decisions(
-    cases: Sequence[Case] | str,
-    *,
-    baselines: Sequence[str] = ("single",),
-    context: Context = None,
-    models: Models = None,
-    match: str | None = None,
-    concurrency: int | None = None,
-    upload: bool = True,
-    on_answer: OnAnswer | None = None,
-    on_event: OnEvent | None = None,
-) -> Evaluation:
-    """Runs the debate and the baselines on a list of cases, or on the LangSmith dataset of that name.
+def _blocking(work: Callable[P, Coroutine[Any, Any, Evaluation]]) -> Callable[P, Evaluation]:
+    @wraps(work)
+    def blocking(*args: P.args, **options: P.kwargs) -> Evaluation:
+        return wait_for(work(*args, **options))
 
-    Nothing about a list is sent to LangSmith. On a dataset, each system is uploaded as an experiment unless `upload`
-    is false. Answers are stored, so running it again resumes.
-    """
-    work = aevaluate_decisions(
-        cases,
-        baselines=baselines,
-        context=context,
-        models=models,
-        match=match,
-        concurrency=concurrency,
-        upload=upload,
-        on_answer=on_answer,
-        on_event=on_event,
-    )
-    return wait_for(work)
+    return blocking
+
+
+evaluate_decisions = _blocking(aevaluate_decisions)
 
 
 def _affordable_votes(debates: Sequence[Result], singles: Sequence[Result]) -> int | None:
@@ -148,7 +133,7 @@ def _notes(dataset: Dataset, systems: dict[str, Measured], not_run: list[str]) -
     )
     notes = [
         *(
-            f"{name}: {own.failed} of {len(cases)} failed, and count as wrong."
+            f"{name}: {own.failed} of {len(cases)} failed. They count as wrong, except in the differences."
             for name, own in systems.items()
             if own.failed
         ),
@@ -158,12 +143,12 @@ def _notes(dataset: Dataset, systems: dict[str, Measured], not_run: list[str]) -
             for name, own in systems.items()
             if own.false_approvals and not any(result.verdict in APPROVALS for result in own.cases)
         ),
-        match_for(cases, None) == "approval"
-        and "The labels only approve or reject, so read agreement on approval rather than on the four verdicts.",
         repeated and f"Repeated proposals: {repeated}. They count as separate cases, so the intervals are too narrow.",
         unfound
         and f"The known flaw is not among the proposal's words, so it was not scored, in: {', '.join(unfound)}.",
-        any(len(result.judges) == 1 for result in debate.cases) and "Order flips are not measured with one judge.",
+        debate.order_flips
+        and any(len(result.judges) == 1 for result in debate.cases)
+        and "Order flips cover only the close calls, which had a second judge. Set `judges = 2` to cover all.",
         debate.calibration
         and debate.calibration.calibrated
         and "A calibration is in force. If it was made from these cases, they flatter it.",

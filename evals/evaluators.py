@@ -1,24 +1,28 @@
-"""Evaluators for LangSmith. A score of None means that the case cannot measure it."""
+"""Evaluators for LangSmith, of a graph's record or a `Target`'s answer. A score of None: the case cannot measure it."""
 
 import re
 import unicodedata
 from collections.abc import Callable
-from statistics import fmean
 from typing import Any
 
+from ..debate.record import APPROVALS, Record
 from ..debate.state import Json
-from .cases import read_label
-
-APPROVALS = ("APPROVED", "APPROVED_WITH_CONDITIONS")
+from ..evidence.decided import read_label
+from .targets import Answer
 
 
 def _label(reference_outputs: Json) -> str:
     return read_label(reference_outputs.get("verdict"), "in the dataset")
 
 
-def _verdict(outputs: Json | None) -> str | None:
+def _answer(outputs: Json | None) -> Json:
     """LangSmith also scores a target that raised, which has no outputs."""
-    return (outputs or {}).get("verdict")
+    is_record = outputs and "format_version" in outputs
+    return Answer.of(Record.model_validate(outputs)).model_dump() if is_record else outputs or {}
+
+
+def _verdict(outputs: Json | None) -> str | None:
+    return _answer(outputs).get("verdict")
 
 
 def failed(outputs: Json | None) -> Json:
@@ -53,14 +57,14 @@ def flaw_cited(inputs: Json, outputs: Json | None, reference_outputs: Json) -> J
     """An objection or a finding that was not dismissed cites a passage with `flaw_text` in it. A failure does not."""
     proposal = inputs.get("proposal") or ""
     flaws = _spans(reference_outputs.get("flaw_text") or "", proposal)
-    cited = [span for passage in (outputs or {}).get("cited", []) for span in _spans(passage, proposal)]
+    cited = [span for passage in _answer(outputs).get("cited", []) for span in _spans(passage, proposal)]
     overlaps = any(start < flaw_end and flaw_start < end for start, end in cited for flaw_start, flaw_end in flaws)
     return {"key": "flaw_cited", "score": overlaps if flaws else None}
 
 
 def order_flip(outputs: Json | None) -> Json:
     """The first two judges, who read the sides in opposite orders, would have given different verdicts."""
-    judges = (outputs or {}).get("judges", [])
+    judges = _answer(outputs).get("judges", [])
     return {"key": "order_flip", "score": judges[0] != judges[1] if len(judges) > 1 else None}
 
 
@@ -73,22 +77,3 @@ EVALUATORS: tuple[Callable[..., Any], ...] = (
     order_flip,
 )
 """All of them, for `evaluate(..., evaluators=EVALUATORS)`."""
-
-TOTALS = {
-    "verdict_agreement": "verdict_agrees",
-    "approval_agreement": "approval_agrees",
-    "false_approvals": "false_approval",
-    "flaw_cited": "flaw_cited",
-}
-"""The figures of an evaluation, each with the score that it is the mean of."""
-
-
-def totals(inputs: list[Json], outputs: list[Json], reference_outputs: list[Json]) -> Json:
-    """A summary evaluator: each of `TOTALS`, over the cases that can measure it."""
-    scores: dict[str, list[bool]] = {}
-    for given, answer, reference in zip(inputs, outputs, reference_outputs, strict=True):
-        agreements = (evaluator(answer, reference) for evaluator in (verdict_agrees, approval_agrees, false_approval))
-        for result in (*agreements, flaw_cited(given, answer, reference)):
-            if result["score"] is not None:
-                scores.setdefault(result["key"], []).append(result["score"])
-    return {"results": [{"key": name, "score": fmean(scores[key])} for name, key in TOTALS.items() if key in scores]}

@@ -5,8 +5,7 @@ import io
 import warnings
 from collections.abc import Callable
 from contextlib import closing, nullcontext, redirect_stderr, redirect_stdout
-from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from langsmith import Client
 from langsmith.evaluation import aevaluate  # pyright: ignore[reportUnknownVariableType]
@@ -15,10 +14,12 @@ from ..debate.calibration import Match
 from ..debate.errors import InputError
 from ..debate.record import Verdict
 from ..debate.state import Json
+from ..models.config.calibrations import load_calibration
 from ..models.loop import in_thread
+from .baselines import System
 from .datasets import Dataset, explained
-from .evaluators import EVALUATORS, totals
-from .targets import Answer, System, Target
+from .evaluators import EVALUATORS
+from .targets import Answer, Target
 
 OnAnswer = Callable[[System, str, Json], object]
 """Called with the system, the case's id and the answer, as each one finishes."""
@@ -35,24 +36,19 @@ class Result(Answer):
         return bool(self.scores[f"{match}_agrees"])
 
 
-@dataclass
-class Experiment:
-    results: list[Result]
-    """In the order of the cases."""
-    name: str | None
-    """Its name in LangSmith, if it was uploaded."""
-
-
 def _offline_client() -> Client:
     """With `info` given and no batching, it never asks the service about itself."""
     return Client(api_key="unused", auto_batch_tracing=False, info={"version": "offline"}, tracing_mode="langsmith")
 
 
 async def run_experiment(
-    target: Target, dataset: Dataset, metadata: Json, concurrency: int | None, on_answer: OnAnswer | None
-) -> Experiment:
+    target: Target, dataset: Dataset, concurrency: int | None, on_answer: OnAnswer | None
+) -> tuple[list[Result], str | None]:
+    """The results in the order of the cases, and the experiment's name in LangSmith if it was uploaded."""
+    metadata = await in_thread(target.describe)
+    await in_thread(load_calibration, metadata["setup"])  # A damaged one would mark every stored answer as degraded.
     if concurrency is None:
-        concurrency = await in_thread(target._concurrency)  # pyright: ignore[reportPrivateUsage]
+        concurrency = target.resolved.roster.concurrency
     if concurrency < 1:
         raise InputError("An evaluation needs a concurrency of 1 or more.")
     cases = {example.id: case for example, case in zip(dataset.examples, dataset.cases, strict=True)}
@@ -80,7 +76,6 @@ async def run_experiment(
                 answer,
                 data=dataset.examples,
                 evaluators=EVALUATORS,
-                summary_evaluators=[cast(Any, totals)] if dataset.client else None,
                 experiment_prefix=f"counterpoint-{target.system}",
                 metadata=metadata | {"system": target.system},
                 max_concurrency=concurrency,
@@ -108,4 +103,4 @@ async def run_experiment(
         )
         for example_id, case in cases.items()
     ]
-    return Experiment(results, running.experiment_name if dataset.client else None)
+    return results, running.experiment_name if dataset.client else None

@@ -7,12 +7,18 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from ..debate.calibration import Match
-from ..debate.record import VERDICTS
-from .evaluators import APPROVALS, TOTALS
-from .experiment import Experiment, Result
+from ..debate.record import APPROVALS, VERDICTS
+from .experiment import Result
 from .intervals import Difference, Share, difference, share
 
 _ANSWERS = (*VERDICTS, "FAILED")
+_COMPARED = {
+    "verdict_agreement": "verdict_agrees",
+    "approval_agreement": "approval_agrees",
+    "false_approvals": "false_approval",
+    "flaw_cited": "flaw_cited",
+}
+"""The figures that every system has, each with the score that it is the mean of."""
 
 
 class Band(BaseModel):
@@ -63,6 +69,8 @@ class Measured(BaseModel):
     order_flips: Share | None
     approved_unreviewed: Share | None
     """Approvals with no reason to ask a person, among all the cases."""
+    unreviewed_false_approvals: Share | None
+    """Among those approvals, the ones that people did not approve."""
     unreviewed_agreement: Share | None
     """Agreement among the decisions with no reason to ask a person."""
     verdicts: dict[str, int]
@@ -74,19 +82,20 @@ class Measured(BaseModel):
     cases: list[Result]
 
 
-def measure(experiment: Experiment, match: Match) -> Measured:
-    results = experiment.results
+def measure(results: list[Result], experiment: str | None, match: Match) -> Measured:
     pairs = Counter((result.label, result.verdict or "FAILED") for result in results)
     debated = [result for result in results if result.confidence is not None]
-    approved = share(r.needs_human_reasons == [] and r.verdict in APPROVALS for r in results)
+    unreviewed = [result for result in debated if not result.needs_human_reasons]
+    approved = [result for result in unreviewed if result.verdict in APPROVALS]
     costs = [result.cost for result in results if result.cost is not None]
     return Measured(
-        experiment=experiment.name,
+        experiment=experiment,
         failed=sum(not result.verdict for result in results),
-        **{figure: share(result.scores[key] for result in results) for figure, key in TOTALS.items()},
+        **{figure: share(result.scores[key] for result in results) for figure, key in _COMPARED.items()},
         order_flips=share(result.scores["order_flip"] for result in results),
-        approved_unreviewed=approved if debated else None,
-        unreviewed_agreement=share(result.agrees(match) for result in debated if not result.needs_human_reasons),
+        approved_unreviewed=share(number < len(approved) for number in range(len(results))) if debated else None,
+        unreviewed_false_approvals=share(result.label not in APPROVALS for result in approved),
+        unreviewed_agreement=share(result.agrees(match) for result in unreviewed),
         verdicts={answer: sum(pairs[label, answer] for label in VERDICTS) for answer in _ANSWERS},
         confusion={label: {answer: pairs[label, answer] for answer in _ANSWERS} for label in VERDICTS},
         calibration=_reliability(debated, match) if debated else None,
@@ -129,8 +138,9 @@ def _coverage(debated: Sequence[Result], cases: int, match: Match) -> list[Cover
 
 
 def compare(debate: Sequence[Result], baseline: Sequence[Result]) -> dict[str, Difference | None]:
-    paired = list(zip(debate, baseline, strict=True))
+    """Over the cases that both decided, so that neither gets the credit for the other's failed calls."""
+    paired = [(ours, theirs) for ours, theirs in zip(debate, baseline, strict=True) if ours.verdict and theirs.verdict]
     return {
         figure: difference((ours.scores[key], theirs.scores[key]) for ours, theirs in paired)
-        for figure, key in TOTALS.items()
+        for figure, key in _COMPARED.items()
     }

@@ -1,28 +1,33 @@
 """The debate and its baselines, as targets for LangSmith's `evaluate` and `aevaluate`."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any, Literal, get_args
+from dataclasses import replace
+from typing import Any, Self
 
 from langsmith.run_helpers import get_tracing_context, tracing_context  # pyright: ignore[reportUnknownVariableType]
 from pydantic import BaseModel
 
 from ..debate.calibration import uncalibrated
 from ..debate.errors import AccessError, InputError, ModelError
+from ..debate.passages import Precedent
 from ..debate.record import VERDICTS, Record, Verdict
 from ..debate.rulings import median
+from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..debate.usage import Call, add_up
-from ..graph.bindings import Models, as_settings
-from ..models.config.calibrations import with_calibration
+from ..graph.bindings import Models, bind
+from ..graph.compiled import DebateGraph
+from ..models.config.folders import data_folder
 from ..models.loop import all_of, in_thread, wait_for
+from ..models.roster import name_of
+from ..nodes.run import Bindings, Run
 from ..runs import Store
-from ..runs.runner import Context, LocalRunner, OnEvent, roster_for
-from .single_call import Evidence, SingleCall
-
-System = Literal["debate", "single", "nearest", "search", "vote", "full", "title"]
-_EVIDENCE: dict[System, Evidence] = {"nearest": "nearest", "search": "search"}
+from ..runs.precedents import past_decisions
+from ..runs.runner import Context, LocalRunner, OnEvent, Sources
+from .baselines import CHANGES, System, bindings_for
+from .cases import case_inputs
 
 
 class Answer(BaseModel):
@@ -43,7 +48,7 @@ class Answer(BaseModel):
     seconds: float = 0
     """These four are what the answer took when it was made, even if it now comes from the store."""
     debate_id: str | None = None
-    """From here on, only a debate has a value."""
+    """From here on, a vote has no value."""
     rounds: int | None = None
     judges: list[str] = []
     """What each would have decided alone. Every second one read the sides the other way round."""
@@ -52,86 +57,12 @@ class Answer(BaseModel):
     uncalibrated_confidence: int | None = None
     needs_human_reasons: list[str] | None = None
 
-
-class Target:
-    """Pass `target.run` to `evaluate`, or `target.arun` to `aevaluate`. Answers are stored, and paid for once.
-
-    `system` is the `debate`, or a baseline: a `single` call with no evidence, one with the library's `nearest`
-    passages, one reviewer who may `search`, a `vote` of `votes` single calls, the `full` debate without early
-    stopping, or a single call on the `title` only. A case that fails is returned with an `error`.
-    `AccessError` and `StoreError` are raised, since every other case would fail too.
-    """
-
-    def __init__(
-        self,
-        system: System = "debate",
-        *,
-        context: Context = None,
-        models: Models = None,
-        votes: int = 5,
-        on_event: OnEvent | None = None,
-    ) -> None:
-        if system not in get_args(System) or votes < 1:
-            raise InputError(f"A target is one of {', '.join(get_args(System))}, and a vote needs 1 call or more.")
-        self.system: System = system
-        self._settings, self._models, self._on_event = as_settings(context), models, on_event
-        if system == "full":
-            self._settings = as_settings(self._settings.given() | {"stop_early": False})
-        self._alone = (
-            None if system in ("debate", "full") else SingleCall(context, models, _EVIDENCE.get(system, "none"))
-        )
-        self._samples = votes if system == "vote" else 1
-
-    def _concurrency(self) -> int:
-        return roster_for(self._settings, self._models).concurrency
-
-    def run(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        """`inputs` has a `proposal`, and perhaps a `background`."""
-        return wait_for(self.arun(inputs))
-
-    async def arun(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        """`run`, for async code."""
-        given = {name: inputs.get(name) for name in ("proposal", "background", "as_of")}
-        spent, started = list[Call](), time.monotonic()
-        # Told not to upload, LangSmith traces "locally", and LangChain's tracer then uploads all the same.
-        with tracing_context(enabled=False) if get_tracing_context()["enabled"] == "local" else nullcontext():
-            try:
-                if inputs.get("unreadable"):
-                    raise InputError(inputs["unreadable"])
-                answer = await (self._review(self._alone, given, spent) if self._alone else self._debate(given, spent))
-            except AccessError:
-                raise
-            except (InputError, ModelError) as error:
-                seconds = round(time.monotonic() - started, 3)
-                answer = Answer(error=str(error), model_failed=isinstance(error, ModelError), seconds=seconds)
-        return answer.model_dump(mode="json") | add_up(spent).model_dump(include={"calls", "tokens", "cost"})
-
-    async def _debate(self, given: Mapping[str, Any], spent: list[Call]) -> Answer:
-        ids: set[str] = set()
-
-        def on_event(event: dict[str, Any]) -> None:
-            ids.update(filter(None, [event.get("debate")]))
-            if self._on_event:
-                self._on_event(event)
-
-        with await in_thread(Store) as store:
-            runner = await in_thread(LocalRunner, store, self._settings, self._models)
-            try:
-                record = Record.model_validate(await runner.run(given, on_event))
-            except (InputError, ModelError):
-                for debate_id in ids:
-                    spent += await in_thread(store.journal.calls, debate_id)
-                raise
-        spent += record.calls
-        return await self._answer_of(record)
-
-    async def _answer_of(self, record: Record) -> Answer:
-        plain = uncalibrated(record)
-        # The store may hold debates from before and after a calibration. All are scored as they would be today.
-        decision = await in_thread(with_calibration, plain, record.setup)
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        decision = record.decision
         standing = [p for p in record.points if p.kind != "strength" and p.ruling and p.ruling.ruling != "dismissed"]
         numbers = {quote.passage for point in standing for quote in point.quotes}
-        return Answer(
+        return cls(
             verdict=decision.verdict,
             cited=[passage.text for passage in record.passages if passage.number in numbers],
             warnings=record.warnings,
@@ -141,19 +72,107 @@ class Target:
             judges=list(record.scorecard.judges.values()),
             confidence=decision.confidence,
             calibrated=decision.calibrated,
-            uncalibrated_confidence=plain.confidence,
-            needs_human_reasons=[reason.code for reason in decision.needs_human_reasons],
+            uncalibrated_confidence=uncalibrated(record).confidence,
+            # That another setup has a calibration says nothing about this one, which may be getting its own.
+            needs_human_reasons=[r.code for r in decision.needs_human_reasons if r.code != "calibration_outdated"],
         )
 
-    async def _review(self, alone: SingleCall, given: Mapping[str, Any], spent: list[Call]) -> Answer:
+
+class Target:
+    """Pass `target.run` to `evaluate`, or `target.arun` to `aevaluate`. Answers are stored, and paid for once.
+
+    `system` is `debate` or a baseline's name. `graph` is your own, from `build_graph`: `context`, `models` and
+    `sources` go before what it was built with. `withheld` files are left out of the library. A case that fails is
+    returned with an `error`. `AccessError` and `StoreError` are raised, since every other case would fail too.
+    """
+
+    def __init__(
+        self,
+        system: System = "debate",
+        *,
+        graph: DebateGraph | None = None,
+        context: Context = None,
+        models: Models = None,
+        sources: Sources = (),
+        withheld: Sequence[str] = (),
+        votes: int = 5,
+        on_event: OnEvent | None = None,
+    ) -> None:
+        if system not in list(CHANGES) or votes < 1:
+            raise InputError(f"A target is one of {', '.join(CHANGES)}, and a vote needs 1 call or more.")
+        if graph is not None and not hasattr(graph, "bindings"):
+            raise InputError("`graph` takes what `build_graph` returns. Score any other with `EVALUATORS` alone.")
+        own, given = graph.bindings if graph else Bindings(), bind(models, context, sources=sources)
+        own = replace(own, models=given.models or own.models, sources=given.sources or own.sources)
+        run = Run(replace(own, past_decisions=_teams_decisions), given.settings)
+        run.settings = run.settings.model_copy(update={"library_exclude": [*run.settings.library_exclude, *withheld]})
+        self.system: System = system
+        self._on_event = on_event
+        self._draws = [bindings_for(system, run, draw) for draw in range(votes if system == "vote" else 1)]
+        self.resolved = Run(self._draws[0])
+
+    def describe(self) -> Json:
+        """Its `setup` and the names of its `models`."""
+        models = self.resolved.roster.choices().values()
+        return {"setup": self.resolved.setup(), "models": sorted(set(map(name_of, models)))}
+
+    def run(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """`inputs` has a `proposal`, and perhaps a `background` and `as_of`."""
+        return wait_for(self.arun(inputs))
+
+    async def arun(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """`run`, for async code."""
+        spent, started = list[Call](), time.monotonic()
+        # Told not to upload, LangSmith traces "locally", and LangChain's tracer then uploads all the same.
+        with tracing_context(enabled=False) if get_tracing_context()["enabled"] == "local" else nullcontext():
+            try:
+                answer = await self._answer(inputs, spent)
+            except AccessError:
+                raise
+            except (InputError, ModelError) as error:
+                seconds = round(time.monotonic() - started, 3)
+                answer = Answer(error=str(error), model_failed=isinstance(error, ModelError), seconds=seconds)
+        return answer.model_dump(mode="json") | add_up(spent).model_dump(include={"calls", "tokens", "cost"})
+
+    async def _answer(self, inputs: Json, spent: list[Call]) -> Answer:
+        if inputs.get("unreadable"):
+            raise InputError(inputs["unreadable"])
+        given = case_inputs(inputs)
         if self.system == "title":
-            given = {"proposal": DebateInput(**given).subject(None).title}
-        reviews = await all_of(alone.review(given, sample, spent) for sample in range(self._samples))
+            given = {"proposal": DebateInput(**given).subject(None).title, "as_of": given.get("as_of")}
+        answers = await all_of(self._hold(given, draw, spent) for draw in range(len(self._draws)))
+        if self.system != "vote":
+            return answers[0]
         # The median, and the graver one on a tie: the rule that merges the judges' rulings.
-        chosen = median(reviews, lambda review: VERDICTS.index(review.verdict))
-        return Answer(
-            verdict=chosen.verdict,
-            cited=chosen.cited,
-            warnings=list(dict.fromkeys(warning for review in reviews for warning in review.warnings)),
-            seconds=max(review.seconds for review in reviews),
-        )
+        chosen = median(answers, lambda answer: VERDICTS.index(answer.verdict))
+        warnings = list(dict.fromkeys(warning for answer in answers for warning in answer.warnings))
+        seconds = max(answer.seconds for answer in answers)
+        return Answer(verdict=chosen.verdict, cited=chosen.cited, warnings=warnings, seconds=seconds)
+
+    async def _hold(self, given: Json, draw: int, spent: list[Call]) -> Answer:
+        """One stored run of the graph. Its calls are added to `spent`, even if it fails."""
+        ids: set[str] = set()
+
+        def on_event(event: Json) -> None:
+            ids.update(filter(None, [event.get("debate")]))
+            if self._on_event:
+                self._on_event(event)
+
+        # In the team's store, a case would take its proposal's place in the queue, and be weighed against its label.
+        # A vote's draws are alike, so each has a store to itself, or the first would answer for the rest.
+        home = data_folder() / "evaluations" / (f"draw-{draw}" if draw else "")
+        with await in_thread(Store, home) as store:
+            runner = await in_thread(lambda: LocalRunner(store, bindings=self._draws[draw]))
+            try:
+                record = Record.model_validate(await runner.run(given, on_event))
+            except (InputError, ModelError):
+                for debate_id in ids:
+                    spent += await in_thread(store.journal.calls, debate_id)
+                raise
+        spent += record.calls
+        return Answer.of(record)
+
+
+def _teams_decisions(_: DebateInput) -> list[Precedent]:
+    with Store() as store:
+        return past_decisions(store)

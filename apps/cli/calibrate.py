@@ -46,14 +46,14 @@ def calibrate(
       counterpoint calibrate --list
       counterpoint calibrate --remove-outdated
     """
+    from ...evals import Target
     from ...evals import calibrate as fit_to
-    from ...evals.decisions import describe_setup
     from ...models.config.calibrations import calibration_file, calibration_setups
     from ...reports.evaluation import calibration_to_text
     from .output import ModelNotices, print_json, print_line, say, warn_unused
 
     table = {"column": column, "id_column": id_column, "sheet": sheet, "encoding": encoding}
-    setup = describe_setup(settings, None)["setup"]
+    setup = Target(context=settings).describe()["setup"]
     outdated = [other for other in calibration_setups() if other != setup]
     if show or remove or remove_outdated:
         flag = "--list" if show else "--remove" if remove else "--remove-outdated"

@@ -28,7 +28,7 @@ def decisions(
     *,
     baseline: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="single (the default), vote, full, title, all or none. Repeatable."),
+        Option(metavar="NAME", help="single (default), solo, nearest, search, vote, full, title, all or none."),
     ] = None,
     as_json: opt.AsJson = False,
     html: opt.Html = None,
@@ -60,10 +60,11 @@ def decisions(
     table = {"column": column, "id_column": id_column, "sheet": sheet, "encoding": encoding}
     cases = labelled.cases_from(source, background, verdict_column=verdict_column, include=include, **table)
     named = [name.strip() for names in baseline or ["single"] for name in names.split(",")]
+    groups = {"all": [name for name in BASELINES if name != "solo"], "none": []}  # solo would repeat one of the others
     progress = labelled.CaseProgress()
     work = aevaluate_decisions(
         cases,
-        baselines=[one for name in named for one in {"all": BASELINES, "none": ()}.get(name, [name])],
+        baselines=[one for name in named for one in groups.get(name, [name])],
         context=settings,
         match=match,
         concurrency=concurrency,

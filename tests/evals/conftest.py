@@ -18,7 +18,7 @@ NOW = "2026-01-01T00:00:00"
 
 
 class Dictated(ScriptedModel):
-    """Reads `debate=rework`, `second=fatal` (the second judge) and `single=note` in the proposal. `junk` fails."""
+    """Reads `debate=rework`, `second=fatal` (a close call) and `single=note` in the proposal. `junk` fails."""
 
     def reply_to(self, prompt):
         orders = dict(re.findall(r"(debate|second|single)=(\w+)", prompt))
@@ -27,12 +27,16 @@ class Dictated(ScriptedModel):
         if remedy == "junk":
             return "No."
         if is_alone:
-            return json.dumps({"findings": [point("It is flawed.", remedy, [2])] if remedy else []})
+            return ScriptedModel(turns={"critic": [turn(point("It is flawed.", remedy, [2]))] * bool(remedy)}).reply_to(
+                prompt
+            )
         advocate = [turn(point("It is cheap.", passages=[1]))]
         advocate += [{"moves": [{"move": "concede", "point": "O1", "reason": "True."}]}] if remedy else []
         turns = {"advocate": advocate, "critic": [turn(point("It is flawed.", remedy, [2]))] if remedy else []}
         rulings = {"O1": [remedy, orders.get("second", remedy)]} if remedy else {}
-        return ScriptedModel(turns=turns, rulings=rulings).reply_to(prompt)
+        # A second judge is asked only on a close call.
+        odds = [{"odds": {"APPROVED": 50, "REJECTED": 50}}] * 2 if "second" in orders else []
+        return ScriptedModel(turns=turns, rulings=rulings, judgements=odds).reply_to(prompt)
 
 
 @pytest.fixture
@@ -99,6 +103,8 @@ class LangSmith(ThreadingHTTPServer):
             case "POST", ["runs", "multipart"]:
                 self.runs += [value for name, value in body.items() if re.fullmatch(r"post\.[^.]+", name)]
                 self.feedback += [value for name, value in body.items() if re.fullmatch(r"feedback\.[^.]+", name)]
+                return {}
+            case _, ["runs", *_]:
                 return {}
             case "POST", ["feedback"]:
                 self.feedback.append(body)

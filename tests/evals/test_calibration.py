@@ -4,10 +4,9 @@ import pytest
 from loopback import error
 
 from counterpoint.debate.calibration import uncalibrated
-from counterpoint.evals import Case, calibrate
+from counterpoint.evals import Case, Target, calibrate
 from counterpoint.evals.calibration import Observation, fit
-from counterpoint.evals.decisions import describe_setup
-from counterpoint.graph import InputError, Record, build_graph
+from counterpoint.graph import InputError, Record, StoreError, build_graph
 from counterpoint.models.config.calibrations import calibration_file, recalibrated, save_calibration
 from counterpoint.runs import run
 
@@ -52,8 +51,8 @@ def test_confidence_never_falls_as_the_score_rises():
 @pytest.fixture
 def in_force(dictated):
     """A calibration whose threshold is 90, and a way to debate under it."""
-    setup = describe_setup(TERMS, dictated)["setup"]
-    save_calibration(fitted(observed(100, 196, 198) + observed(85, 59, 98) + observed(50, 19, 98), setup))
+    setup = Target(context=TERMS, models=dictated).describe()["setup"]
+    save_calibration(fitted(observed(90, 196, 198) + observed(85, 59, 98) + observed(50, 19, 98), setup))
     return lambda given, **more: build_graph(models=dictated).invoke(given, context=TERMS | more)
 
 
@@ -61,8 +60,8 @@ def test_a_calibration_sets_confidence_and_only_adds_a_reason(in_force):
     sure = in_force({"proposal": "Buy a van."})
     assert (sure["decision"]["confidence"], sure["decision"]["calibrated"], reasons(sure)) == (98, True, [])
     split = in_force({"proposal": "A van.\ndebate=condition second=fatal"})
-    assert (split["decision"]["confidence"], reasons(split)) == (20, ["judges_split", "below_threshold"])
-    assert [uncalibrated(Record(**record)).confidence for record in (sure, split)] == [100, 50]
+    assert (split["decision"]["confidence"], reasons(split)) == (20, ["close_call", "judges_split", "below_threshold"])
+    assert [uncalibrated(Record(**record)).confidence for record in (sure, split)] == [90, 50]
     assert recalibrated(split) == split
 
 
@@ -77,7 +76,7 @@ def test_it_applies_to_no_other_setup_and_to_no_motion(in_force):
 
 @pytest.mark.parametrize("stored", ["{", "[]", '{"format_version": 2}', fitted([]).model_dump_json()])
 def test_one_that_cannot_be_read_sends_the_decision_to_a_person(in_force, dictated, stored):
-    calibration_file(describe_setup(TERMS, dictated)["setup"]).write_text(stored)
+    calibration_file(Target(context=TERMS, models=dictated).describe()["setup"]).write_text(stored)
     record = in_force({"proposal": "Buy a van."})
     assert reasons(record) == ["degraded"] and "calibration could not be read" in record["warnings"][0]
 
@@ -91,7 +90,7 @@ def test_calibrating_end_to_end(cli, model, table):
     # Debates held under the first calibration are as good for the second as any.
     file = table(*[("APPROVED", "me")] * 28, *[("APPROVED", "debate=condition second=fatal")] * 2)
     made = json.loads(cli("calibrate", file, "--agreement", "80%", "--json").stdout)
-    assert (made["threshold"], made["share"], made["curve"]) == (0, 28 / 30, [[50, 25], [100, 97]])
+    assert (made["threshold"], made["share"], made["curve"]) == (0, 28 / 30, [[50, 25], [90, 97]])
     cli("calibrate", table(("APPROVED", "me")), "--dry-run")
     assert reasons(record := run({"proposal": "Buy a bike."})) == []
     assert record["decision"]["confidence"] == 97
@@ -99,6 +98,25 @@ def test_calibrating_end_to_end(cli, model, table):
     assert cli("calibrate", "--remove").exit_code == 0
     assert not run({"proposal": "Buy a bus."})["decision"]["calibrated"]
     assert cli("calibrate", "--remove").exit_code == 2
+
+
+def test_a_calibration_is_renewed_beside_an_outdated_one(dictated):
+    save_calibration(fitted([], "of another model"))
+    cases = [Case(str(number), f"Buy van {number}.", "APPROVED") for number in range(7)]
+    assert calibrate(cases, agreement=0.5, models=dictated, context=TERMS).threshold == 0
+
+
+def test_a_damaged_calibration_is_named_before_any_call(in_force, dictated):
+    calibration_file(Target(context=TERMS, models=dictated).describe()["setup"]).write_text("{")
+    with pytest.raises(StoreError, match="damaged"):
+        calibrate([Case("a", "Buy a van.", "APPROVED")], models=dictated, context=TERMS)
+    assert not dictated.prompts
+
+
+def test_a_calibration_of_ones_own_graph_applies_to_that_graph(dictated):
+    graph = build_graph(models=dictated, settings={"preset": "solo", "criteria": ["Cheap"]})
+    calibrate([Case("a", "Buy a van.", "APPROVED")], graph=graph)
+    assert "below_threshold" in reasons(graph.invoke({"proposal": "Buy a bus."}))
 
 
 def test_a_repeated_proposal_is_one_case(dictated):

@@ -10,7 +10,6 @@ from loopback import error
 from counterpoint.debate.stop import Match
 from counterpoint.evals import Case, convergence, evaluate_decisions, read_cases
 from counterpoint.graph import InputError
-from counterpoint.runs import run
 
 FLAW = {"flaw_text": "The van costs too much."}
 CASES = [
@@ -45,20 +44,22 @@ def test_every_figure_and_the_page(cli, model, table, tmp_path):
         "approval_agreement": ((3, 5), (3, 5)),
         "false_approvals": ((1, 2), (1, 3)),
         "flaw_cited": ((2, 4), (3, 4)),
-        "order_flips": ((1, 4), None),
-        "approved_unreviewed": ((3, 5), None),
-        "unreviewed_agreement": ((2, 3), None),
+        "order_flips": ((1, 1), None),
+        "approved_unreviewed": ((3, 5), (2, 5)),
+        "unreviewed_false_approvals": ((1, 3), (1, 2)),
+        "unreviewed_agreement": ((2, 3), (3, 5)),
     }
     assert {name: (counts(debate[name]), counts(single[name])) for name in expected} == expected
     assert debate["failed"] == debate["verdicts"]["FAILED"] == debate["confusion"]["REJECTED"]["FAILED"] == 1
     assert [(p["threshold"], p["coverage"], counts(p["agreement"])) for p in debate["coverage"]] == [
-        (100, 0.6, (2, 3)),
+        (90, 0.6, (2, 3)),
         (50, 0.8, (2, 4)),
     ]
-    assert debate["calibration"]["brier"] == (1 + 0.25) / 4
-    assert debate["calibration"]["expected_error"] == pytest.approx((1 + 0.5) / 4, abs=0.001)
+    assert debate["calibration"]["brier"] == pytest.approx((0.81 + 2 * 0.01 + 0.25) / 4)
+    assert debate["calibration"]["expected_error"] == pytest.approx((0.7 + 0.5) / 4, abs=0.001)
     paired = report["differences"]["single"]["verdict_agreement"]
-    assert (paired["only_debate"], paired["only_baseline"], paired["value"]) == (1, 2, -0.2)
+    assert (paired["total"], paired["only_debate"], paired["only_baseline"], paired["value"]) == (4, 1, 1, 0)
+    assert any("cover only the close calls" in note for note in report["notes"])
     # What the failed case took is counted too.
     assert sum(case["calls"] for own in (debate, single) for case in own["cases"]) == len(model.received)
 
@@ -89,17 +90,16 @@ def test_baselines_and_a_second_run_that_calls_no_model(cli, model, table):
     assert "Debate minus title only" in again.stdout
 
 
-def test_a_debate_already_held_is_not_held_again(model, table):
-    cases = read_cases(table(("APPROVED", "me")))
-    record, paid = run({"proposal": cases[0].proposal}), len(model.received)
-    assert evaluate_decisions(cases, baselines=[]).systems["debate"].cases[0].debate_id == record["id"]
-    assert len(model.received) == paid
+def test_the_debate_gets_no_credit_for_a_baselines_failed_calls(model, table):
+    report = evaluate_decisions(read_cases(table(("APPROVED", "me"), *[("APPROVED", "single=junk")] * 2)))
+    paired = report.differences["single"]["verdict_agreement"]
+    assert (report.systems["single"].failed, paired.total, paired.value) == (2, 1, 0)
 
 
 def test_one_judge_measures_no_order_flips_and_the_library_prints_nothing(dictated, capfd):
     report = evaluate_decisions([Case("a", "Buy a van.", "APPROVED")], models=dictated, context={"preset": "fast"})
     assert report.systems["debate"].order_flips is None
-    assert report.notes == ["Order flips are not measured with one judge."]
+    assert report.notes == []
     assert capfd.readouterr() == ("", "")
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 from uuid import uuid4
 
@@ -9,6 +10,7 @@ from langsmith import Client, evaluate
 from langsmith.schemas import Example
 
 from counterpoint.evals import EVALUATORS, Target
+from counterpoint.graph import build_graph
 from counterpoint.runs import Store, run
 
 CASES = [("APPROVED", "me"), ("REJECTED", "debate=rework", {"flaw_text": "The van costs too much."})]
@@ -25,13 +27,32 @@ def test_a_local_run_sends_nothing_even_with_a_key_and_tracing_on(spawn, model, 
 
 
 @pytest.mark.filterwarnings("ignore:.*is in beta")
-def test_the_target_and_evaluators_serve_an_experiment_of_ones_own(dictated, langsmith):
-    example = Example(id=uuid4(), inputs={"proposal": "A van."}, outputs={"verdict": "accepted"})
+@pytest.mark.parametrize("is_stored", [True, False], ids=["Target", "graph.invoke"])
+def test_the_evaluators_serve_an_experiment_of_ones_own(dictated, langsmith, is_stored):
+    graph = build_graph(models=dictated, settings={"judges": 2, "max_rounds": 2})
+    inputs = {"proposal": "A van.\n- It costs too much.\n- debate=rework"}
+    example = Example(id=uuid4(), inputs=inputs, outputs={"verdict": "rejected", "flaw_text": "costs too much"})
     client = Client(auto_batch_tracing=False, info={"version": "offline"})
-    [row] = evaluate(Target(models=dictated).run, [example], EVALUATORS, client=client, upload_runs=False)
+    target = Target(graph=graph).run if is_stored else graph.invoke
+    [row] = evaluate(target, data=[example], evaluators=EVALUATORS, client=client, upload_runs=False)
     wait_for_all_tracers()
     scores = {found.key: found.score for found in row["evaluation_results"]["results"]}
-    assert (scores["failed"], scores["verdict_agrees"], langsmith.requests) == (False, True, [])
+    assert [key for key, score in scores.items() if score] == ["approval_agrees", "flaw_cited"]
+    assert None not in scores.values() and len(scores) == len(EVALUATORS)
+    if is_stored:
+        assert langsmith.requests == []
+
+
+def test_the_manuals_examples_run(model, langsmith, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("past.csv").write_text("proposal,verdict\nBuy a van.,approved\n")
+    manual = (Path(__file__).parents[2] / "docs/evaluation.md").read_text("utf-8")
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(code, names)
+    assert [own.verdict_agreement.count for own in names["evaluation"].systems.values()] == [1, 1, 1]
+    agreed = [found for row in names["results"] for found in row["evaluation_results"]["results"] if found.score]
+    assert [found.key for found in agreed] == ["verdict_agrees", "approval_agrees"]
 
 
 def test_push_makes_no_duplicates(cli, table, langsmith):
@@ -74,8 +95,6 @@ def test_a_dataset_is_evaluated_as_experiments(cli, spawn, model, table, langsmi
     assert "critic" in {one["name"] for one in langsmith.runs}
     agreed = [one["score"] for one in langsmith.feedback if one["key"] == "approval_agrees"]
     assert sorted(agreed) == [False, True, True, True]
-    uploaded = [one["score"] for one in langsmith.feedback if one["key"] == "approval_agreement"]
-    assert uploaded == [own["approval_agreement"]["value"] for own in systems.values()]
 
     langsmith.requests.clear()
     assert cli("eval", "decisions", "langsmith:ours", "--no-upload").exit_code == 0
@@ -91,18 +110,12 @@ def test_a_mistyped_file_is_not_looked_up(cli, model, langsmith, name):
 @pytest.mark.parametrize(
     ("status", "code", "message"), [(200, 2, "neither a file nor"), (401, 3, "refused the key"), (403, 3, "region")]
 )
-def test_the_services_failures_are_explained(cli, model, langsmith, status, code, message):
+def test_the_services_failures_are_explained(cli, model, langsmith, caplog, status, code, message):
     langsmith.status = status
     result = cli("eval", "decisions", "ours")
     assert result.exit_code == code
     assert message in result.stderr and "lsv2" not in result.stderr
-
-
-def test_a_refusal_is_one_message(spawn, model, langsmith):
-    langsmith.status = 403
-    _, stderr = spawn("eval", "decisions", "ours").communicate(timeout=120)
-    assert "region" in stderr
-    assert "Failed to" not in stderr
+    assert "Failed to" not in caplog.text
 
 
 def test_a_login_profile_is_enough(cli, table, langsmith, monkeypatch):
