@@ -13,11 +13,11 @@ from pathlib import Path
 
 import psutil
 import psycopg
+from launcher import Cluster, running
 from loopback import Loopback
 from scripts import move, point, turn
 from servers import TOKENS, TOKENS_SETTING, server_environment
 
-from apps.serve.cluster import Cluster, running
 from counterpoint.apps.server.remote_runner import RemoteRunner
 from counterpoint.graph import ScriptedModel
 
@@ -46,14 +46,14 @@ def family(pid: int) -> list[psutil.Process]:
 
 def cpu_seconds(cluster: Cluster) -> dict[str, float]:
     workers, used = {worker.pid for worker in cluster.workers}, {"workers": 0.0, "Postgres and Redis": 0.0}
-    for child in psutil.Process().children():
+    for child in cluster.launcher.children():
         kind = "workers" if child.pid in workers else "Postgres and Redis"
         used[kind] += sum(sum(process.cpu_times()[:4]) for process in family(child.pid))
     return used
 
 
 def database_bytes(cluster: Cluster) -> int:
-    with psycopg.connect(cluster.environment["DATABASE_URL"]) as connection:
+    with psycopg.connect(cluster.workers[0].environ()["DATABASE_URL"]) as connection:
         return connection.execute("SELECT pg_database_size(current_database())").fetchall()[0][0]
 
 
@@ -64,6 +64,7 @@ async def hold(url: str, debates: int) -> list[dict]:
 
 def measure(cluster: Cluster, model: Loopback, options: argparse.Namespace) -> float:
     model.intercept = lambda _: time.sleep(0.3)
+    asyncio.run(hold(cluster.url, 1))  # waits for the start
     asyncio.run(hold(cluster.url, options.jobs * len(cluster.workers)))  # warms every worker
     model.intercept = lambda _: time.sleep(options.latency)
     cpu, stored, began = cpu_seconds(cluster), database_bytes(cluster), time.monotonic()
@@ -94,10 +95,11 @@ def main() -> None:
         (folder := Path(name)).chmod(0o711)
         model.script = SCRIPT
         environment = server_environment(folder, model.url, 'model = "bench"', COUNTERPOINT_TOKENS=TOKENS_SETTING)
-        with running(folder, environment, workers=1, jobs=options.jobs) as cluster:
-            one = measure(cluster, model, options)
-            cluster.add_worker()
-            print(f"Two workers over one: {measure(cluster, model, options) / one:.2f}")
+        rates = []
+        for workers in (1, 2):
+            with running(folder, environment, workers, options.jobs) as cluster:
+                rates.append(measure(cluster, model, options))
+        print(f"Two workers over one: {rates[1] / rates[0]:.2f}")
 
 
 if __name__ == "__main__":

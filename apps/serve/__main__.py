@@ -2,13 +2,17 @@
 # pyright: basic, reportMissingImports=false
 
 import argparse
+import asyncio
 import os
 import signal
+import socket
 import sys
-import time
+from contextlib import ExitStack
 from pathlib import Path
 
+import uvicorn
 from dotenv import load_dotenv
+from uvicorn.supervisors import Multiprocess
 
 from counterpoint.apps.server.form import operators_form
 from counterpoint.debate.errors import InputError
@@ -16,11 +20,24 @@ from counterpoint.debate.settings import Settings
 from counterpoint.models.config.folders import data_folder
 from counterpoint.models.config.load import load_config
 from counterpoint.models.config.tokens import TOKENS_HELP, users_by_token
+from counterpoint.models.roster import Roster
 
-from .cluster import running
-from .services import CannotServe
+from .services import CannotServe, postgres, redis
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_CONNECTIONS_PER_WORKER = 50  # Aegra's two pools, when full
+_DEFAULTS = {
+    "WORKER_COUNT": "1",
+    "STUCK_PENDING_THRESHOLD_SECONDS": "20",
+    "WORKER_DRAIN_TIMEOUT": "15",
+    "LOG_LEVEL": "WARNING",
+    "ENV_MODE": "PRODUCTION",
+}
+
+
+class Workers(Multiprocess):
+    """Uvicorn's supervisor, which replaces a worker that dies. Closing the terminal stops it."""
+
+    handle_hup = Multiprocess.handle_term
 
 
 def positive(text: str) -> int:
@@ -37,44 +54,67 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=positive, default=32, help="debates at a time in each (32)")
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
     parser.add_argument("--port", type=int, default=2026, help="the port (2026)")
-    parser.add_argument("--data", type=Path, default=data, help=f"the folder for the database and logs ({data})")
+    parser.add_argument("--data", type=Path, default=data, help=f"the folder for the database ({data})")
     parser.add_argument(
         "--check", action="store_true", help="check the tokens and counterpoint.toml, and start nothing"
     )
     return parser.parse_args()
 
 
-def leave(*_: object) -> None:
-    for number in _STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)  # a second one would cut the clean-up short
-    sys.exit()
+def check() -> None:
+    """Refuse to start on what would fail every debate, or let anybody in."""
+    if not users_by_token():
+        raise CannotServe(f"A server needs tokens. {TOKENS_HELP}")
+    if bool(os.environ.get("DATABASE_URL")) != bool(os.environ.get("REDIS_URL")):
+        raise CannotServe("Workers must share both Postgres and Redis. Set DATABASE_URL and REDIS_URL, or neither.")
+    config = load_config()
+    operators_form(config)
+    try:
+        Roster(config, config.resolve(Settings()), {}).choices()
+    except InputError:
+        raise CannotServe("A server needs a model, as in `COUNTERPOINT_MODEL=gpt-6.2-sol make serve`.") from None
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise CannotServe(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from None
 
 
 def serve(options: argparse.Namespace) -> None:
-    if not users_by_token():
-        raise CannotServe(f"A server needs tokens. {TOKENS_HELP}")
-    config = load_config()
-    operators_form(config)  # what a worker checks as it starts
-    if options.check:
-        return
-    if not config.resolve(Settings()).model:
-        print("No `model` is set, so each worker will load the small embedded one by default.", file=sys.stderr)
-    folder, sizes = options.data.resolve(), {"workers": options.workers, "jobs": options.jobs}
-    for number in _STOP_SIGNALS:
-        signal.signal(number, leave)
-    with running(folder, os.environ, host=options.host, port=options.port, **sizes) as cluster:
-        print(f"Serving on {cluster.url}. Data and logs are in {folder}. Ctrl-C stops it.", flush=True)
-        while True:
-            time.sleep(1)
-            for worker in [worker for worker in cluster.workers if worker.poll() is not None]:
-                print(f"Worker {worker.pid} ended with {worker.returncode}. Starting another.", file=sys.stderr)
-                cluster.workers.remove(worker)
-                cluster.add_worker()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit())  # so that a stop during the start leaves no database running
+    folder = options.data.resolve()
+    os.environ.update(_DEFAULTS | os.environ, REDIS_BROKER_ENABLED="true", N_JOBS_PER_WORKER=str(options.jobs))
+    os.environ["AEGRA_CONFIG"] = str(Path(__file__).parents[2] / "langgraph.json")
+    with listen(options.host, options.port) as listener, ExitStack() as databases:
+        if not os.environ.get("DATABASE_URL"):
+            connections = _CONNECTIONS_PER_WORKER * (options.workers + 1)
+            os.environ["DATABASE_URL"] = databases.enter_context(postgres(folder, connections))
+            os.environ["REDIS_URL"] = databases.enter_context(redis(folder))
+            print(f"The database is in {folder}.", file=sys.stderr)
+        from . import database, worker  # Aegra reads the environment as it is imported
+
+        asyncio.run(database.set_up())
+        # Progress streams last as long as their debates, so a stop does not wait for them.
+        timeouts = {"timeout_graceful_shutdown": 2, "timeout_worker_healthcheck": 120}
+        config = uvicorn.Config(
+            f"{worker.__name__}:app", workers=options.workers, log_config=None, access_log=False, **timeouts
+        )
+        host = f"[{options.host}]" if ":" in options.host else options.host
+        print(f"Serving on http://{host}:{listener.getsockname()[1]}. Ctrl-C stops it.", flush=True)
+        (workers := Workers(config, [listener])).run()
+        if any(one.exitcode == uvicorn.config.STARTUP_FAILURE for one in workers.processes):
+            raise CannotServe("A worker could not start. The cause is above.")
 
 
 load_dotenv(".env")
 try:
-    serve(arguments())
+    options = arguments()
+    check()
+    if not options.check:
+        serve(options)
 except (CannotServe, InputError) as error:
     print(f"Error: {error}", file=sys.stderr)
     sys.exit(2)

@@ -16,7 +16,7 @@ from typing import Any
 
 Process = subprocess.Popen[Any]
 
-_START_SECONDS, _STOP_SECONDS = 180, 45
+_START_SECONDS = 180
 
 
 class CannotServe(Exception):
@@ -47,15 +47,9 @@ def wait_until_ready(process: Process, log: Path, is_ready: Callable[[], object]
         time.sleep(0.1)
 
 
-def stop(processes: Sequence[Process], how: signal.Signals = signal.SIGTERM) -> None:
-    for process in processes:
-        process.send_signal(how)
-    for process in processes:
-        try:
-            process.wait(_STOP_SECONDS)
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+def stop(process: Process) -> None:
+    process.send_signal(signal.SIGINT)  # on SIGTERM, Postgres would wait for every client to leave
+    process.wait()
 
 
 @contextmanager
@@ -64,7 +58,11 @@ def postgres(folder: Path, connections: int) -> Generator[str]:
     programs, log = Path(find("postgres")).resolve().parent, folder / "postgres.log"
     home, user = folder / "postgres", _unprivileged()
     data, password = home / "data", home / "password"
-    home.mkdir(mode=0o700, exist_ok=True)
+    try:
+        folder.mkdir(mode=0o711, parents=True, exist_ok=True)
+        home.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise CannotServe(f"Cannot write to {folder}: {error.strerror}. Choose another with --data.") from None
     if not password.exists():
         password.write_text(secrets.token_hex(24))
     if user:
@@ -88,7 +86,7 @@ def postgres(folder: Path, connections: int) -> Generator[str]:
         wait_until_ready(process, log, lambda: subprocess.call(probe) == 0)
         yield f"postgresql://counterpoint:{password.read_text()}@127.0.0.1:{port}/postgres"
     finally:
-        stop([process], signal.SIGINT)  # SIGTERM would wait for every client to leave
+        stop(process)
 
 
 @contextmanager
@@ -104,7 +102,7 @@ def redis(folder: Path) -> Generator[str]:
         wait_until_ready(process, log, lambda: _listens(port))
         yield f"redis://:{password}@127.0.0.1:{port}/0"
     finally:
-        stop([process])
+        stop(process)
 
 
 def _unprivileged() -> dict[str, Any]:

@@ -116,7 +116,7 @@ def _check_sources(config: Config, given: Settings, own: ResolvedSettings) -> No
     windows = [{one.context_window for one in (settings, *_speakers(settings))} for settings in (given, own)]
     if windows[0] - windows[1] - {None}:
         raise InputError("On a server, the operator chooses every `context_window`. Leave it out.")
-    named = _models(own) | {own.model or "local"}
+    named = _models(own)
     for model in sorted(_models(given) - named):
         if not _is_offered(config, model, named):
             offered = ", ".join(sorted({*(m for m in named if not is_embedded(m)), *(config.limits.models or [])}))

@@ -10,9 +10,6 @@ import httpx
 from langgraph_sdk.client import LangGraphClient
 
 from ...debate.errors import AccessError, InputError
-from ...debate.state import Json
-
-ACTIVE = ("pending", "running")
 
 _TIMEOUT = httpx.Timeout(60, connect=10)
 
@@ -57,12 +54,6 @@ class Server:
                 f"Cannot reach {self.url} ({str(error) or type(error).__name__}). Check the address and that the "
                 "server is up. The same command then picks up whatever it had submitted."
             ) from None
-
-    async def values(self, thread_id: str) -> Json:
-        return (await self.client.threads.get_state(thread_id))["values"] or {}
-
-    async def last_run(self, thread_id: str) -> Json | None:
-        return next(iter(await self.client.runs.list(thread_id, limit=1)), None)
 
 
 def is_transient(error: httpx.HTTPError) -> bool:

@@ -4,8 +4,9 @@ from ...debate.errors import InputError
 from ...debate.jobs import JOBS
 from ...debate.settings import Settings
 from ...debate.state import Json
-from ...evidence import library_digest
+from ...documents import read_text
 from ...evidence.files import digest_of
+from ...evidence.library import exclusions, library_digest
 from ...evidence.precedents import FROM_THE_STORE
 from ...graph.context import Context
 from ...models.config.load import Config
@@ -26,7 +27,7 @@ def operators_form(config: Config) -> Json:
     if own.precedents == FROM_THE_STORE:
         raise InputError(
             'A server cannot use `precedents = "store"`, which would show callers decisions that are not theirs. '
-            "Name a table, or leave it out: a caller passes their own with `--precedents store`."
+            "Name a table, or leave it out."
         )
     # A setting that can be left empty stays so, and goes on following the preset and the operator.
     values = own.model_dump(mode="json", include={name for name, value in Settings() if value is not None})
@@ -39,12 +40,15 @@ def operators_form(config: Config) -> Json:
 def _setup(run: Run) -> str:
     """A digest of the models, prompts, settings, limits and documents. While it holds, a stored debate answers."""
     own = run.settings
+    # Studio's form must open with no model named, so that one can be named in it.
+    run = Run(run.bindings, run.context.model_copy(update={"model": own.model or "unnamed"}))
     return digest_of(
         [
             [run.setup(job) for job in JOBS],
             own.model_dump_json(),
             run.config.limits.model_dump_json(),
-            [library_digest(paths) for paths in (own.library, own.background) if paths],
+            own.library and library_digest(own.library, exclusions(own, run.config.path)),
+            [read_text(path) for path in own.background],
             bool(own.precedents),  # not its rows: a new decision does not make a finished debate run again
         ]
     )

@@ -4,9 +4,11 @@ Intake alone cannot keep the limits, because a resumed run, a command and an edi
 """
 # pyright: reportUnknownMemberType=false, reportIncompatibleMethodOverride=false
 
+import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any, Self, cast
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
@@ -14,49 +16,79 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command, StateUpdate
 from langgraph_sdk.runtime import ServerRuntime
 
-from ...debate.errors import InputError
+from ...debate.errors import HeldBack, InputError
 from ...debate.settings import Settings
 from ...debate.state import Json
 from ...debate.subject import DebateInput
 from ...graph.builder import compile_graph
+from ...graph.chat import graph_input
 from ...graph.compiled import DebateGraph
 from ...graph.context import Context
+from ...models.budget import Budget
+from ...models.config.tokens import users_by_token
 from ...models.loop import in_thread
 from ...nodes.adapter import new_id
 from ...nodes.run import Bindings, Run
 from .admission import admit
 from .decisions import add_decisions, refuse_going_back, restore_decisions
 from .errors import for_the_caller, operators_config, operators_paths
-from .estimate import estimate_graph
 from .form import BLANK_FORM, operators_form
-from .names import ESTIMATE_GRAPH, first_debate_id
+from .names import ID_KEY, SHARE_KEY
 
 _NO_EDITS = "On a server, a debate's state cannot be edited. Submit the changed input as a new run."
+_SHARE_SPENT = "This run has used its share of a batch's cap. Run the batch again to resume it."
+_RUNS_WITH_SHARES = ("system", "shares")
+"""In the server's store. No user may be named "system"."""
+_DEBATE_ID, _INTERRUPT_ID = re.compile("d[0-9a-f]{11}"), re.compile("[0-9a-f]{32}")
 
 
 class ServedGraph(DebateGraph):
+    signer: str | None = None
+    """The name of the caller's token. It is not kept in the config, which a caller can write to."""
+
+    def copy(self, update: Json | None = None) -> Self:
+        graph = super().copy(update)
+        graph.signer = self.signer
+        return graph
+
     def get_context_jsonschema(self) -> Json:
         return (self.config or {}).get("configurable", {}).get("form", BLANK_FORM)
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         """Every kind of run goes through here."""
-        config, given = RunnableConfig(**(config or {})), _checked(input)
-        debate = given if isinstance(given, DebateInput) else None
-        options["context"], paths = await in_thread(_admitted, options.get("context"), debate)
-        debate_id, is_used = new_id(), False
+        config, given = RunnableConfig(**(config or {})), _checked(input, self.signer)
+        options["context"], paths = await in_thread(_admitted, options.get("context"), given)
+        is_used = False
         if self.checkpointer:
             options["durability"] = "sync"
             await refuse_going_back(self, config)
-            if not (is_used := bool((await self.aget_state(config)).values.get("id"))):
-                debate_id = first_debate_id(str(config.get("configurable", {})["thread_id"]))
-        identified = merge_configs(config, {"configurable": {"debate_id": debate_id}})
-        stream: Any = super().astream(given, identified, **options)
+            is_used = bool((await self.aget_state(config)).values.get("id"))
+        share = await self._share(config)
+        chosen = _DEBATE_ID.fullmatch(str(config.get("metadata", {}).get(ID_KEY)))
+        # LangGraph would also take the answer to a pause from the config, unsigned.
+        pinned = {"debate_id": chosen[0] if chosen else new_id(), "__pregel_resume_map": {}}
+        stream: Any = super().astream(given, merge_configs(config, {"configurable": pinned}), **options)
         with for_the_caller(paths):
             async with aclosing(stream):
-                async for chunk in stream:
+                while True:
+                    # For each step anew, because a server may take each in a task of its own.
+                    with share.applied():
+                        if (chunk := await anext(stream, None)) is None:
+                            break
                     yield chunk
         if is_used:
             await restore_decisions(self, config)
+
+    async def _share(self, config: RunnableConfig) -> Budget:
+        """What the caller's batch has set aside for this run."""
+        if (dollars := config.get("metadata", {}).get(SHARE_KEY)) is None or not self.store:
+            return Budget()
+        # A run that a dead worker had begun may have spent any part of its share, so it must ask for another.
+        thread, run = (str(config.get("configurable", {})[key]) for key in ("thread_id", "run_id"))
+        if (begun := await self.store.aget(_RUNS_WITH_SHARES, thread)) and begun.value["run"] == run:
+            raise HeldBack(_SHARE_SPENT)
+        await self.store.aput(_RUNS_WITH_SHARES, thread, {"run": run}, index=False)
+        return Budget(cost=float(dollars), held_back=_SHARE_SPENT)
 
     def _begin(self, config: RunnableConfig | None, context: Any) -> Run:
         """A run with no thread, such as an MCP call, cannot be resumed. It ends at the pause, marked `waiting`."""
@@ -68,7 +100,7 @@ class ServedGraph(DebateGraph):
         """Allows two updates: adding people's decisions, and copying a checkpoint unchanged to fork from it."""
         match supersteps:
             case [[StateUpdate({"human_decisions": [*decisions], **others}, "human_review")]] if not others:  # pyright: ignore[reportUnknownVariableType]
-                return await add_decisions(self, config, decisions)
+                return await add_decisions(self, config, decisions, self.signer)
             case [[StateUpdate(changes, "__copy__")]] if not changes:
                 await refuse_going_back(self, config)
                 return await super().abulk_update_state(config, supersteps)
@@ -76,24 +108,34 @@ class ServedGraph(DebateGraph):
                 raise InputError(_NO_EDITS)
 
 
-def _checked(given: Any) -> DebateInput | Command[Any] | None:
+def _checked(given: Any, signer: str | None) -> Json | Command[Any] | None:
     """A run's input: a new debate, the answer to a pause, or None to go on from a checkpoint."""
     if isinstance(given, Command):
         command = cast(Command[Any], given)
         if command.update or command.goto:
             raise InputError(_NO_EDITS)
-        return command
+        return replace(command, resume=_signed(command.resume, signer)) if signer else command
     if given is None:
         return None
     if not hasattr(given, "keys"):
         raise InputError('The input is an object, such as {"proposal": "..."}.')
-    return DebateInput(**{key: value for key, value in given.items() if value != ""})  # a form sends "" for a blank
+    return {key: value for key, value in given.items() if value != ""}  # a form sends "" for a blank
 
 
-def _admitted(context: Any, debate: DebateInput | None) -> tuple[Settings, set[str]]:
+def _signed(answer: Any, signer: str) -> Any:
+    """The answer to a pause, in the signer's name. It is a verdict, a form, or either of them by the pause's id."""
+    fields = cast(Json, answer) if isinstance(answer, dict) else {"verdict": answer}
+    if fields and all(map(_INTERRUPT_ID.fullmatch, fields)):
+        return {pause: _signed(one, signer) for pause, one in fields.items()}
+    return fields | {"by": signer}
+
+
+def _admitted(context: Any, given: Json | Command[Any] | None) -> tuple[Settings, set[str]]:
     """The settings to run with, and the paths to keep from the caller."""
     config, fields = operators_config(), cast(Json, context or {})
     asked = context if isinstance(context, Settings) else Context(**fields)
+    read = graph_input(given) if isinstance(given, dict) else None
+    debate = DebateInput(**{key: read[key] for key in DebateInput.model_fields}) if read else None
     return admit(config, asked, debate), operators_paths(config)
 
 
@@ -111,7 +153,7 @@ async def graph_for(config: RunnableConfig, runtime: ServerRuntime[Any]) -> Preg
     """The graph for one request. Servers call this factory each time, so the form follows the operator's files."""
     if runtime.access_context == "assistants.read":
         return _served.with_config(configurable={"form": await in_thread(_form)})
-    # Clients of version 0.1 ask for an estimate by this tag, and know no second graph.
-    if runtime.access_context == "threads.create_run" and ESTIMATE_GRAPH in config.get("tags", []):
-        return estimate_graph
-    return _served.with_config()  # a copy, because a run writes to its graph's config
+    served = _served.with_config()  # a copy, because a run writes to its graph's config
+    if users_by_token() and runtime.access_context in ("threads.create_run", "threads.update"):
+        served.signer = runtime.ensure_user().identity
+    return served

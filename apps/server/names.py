@@ -1,13 +1,8 @@
 """The names that a server and its clients agree on."""
 
-import hashlib
-
 GRAPH = "counterpoint"
 ESTIMATE_GRAPH = "estimate"
-SETUP_KEY = "counterpoint_setup"
+SETUP_KEY = "counterpoint_digest"
 """In the settings' schema: a digest of all on the operator's side that could change a decision."""
-
-
-def first_debate_id(thread_id: str) -> str:
-    """The id of a thread's first debate. It is derived, so that a client can find the thread by it."""
-    return "d" + hashlib.sha256(thread_id.encode()).hexdigest()[:11]
+ID_KEY, SHARE_KEY = "chosen_id", "share_of_cap"
+"""In the `metadata` of a run's config: its debate's id, and the dollars that its batch has set aside for it."""

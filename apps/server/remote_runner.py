@@ -7,34 +7,32 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from typing import Any
 
 import httpx
 from langgraph_sdk.errors import BadRequestError, ConflictError, NotFoundError
 
-from ...debate.errors import AccessError, CounterpointError, InputError, ModelError
-from ...debate.passages import Precedent
+from ...debate.errors import AccessError, CounterpointError, HeldBack, InputError, ModelError
 from ...debate.state import Json
 from ...debate.subject import DebateInput
+from ...debate.usage import Call
 from ...evidence.files import digest_of
-from ...evidence.precedents import FROM_THE_STORE
 from ...graph.bindings import as_settings
+from ...models.budget import Share, applied_budget, spent_on
 from ...models.forecast import Estimate
-from ...models.loop import in_thread
 from ...models.roster import DEBATES_AT_A_TIME
 from ...nodes.services import log
-from ...runs.precedents import with_precedents
-from ...runs.proposals import proposal_id
 from ...runs.protocols import Context, OnEvent, Origin
-from .client import ACTIVE, Server, is_transient
-from .names import ESTIMATE_GRAPH, GRAPH, SETUP_KEY, first_debate_id
-from .threads import get_thread, past_decisions
+from ...runs.records import is_worth_repeating
+from .client import Server, is_transient
+from .names import ESTIMATE_GRAPH, GRAPH, ID_KEY, SETUP_KEY, SHARE_KEY
+from .threads import Thread, read_thread, search, state_of
 
 _ERRORS: dict[str, type[CounterpointError]] = {"InputError": InputError, "AccessError": AccessError}
 _RECONNECT_SECONDS = 60
-_PRECEDENT_CHARACTERS = 2000
-"""A debate shows only the start of a past proposal, and all that is sent counts against the server's limit."""
+_SHARE_MARGIN, _LEAST_SHARE = 2, 1e-5
+"""A run's share of a cap is twice its high estimate, which leaves room for retries, and is never nothing."""
 _RIVALS_SECONDS = 3
 """How long another client that has just made the thread is given to submit its run."""
 
@@ -44,7 +42,9 @@ class _Progress:
 
     def __init__(self, on_event: OnEvent | None) -> None:
         self._on_event, self._seen, self._cost = on_event, set[str](), 0.0
-        self.followed = self.resumed = False
+        self.followed: str | None = None
+        """The id of the debate whose run this client has followed."""
+        self.resumed = False
         self.failure: Json = {}
 
     def emit(self, event: Json, event_id: str | None = None) -> None:
@@ -72,56 +72,44 @@ class _Progress:
 class RemoteRunner:
     """A `Runner` on a server. Only the settings in `context` are sent; the rest are the operator's."""
 
-    calls_models_here = False
-
     def __init__(self, url: str, context: Context = None, fresh: bool = False) -> None:
         self._server, self.fresh, self.kept = Server(url), fresh, set[str]()
         self._client, self.concurrency = self._server.client, DEBATES_AT_A_TIME
         settings = as_settings(context)
-        self._uses_precedents = settings.precedents == FROM_THE_STORE
-        self._decided: dict[str, Precedent] | None = None
         self._context = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        if settings.library or settings.precedents:
+            raise InputError(
+                "A server uses its operator's library and table of past decisions. "
+                "Leave out --library and --precedents, or leave out --server."
+            )
         self._setup, self._asking = "", asyncio.Lock()
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def estimate(self, given: Mapping[str, Any]) -> Estimate:
-        found, failure = None, dict[str, Any]()
+        options = {"input": _as_json(DebateInput(**given)), "context": self._context, "stream_mode": "values"}
         with self._server.explained():
             await self._server_setup()
-            checked = _as_json(await self._with_precedents(given, None))
             thread_id = (await self._client.threads.create(metadata={"estimate": True}))["thread_id"]
             try:
-                options = {"input": checked, "context": self._context, "stream_mode": "values"}
-                async for part in self._client.runs.stream(thread_id, ESTIMATE_GRAPH, **options):
-                    found = part.data if part.event == "values" else found
-                    failure = part.data if part.event == "error" else failure
-                if failure or not found:
-                    raise _error(await self._server.last_run(thread_id) or {}, failure)
+                last = {p.event: p.data async for p in self._client.runs.stream(thread_id, ESTIMATE_GRAPH, **options)}
+                if "error" in last or "values" not in last:
+                    raise _error(await read_thread(self._server, thread_id), last.get("error", {}))
             finally:
                 await self._client.threads.delete(thread_id)
-        return Estimate.model_validate(found)
-
-    async def most_cost(self, given: Mapping[str, Any], origin: Origin | None = None) -> float | None:
-        with self._server.explained():
-            latest = await self._latest(await self._fingerprint(DebateInput(**given), origin))
-            if latest and not self._repeats(latest) and (await self._server.values(latest)).get("decision"):
-                return 0
-        cost = (await self.estimate(given)).cost
-        return cost and cost[1]
+        return Estimate.model_validate(last["values"])
 
     async def run(
         self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None
     ) -> Json:
-        progress = _Progress(on_event)
+        checked, progress = DebateInput(**given), _Progress(on_event)
         with self._server.explained():
-            fingerprint = await self._fingerprint(DebateInput(**given), origin)
-            checked = await self._with_precedents(given, origin)
-            async with self._turns[fingerprint]:
+            fingerprint = await self._fingerprint(checked)
+            async with self._turns[checked.subject(None).proposal_id]:
                 thread_id, give_up, last_failure = None, 0.0, 0.0
                 while True:
                     try:
-                        thread_id = thread_id or await self._thread(fingerprint, checked, origin)
-                        if record := await self._advance(thread_id, checked, progress):
+                        thread_id = thread_id or await self._thread(checked)
+                        if record := await self._advance(thread_id, fingerprint, checked, progress):
                             return record
                     except httpx.HTTPError as error:
                         now = time.monotonic()
@@ -140,102 +128,102 @@ class RemoteRunner:
                 except BadRequestError as error:  # how Aegra reports a fault in the operator's files
                     raise AccessError(f"{self._server.url} answered: {error}") from None
                 except (NotFoundError, ValueError, LookupError, TypeError):
-                    raise AccessError(f"{self._server.url} does not serve Counterpoint. Check the address.") from None
+                    problem = "does not serve this version of Counterpoint. Check the address"
+                    raise AccessError(f"{self._server.url} {problem}.") from None
             return self._setup
 
-    async def _with_precedents(self, given: Mapping[str, Any], origin: Origin | None) -> DebateInput:
-        """The input with the nearest of the user's own decisions. They go by wording, so a client needs no embedder."""
-        checked = DebateInput(**given)
-        if not self._uses_precedents:
-            return checked
-        async with self._asking:
-            if self._decided is None:
-                self._decided = await past_decisions(self._server)
-        subject = checked.subject(None)
-        own = proposal_id(subject, origin)
-        # Its own stored text may have other columns. Under this one, it is known as its own and left out.
-        candidates = [
-            decided.model_copy(update={"proposal": subject.text}) if proposal == own else decided
-            for proposal, decided in self._decided.items()
-        ]
-        whole = await in_thread(with_precedents, given, candidates, None, origin)
-        for shown in whole.get("precedents") or list[Json]():
-            shown["proposal"] = shown["proposal"][:_PRECEDENT_CHARACTERS]
-        return DebateInput(**whole)
-
-    async def _fingerprint(self, given: DebateInput, origin: Origin | None) -> str:
-        """The debate's key. Any change to the text, to the settings or to the server's own set-up changes it."""
-        subject, earlier = given.subject(None), given.revises or {}
+    async def _fingerprint(self, given: DebateInput) -> str:
+        """The debate's key. Any change to the input, to the settings or to the server's own set-up changes it."""
+        earlier = given.revises or {}
         shaping = {
             "setup": await self._server_setup(),
             "settings": sorted(self._context.items()),
-            "proposal": proposal_id(subject, origin),
-            "subject": subject.model_dump(),
-            "notices": [notice.model_dump() for notice in given.notices],
+            "subject": given.subject(None).model_dump(),
+            "input": given.model_dump(mode="json", include={"notices", "precedents", "as_of"}),
             "revises": [earlier.get("id"), earlier.get("human_decisions")],
-            # Never which past decisions are shown: a new one must not make a finished debate run again.
-            "precedents": [self._uses_precedents, given.precedents is not None, given.as_of],
         }
         return digest_of(shaping)
 
-    async def _latest(self, fingerprint: str) -> str | None:
-        newest = {"sort_by": "created_at", "sort_order": "desc", "limit": 1}
-        found = await self._client.threads.search(metadata={"fingerprint": fingerprint}, **newest)
-        return found[0]["thread_id"] if found else None
-
-    def _repeats(self, thread_id: str) -> bool:
-        """Whether to debate again, though that thread has the answer."""
-        return self.fresh and first_debate_id(thread_id) not in self.kept
-
-    async def _thread(self, fingerprint: str, given: DebateInput, origin: Origin | None) -> str:
-        """Finds or makes the debate's thread. Its id is derived, so that of two clients only one can make it."""
-        thread_id = await self._latest(fingerprint)
-        if not thread_id or (self._repeats(thread_id) and (await self._server.values(thread_id)).get("decision")):
-            seed = f"{self._server.token} {fingerprint} {thread_id}"
-            thread_id = str(uuid.UUID(hashlib.sha256(seed.encode()).hexdigest()[:32], version=4))
-            about = {
-                "fingerprint": fingerprint,
-                "debate": first_debate_id(thread_id),
-                "proposal": proposal_id(given.subject(None), origin),
-                "title": given.subject(None).title,
-            }
+    async def _thread(self, given: DebateInput) -> str:
+        """Finds or makes the proposal's thread. Its id is derived, so that of two clients only one can make it."""
+        subject = given.subject(None)
+        labels = {"proposal": subject.proposal_id}
+        if found := await search(self._server, labels):
+            thread_id = found[0]["thread_id"]
+        else:
+            thread_id = str(uuid.UUID(_hash(self._server.token, subject.proposal_id)[:32], version=4))
             with suppress(ConflictError):
-                await self._client.threads.create(thread_id=thread_id, metadata=about, if_exists="raise")
+                labels["title"] = subject.title
+                await self._client.threads.create(thread_id=thread_id, metadata=labels, if_exists="raise")
                 return thread_id
         give_up = time.monotonic() + _RIVALS_SECONDS
-        while not await self._server.last_run(thread_id) and time.monotonic() < give_up:
+        while not await self._client.runs.list(thread_id, limit=1) and time.monotonic() < give_up:
             await asyncio.sleep(0.25)
         return thread_id
 
-    async def _advance(self, thread_id: str, given: DebateInput, progress: _Progress) -> Json | None:
+    async def _advance(self, thread_id: str, fingerprint: str, given: DebateInput, progress: _Progress) -> Json | None:
         """Does the next thing that the thread needs. It asks the server first, so it is safe to repeat."""
-        debate_id, run = first_debate_id(thread_id), await self._server.last_run(thread_id)
-        if run and run["status"] in ACTIVE:
+        thread = await read_thread(self._server, thread_id)
+        debate_id = thread.labels.get(fingerprint)
+        if thread.status == "running":
+            if not debate_id or debate_id != thread.labels["debate"]:
+                progress.notice(thread.debate_id, "Another debate of this proposal is under way. Waiting for it.")
+                return await asyncio.sleep(1)
             if not progress.followed:
                 progress.notice(debate_id, f"Picking up debate {debate_id}, which is under way on the server.")
-            return await self._follow(thread_id, run["run_id"], progress)
-        values = await self._server.values(thread_id) if run else {}
-        if values.get("decision"):
-            thread = await get_thread(self._server, thread_id)
-            return self._finish(thread.record.model_dump(mode="json"), progress)
-        if run and progress.followed:
-            if not values.get("participants") and progress.failure.get("error") in _ERRORS:
-                await self._client.threads.delete(thread_id)  # it was refused, and holds nothing worth keeping
-            raise _error(run, progress.failure)
-        options: Json = {"input": _as_json(given)}
-        if values.get("participants"):
+            return await self._follow(thread_id, thread.run["run_id"], debate_id, progress)
+        if progress.failure.get("error") == HeldBack.__name__:  # its share ran out, and the cap may have another
+            progress.followed, progress.failure = None, {}
+        if progress.followed:
+            return await self._outcome(thread, progress.followed, progress)
+        if not debate_id or debate_id != thread.values.get("id") or self._repeats(thread):
+            # Derived too, so that two clients agree on it.
+            debate_id = "d" + _hash(thread_id, fingerprint, thread.values.get("id", ""))[:11]
+        elif thread.values.get("decision"):
+            progress.notice(debate_id, f"Answered from the store, by debate {debate_id}. Use --fresh to debate again.")
+            return thread.record.model_dump(mode="json") | {"from_store": True}
+        else:
             progress.notice(debate_id, f"Resuming debate {debate_id}.")
-            # Aegra wants an input or a checkpoint. One without an id is the latest.
-            options, progress.resumed = {"checkpoint": {"checkpoint_ns": ""}}, True
-        options |= {"stream_mode": ["custom"], "stream_resumable": True, "multitask_strategy": "reject"}
-        progress.emit({"event": "submitted", "debate": debate_id})
-        with suppress(ConflictError):
-            created = await self._client.runs.create(thread_id, GRAPH, context=self._context, **options)
-            await self._follow(thread_id, created["run_id"], progress)
-        return None
+            progress.resumed = True
+        return await self._submit(thread, debate_id, fingerprint, given, progress)
 
-    async def _follow(self, thread_id: str, run_id: str, progress: _Progress) -> None:
-        progress.followed = True
+    async def _submit(
+        self, thread: Thread, debate_id: str, fingerprint: str, given: DebateInput, progress: _Progress
+    ) -> None:
+        """Begins the debate, or resumes it if the thread holds it, and follows the run to its end."""
+        before = thread.values if thread.values.get("id") == debate_id else {}
+        # Aegra wants an input or a checkpoint. One without an id is the latest.
+        options: Json = {"checkpoint": {"checkpoint_ns": ""}} if before else {"input": _as_json(given)}
+        options |= {"stream_mode": ["custom"], "stream_resumable": True, "multitask_strategy": "reject"}
+        async with await self._share_of_cap(given) as share:
+            labels = {"debate": debate_id, debate_id: "debate", fingerprint: debate_id}
+            await self._client.threads.update(thread.id, metadata=labels)
+            progress.emit({"event": "submitted", "debate": debate_id})
+            config = {"metadata": {ID_KEY: debate_id, SHARE_KEY: share and share.dollars}}
+            with suppress(ConflictError):
+                run = await self._client.runs.create(thread.id, GRAPH, context=self._context, config=config, **options)
+                await self._follow(thread.id, run["run_id"], debate_id, progress)
+            # The state of a run that failed may lack some of its calls, so all of its share stays charged.
+            after = (await read_thread(self._server, thread.id)).values if share else {}
+            if share and after.get("id") == debate_id and after["decision"]:
+                share.spent = _cost_of(after) - _cost_of(before)
+
+    async def _share_of_cap(self, given: DebateInput) -> AbstractAsyncContextManager[Share | None]:
+        """What a batch's cap, if there is one, sets aside for one run. The server keeps the run within it."""
+        if not (budget := applied_budget()):
+            return nullcontext()
+        if not (cost := (await self.estimate(dict(given))).cost):
+            raise InputError("The cap on cost cannot be kept: this server does not know a model's price.")
+        return budget.set_aside(max(cost[0], _LEAST_SHARE), max(_SHARE_MARGIN * cost[1], _LEAST_SHARE))
+
+    def _repeats(self, thread: Thread) -> bool:
+        """Whether to debate again, though the thread has an answer."""
+        if not thread.values.get("decision"):
+            return False
+        return thread.debate_id not in self.kept and (self.fresh or is_worth_repeating(thread.record))
+
+    async def _follow(self, thread_id: str, run_id: str, debate_id: str, progress: _Progress) -> None:
+        progress.followed = debate_id
         async for part in self._client.runs.join_stream(thread_id, run_id, last_event_id="-1"):
             if part.event == "custom":
                 progress.emit(part.data, part.id)
@@ -243,11 +231,16 @@ class RemoteRunner:
                 progress.failure = part.data
         await asyncio.sleep(0.05)  # a stream can end just before its run is marked as ended
 
-    def _finish(self, record: Json, progress: _Progress) -> Json:
-        debate_id = record["id"]
-        if not progress.followed:
-            progress.notice(debate_id, f"Answered from the store, by debate {debate_id}. Use --fresh to debate again.")
-            return record | {"from_store": True}
+    async def _outcome(self, thread: Thread, debate_id: str, progress: _Progress) -> Json:
+        """The record of the debate whose run has ended, or its error."""
+        values = await state_of(self._server, thread, debate_id)
+        if not values.get("decision"):
+            if not thread.values.get("id") and progress.failure.get("error") in _ERRORS:
+                await self._client.threads.delete(thread.id)  # it was refused, and holds nothing worth keeping
+            elif not values.get("participants"):
+                await self._client.threads.update(thread.id, metadata={debate_id: "refused"})
+            raise _error(thread, progress.failure)
+        record = Thread(thread.about, values, {}).record.model_dump(mode="json")
         if not progress.resumed:
             progress.catch_up(record)
         if record["waiting"]:
@@ -256,12 +249,19 @@ class RemoteRunner:
         return record
 
 
+def _cost_of(values: Json) -> float:
+    return sum(spent_on(Call.model_validate(call)).cost for call in values.get("calls", []))
+
+
+def _hash(*parts: str) -> str:
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()
+
+
 def _as_json(given: DebateInput) -> Json:
     return given.model_dump(mode="json", exclude_defaults=True)
 
 
-def _error(run: Json, failure: Json) -> CounterpointError:
-    """The error of a failed run. Aegra keeps the message with the run, and the Agent Server puts it in the stream."""
-    message = run.get("error_message") or failure.get("message")
-    kind = _ERRORS.get(failure.get("error", ""), ModelError)
-    return kind(message or f"The run ended on the server as {run.get('status')!r}, undecided. Run it again to resume.")
+def _error(thread: Thread, failure: Json) -> CounterpointError:
+    """The error of a failed run, whose kind only its stream tells."""
+    kind, ending = _ERRORS.get(failure.get("error", ""), ModelError), thread.run.get("status")
+    return kind(thread.error or f"The run ended on the server as {ending!r}, undecided. Run it again to resume.")

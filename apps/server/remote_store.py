@@ -6,7 +6,6 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
-import httpx
 from langgraph_sdk.errors import ConflictError
 
 from ...debate.errors import InputError
@@ -19,8 +18,7 @@ from ...reports.trace import Trace, trace_of
 from ...runs.protocols import Entry
 from ...runs.store import next_decision
 from .client import Server
-from .names import GRAPH
-from .threads import Thread, all_threads, find_thread, get_thread
+from .threads import Thread, debates_on, find_debate, latest_debates, search
 
 T = TypeVar("T")
 
@@ -42,7 +40,9 @@ class RemoteStore:
         pass
 
     def list(self, *, pending: bool = False) -> "list[Entry]":
-        entries = (thread.entry for thread in self._ask(all_threads(self._server)))
+        """Only the latest debate of each proposal."""
+        threads = self._ask(latest_debates(self._server))
+        entries = sorted((thread.entry for thread in threads), key=lambda entry: entry.created_at, reverse=True)
         return [entry for entry in entries if entry.pending or not pending]
 
     def entry(self, debate_id: str) -> Entry:
@@ -62,38 +62,42 @@ class RemoteStore:
         self, debate_id: str, verdict: str, *, note: str | None = None, by: str | None = None, seen: int | None = None
     ) -> Json:
         """`seen` is checked before sending, so two decisions made in the same instant are both recorded."""
-        thread = self._find(debate_id)
-        self._ask(self._add(thread, next_decision(thread.record, verdict, note, by, seen)))
-        return self._ask(get_thread(self._server, thread.id)).record.model_dump(mode="json")
-
-    def delete(self, debate_id: str) -> None:
-        thread = self._find(debate_id)
-        if thread.status == "running":
-            raise InputError(f"{thread.debate_id} is running. Let it finish before deleting it.")
-        last_word = [decision.model_dump(mode="json") for decision in thread.decisions[-1:]]
-        if thread.siblings and last_word and last_word == thread.values.get("human_decisions", [])[-1:]:
-            others = ", ".join(other.debate_id for other in thread.siblings)
+        seen_debate, latest = self._ask(find_debate(self._server, debate_id))
+        decision = next_decision(seen_debate.record, verdict, note, by, seen)
+        if latest.record.answer != decision.saw:
             raise InputError(
-                f"{thread.debate_id} holds a person's decision, which also stands for {others}. Delete it after those."
+                f"{seen_debate.debate_id} has been debated again, as {latest.debate_id}, which says "
+                f"{latest.record.answer}. Read that debate, and decide on it."
             )
-        self._ask(self._client.threads.delete(thread.id))
+        self._ask(self._add(latest, decision))
+        return self.get(seen_debate.debate_id)
+
+    def delete(self, *debate_ids: str) -> None:
+        """A proposal's debates share their thread, so all of them must be named."""
+        found, doomed = [self._ask(find_debate(self._server, one)) for one in debate_ids], set[str]()
+        for thread, latest in found:
+            if latest.status == "running":
+                raise InputError(f"{latest.debate_id} is running. Let it finish before deleting it.")
+            proposal = thread.labels.get("proposal")
+            debates = debates_on(self._ask(search(self._server, {"proposal": proposal}))) if proposal else {}
+            if debates.keys() - {named.debate_id for named, _ in found}:
+                raise InputError(
+                    "A server deletes a proposal's debates together, with people's decisions on it. Name them all: "
+                    f"counterpoint delete {' '.join(debates)} --server {self._server.url}"
+                )
+            doomed.add(thread.id)
+        for thread_id in doomed:
+            self._ask(self._client.threads.delete(thread_id))
 
     def _find(self, debate_id: str) -> Thread:
-        return self._ask(find_thread(self._server, debate_id))
+        return self._ask(find_debate(self._server, debate_id))[0]
 
     def _ask(self, work: Coroutine[Any, Any, T]) -> T:
         with self._server.explained():
             return wait_for(work)
 
     async def _add(self, thread: Thread, decision: HumanDecision) -> None:
-        if thread.is_paused and thread.status != "running":
-            answer = decision.model_dump(exclude={"at"})
-            with suppress(httpx.HTTPStatusError):  # Aegra refuses to resume a thread that is no longer paused
-                await self._client.runs.wait(thread.id, GRAPH, command={"resume": answer}, raise_error=False)
-            recorded = (await self._server.values(thread.id))["human_decisions"]
-            if any(answer.items() <= one.items() for one in recorded):
-                return  # otherwise somebody else answered the pause first
-        update = {"human_decisions": [*thread.values["human_decisions"], decision.model_dump(mode="json")]}
+        update = {"human_decisions": [decision.model_dump(mode="json") | {"at": ""}]}  # the server dates it
         for _ in range(_BUSY_TRIES):
             with suppress(ConflictError):
                 await self._client.threads.update_state(thread.id, update, as_node="human_review")

@@ -9,13 +9,14 @@ import pytest
 from langgraph_sdk import get_sync_client
 from loopback import Loopback, error
 from scripts import PROPOSAL, settled
-from servers import dev_server, server_environment
+from servers import ROOT, dev_server, server_environment
 
 from counterpoint.graph import Record, Settings
 from counterpoint.prompts.texts import TEXTS
 
 GRAPH = "counterpoint"
 CONTEXT = {"model": "any-model", "preset": "fast"}
+TOML = 'model = "house"\n'
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +34,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(model, folder):
-    (folder / ".env").write_text("COUNTERPOINT_MODEL=from-dotenv\nCOUNTERPOINT_EMBEDDER=off\n")
-    with dev_server(folder, server_environment(folder, model.url)) as address:
+    (folder / ".env").write_text("COUNTERPOINT_EMBEDDER=off\n")
+    with dev_server(folder, server_environment(folder, model.url, TOML)) as address:
         yield address
 
 
@@ -47,7 +48,7 @@ def studio(url):
 @pytest.fixture
 def operators_toml(folder, url):
     yield (path := folder / "counterpoint.toml")
-    path.write_text("")
+    path.write_text(TOML)
 
 
 @pytest.fixture(scope="module")
@@ -76,10 +77,38 @@ def test_a_debate_streams_pauses_resumes_and_its_thread_is_used_again(studio, mo
 
     second = Record.model_validate(studio.runs.wait(thread, GRAPH, input={"proposal": PROPOSAL}, context=CONTEXT))
     assert second.id != first.id
-    assert (second.transcript, second.usage.calls, second.human_decisions) == (first.transcript, calls, [])
-    assert Record.model_validate(studio.threads.get_state(thread)["values"]).human_decisions == first.human_decisions
+    assert (second.transcript, second.usage.calls, second.waiting) == (first.transcript, calls, False)
+    assert second.human_decisions == first.human_decisions
     studio.runs.wait(thread, GRAPH, input={"proposal": f"{PROPOSAL}\n- In May."}, context=CONTEXT)
     assert studio.threads.get_state(thread)["values"]["human_decisions"] == []
+
+
+def test_a_chat_gets_one_readable_message_for_each_proposal(studio):
+    thread = studio.threads.create()["thread_id"]
+    for text in (PROPOSAL, f"{PROPOSAL}\n- In June."):
+        given = {"messages": [{"type": "human", "content": [{"type": "text", "text": text}]}]}
+        parts = studio.runs.stream(thread, GRAPH, input=given, context=CONTEXT, stream_mode="messages-tuple")
+        (reply,) = [part.data[0]["content"] for part in parts if part.event in ("messages", "error")]
+        state = studio.threads.get_state(thread)["values"]
+        assert (state["subject"]["text"], state["messages"][-1]["content"]) == (text, reply)
+        assert "revision" in reply.lower()
+    assert [message["type"] for message in state["messages"]] == ["human", "ai", "human", "ai"]
+
+
+def test_the_manuals_examples_run(url, capsys, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/studio.md").read_text("utf-8"), re.DOTALL):
+        exec(example.replace("http://127.0.0.1:2024", url), names := {})
+        if "client" in names:
+            names["client"].close()
+    assert capsys.readouterr().out.splitlines() == ["NEEDS_REVISION", "REJECTED Lan", "APPROVED Lan", "NEEDS_REVISION"]
+
+
+def test_with_no_model_named_the_form_opens_and_a_debate_says_how_to_name_one(studio, assistant, operators_toml):
+    operators_toml.write_text("")
+    assert "default" not in studio.assistants.get_schemas(assistant)["context_schema"]["properties"]["model"]
+    parts = studio.runs.stream(None, GRAPH, input={"proposal": PROPOSAL})
+    assert ["No model is named" in part.data["message"] for part in parts if part.event == "error"] == [True]
 
 
 def test_each_judge_is_a_task_and_a_checkpoint_can_be_forked(studio):
@@ -104,16 +133,17 @@ def test_the_picture_shows_every_node_and_only_real_edges(studio, assistant):
     edges = {(edge["source"], edge["target"]) for edge in drawn}
     assert {source: {to for start, to in edges if start == source} for source, _ in edges} == {
         "__start__": {"intake"},
-        "intake": {"advocate", "critic"},
+        "intake": {"advocate", "critic", "arbitrator"},
         "advocate": {"convergence"},
         "critic": {"convergence"},
         "convergence": {"advocate", "critic", "research", "summarize", "arbitrator"},
-        "research": {"advocate", "critic"},
+        "research": {"advocate", "critic", "arbitrator"},
         "summarize": {"advocate", "critic"},
         "arbitrator": {"tally"},
-        "tally": {"arbitrator", "synthesizer", "record"},
+        "tally": {"arbitrator", "research", "synthesizer", "record"},
         "synthesizer": {"record"},
-        "record": {"human_review", "__end__"},
+        "record": {"human_review", "reply", "__end__"},
+        "reply": {"__end__"},
         "human_review": {"__end__"},
     }
 
@@ -123,7 +153,7 @@ def test_the_form_is_simple_and_the_settings_are_described(studio, assistant):
     form, settings = schemas["input_schema"], schemas["context_schema"]["properties"]
     assert list(form["properties"])[:5] == ["proposal", "motion", "background", "revises", "reply"]
     assert not form.get("required")
-    assert set(settings) == set(Settings.model_fields) - {"library", "background", "precedents"}
+    assert set(settings) == set(Settings.model_fields) - {"library", "library_exclude", "background", "precedents"}
     assert all(field["description"] for field in (form["properties"] | settings).values())
     for node in ("advocate", "critic", "arbitrator"):
         prompt = settings[f"{node}_prompt"]
@@ -132,7 +162,9 @@ def test_the_form_is_simple_and_the_settings_are_described(studio, assistant):
 
 
 def test_saving_the_form_untouched_changes_none_of_the_operators_settings(studio, assistant, operators_toml):
-    operators_toml.write_text('human_review = "always"\ncriteria = ["payback"]\ncritic_prompt = "Ours."\nretries = 1')
+    operators_toml.write_text(
+        TOML + 'human_review = "always"\ncriteria = ["payback"]\ncritic_prompt = "Ours."\nretries = 1'
+    )
     fields = studio.assistants.get_schemas(assistant)["context_schema"]["properties"]
     saved = {name: field["default"] for name, field in fields.items() if "default" in field}
 
@@ -143,13 +175,12 @@ def test_saving_the_form_untouched_changes_none_of_the_operators_settings(studio
         return state["settings"] | {"setup": state["setup"]}  # a calibration is found by the setup
 
     own = settings_under({})
-    assert (own["model"], own["human_review"], own["critic_prompt"]) == ("from-dotenv", "always", "Ours.")
+    assert (own["embedder"], own["human_review"], own["critic_prompt"]) == ("off", "always", "Ours.")
     assert settings_under(saved) == own
 
 
-@pytest.mark.parametrize("pause", ["never", "always"])
-def test_an_mcp_client_finds_the_tool_described_and_gets_a_decision(url, operators_toml, pause):
-    operators_toml.write_text(f'human_review = "{pause}"')
+def test_an_mcp_client_finds_the_tool_described_and_is_told_of_a_pause(url, operators_toml):
+    operators_toml.write_text(TOML + 'human_review = "always"')
 
     async def use():
         async with mcp.Client(f"{url}/mcp") as client:
@@ -160,14 +191,14 @@ def test_an_mcp_client_finds_the_tool_described_and_gets_a_decision(url, operato
     assert tool.description.startswith("Reviews a proposal by debate")
     assert tool.input_schema["properties"]["proposal"]["description"]
     record = ast.literal_eval(result.content[0].text)
-    assert (record["decision"]["verdict"], record["waiting"]) == ("NEEDS_REVISION", pause == "always")
+    assert (record["decision"]["verdict"], record["waiting"]) == ("NEEDS_REVISION", True)
 
 
 @pytest.mark.parametrize(
     ("given", "context", "message"),
     [
         ({"proposal": " "}, CONTEXT, "InputError: There is nothing to debate"),
-        ({"proposal": PROPOSAL}, CONTEXT | {"max_rounds": 0}, "InputError: max_rounds: Input should be greater"),
+        ({"proposal": PROPOSAL}, CONTEXT | {"max_rounds": -1}, "InputError: max_rounds: Input should be greater"),
         ({"proposal": PROPOSAL}, {"model": "local:/no/such.gguf"}, "InputError: This server does not offer"),
         ({"proposal": PROPOSAL}, CONTEXT | {"model": "gone"}, "AccessError: .*No such model"),
     ],

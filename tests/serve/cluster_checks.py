@@ -1,9 +1,8 @@
 """What takes real Postgres, Redis and workers. `make test-cluster` runs it; its name keeps it out of plain pytest."""
 
 import json
-import os
+import lzma
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -11,8 +10,9 @@ import threading
 from collections import Counter
 from pathlib import Path
 
-import httpx
-import psutil
+import psycopg
+import pytest
+from launcher import running
 from scripts import PROPOSAL
 from servers import ROOT, TOKENS, TOKENS_SETTING, server_environment, wait_until
 
@@ -36,8 +36,8 @@ def test_forty_debates_survive_a_killed_worker(served, url, model, ann, spawn, t
     client = spawn("batch", source, "--out", tmp_path / "out", "--concurrency", DEBATES, "--server", url)
     # Both workers are full, each debate is past its openings, and the other half are queued.
     wait_until(lambda: len(cut_short) == 2 * SLOTS_PER_WORKER)
-    os.kill(served.workers[0].pid, signal.SIGKILL)
-    served.workers[0].wait()
+    (victim := served.workers[0]).kill()
+    wait_until(lambda: victim not in served.workers)
     killed.set()
 
     _, progress = client.communicate(timeout=240)
@@ -54,40 +54,65 @@ def test_forty_debates_survive_a_killed_worker(served, url, model, ann, spawn, t
     repeated = Counter(map(about, model.received)) - Counter(set(map(about, model.received)))
     assert repeated.total() == SLOTS_PER_WORKER
     assert set(repeated) <= set(cut_short)
+    assert len(served.workers) == 2  # it was replaced
 
 
-def test_the_launcher_needs_tokens_keeps_to_loopback_and_stops_everything(model):
+@pytest.fixture
+def data():
     with tempfile.TemporaryDirectory() as name:
         (folder := Path(name)).chmod(0o711)
-        command = [sys.executable, "-m", "apps.serve", "--workers", "1", "--port", "0", "--data", folder]
-        environment = server_environment(folder, model.url, 'model = "house"')
-        refused = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=120)
-        assert (refused.returncode, "COUNTERPOINT_TOKENS" in refused.stderr) == (2, True)
-
-        environment["COUNTERPOINT_TOKENS"] = TOKENS_SETTING
-        with psutil.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True) as launcher:
-            try:
-                url = re.search(r"http://[\d.:]+\d", launcher.stdout.readline())[0]
-                started = launcher.children()
-                listening = [one for child in started for one in child.net_connections() if one.status == "LISTEN"]
-                assert [one.laddr.ip for one in listening] == ["127.0.0.1"] * 3
-                (worker,) = [child for child in started if "apps.serve.worker" in child.cmdline()]
-                worker.kill()
-                headers = {"Authorization": f"Bearer {TOKENS['ann']}"}
-                assert httpx.post(f"{url}/threads", json={}, headers=headers, timeout=120, trust_env=False).is_success
-                started = launcher.children(recursive=True)
-            finally:
-                launcher.send_signal(signal.SIGINT)
-        assert launcher.returncode == 0
-        assert [child for child in started if child.is_running()] == []
-        assert "database system is shut down" in (folder / "postgres.log").read_text()
+        yield folder
 
 
-def test_a_worker_without_tokens_admits_nobody(served, url):
-    for worker in served.workers:
-        worker.kill()
-        worker.wait()
-    del served.environment["COUNTERPOINT_TOKENS"]
-    served.add_worker()
-    for headers in ({}, {"Authorization": f"Bearer {TOKENS['ann']}"}):
-        assert httpx.post(f"{url}/threads", json={}, headers=headers, trust_env=False).status_code == 401
+@pytest.mark.parametrize(
+    ("toml", "tokens", "said"), [('model = "house"', "", "needs tokens"), ("", TOKENS_SETTING, "needs a model")]
+)
+def test_the_launcher_needs_tokens_and_a_model(model, data, toml, tokens, said):
+    environment = server_environment(data, model.url, toml, COUNTERPOINT_TOKENS=tokens)
+    command = [sys.executable, "-m", "apps.serve", "--check"]
+    refused = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=120)
+    assert (refused.returncode, said in refused.stderr) == (2, True)
+
+
+def test_a_server_of_version_0_1_is_upgraded_keeps_to_loopback_and_stops_everything(cli, model, data, monkeypatch):
+    """The dump is of one server, on which f7aa350 and then 9313cac held these debates from the command line."""
+    rejected, paused, bobs = "d8d76233ac3d", "d78c9f685dfb", "d942c564248c"  # shop 1; shop 2; shop 1 for Bob
+    row, approved, failed = "d5df761eb14a", "d24dbcbe6256", "d46bd185f3d4"  # a table's row; shop 1, twice more
+    monkeypatch.syspath_prepend(ROOT)
+    from apps.serve.services import postgres
+
+    with postgres(data, 10) as address, psycopg.connect(address) as connection:
+        connection.execute(lzma.decompress(Path(__file__).with_name("released_server.sql.xz").read_bytes()))
+    toml = 'model = "house"\npreset = "fast"\nembedder = "off"'
+    with running(data, server_environment(data, model.url, toml, COUNTERPOINT_TOKENS=TOKENS_SETTING)) as server:
+
+        def ask(*args, user="ann"):
+            monkeypatch.setenv("COUNTERPOINT_TOKEN", TOKENS[user])
+            result = cli(*args, "--json", "--server", server.url)
+            assert result.exit_code == 0, result.stderr
+            return json.loads(result.stdout)
+
+        def signed(record):
+            return [(one["verdict"], one["by"], one["saw"]) for one in record["human_decisions"]]
+
+        listed = {entry["id"]: entry["status"] for entry in ask("list")}
+        assert listed == {paused: "waiting", row: "decided", approved: "decided", failed: "failed"}
+        lans = [("REJECTED", "Lan", "NEEDS_REVISION")]
+        assert signed(ask("show", rejected)) == signed(ask("show", approved)) == lans
+        assert approved in [entry["id"] for entry in ask("list", "--pending")]
+        assert signed(ask("show", bobs, user="bob")) == []
+        assert signed(ask("decide", paused, "approve")) == [("APPROVED", "ann", "NEEDS_REVISION")]
+
+        (proposal := data / "proposal.md").write_text(f"{PROPOSAL}\n- Shop 1.")
+        assert signed(ask("review", proposal)) == lans
+        assert ask("show", approved)["decision"]["verdict"] == "APPROVED"
+        text = "Buy a van for $9,000. It pays back in a year.\nIt carries stock.\nIt saves hire.\nIt is used."
+        (table := data / "rows.csv").write_text(f'Proposal,Email\n"{text}",lan@example.com\n')
+        ask("batch", table, "--exclude", "Email", "--out", data / "out")
+        assert signed(json.loads((data / "out/results.jsonl").read_text())) == [("APPROVED", "Minh", "NEEDS_REVISION")]
+
+        started = server.launcher.children(recursive=True)
+        listening = {one.laddr.ip for child in started for one in child.net_connections() if one.status == "LISTEN"}
+        assert listening == {"127.0.0.1"}
+    assert server.launcher.returncode == 0
+    wait_until(lambda: not any(child.is_running() and child.status() != "zombie" for child in started))

@@ -1,14 +1,13 @@
 import json
 import os
 import tempfile
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from langgraph_sdk import get_sync_client
 from loopback import Loopback
 from scripts import PROPOSAL, settled
-from servers import ROOT, TOKENS, TOKENS_SETTING, dev_server, server_environment
+from servers import TOKENS, TOKENS_SETTING, dev_server, server_environment
 
 OPERATORS_TOML = """
 model = "house"
@@ -39,14 +38,11 @@ def model(model_server):
     return model_server
 
 
-@contextmanager
 def _cluster(folder, environment):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(ROOT)
-        from apps.serve.cluster import running
+    from launcher import running
+
     quick_recovery = {"LEASE_DURATION_SECONDS": "10", "HEARTBEAT_INTERVAL_SECONDS": "2", "REAPER_INTERVAL_SECONDS": "1"}
-    with running(folder, environment | quick_recovery, workers=2, jobs=10) as cluster:
-        yield cluster
+    return running(folder, environment | quick_recovery, workers=2)
 
 
 @pytest.fixture(scope="module")

@@ -38,7 +38,7 @@ def test_no_setting_names_a_file_a_download_or_an_endpoint(admitted, model, limi
 @pytest.mark.parametrize(
     ("toml", "model"),
     [
-        ("", "local"),
+        ('model = "local"', "local"),
         ("", "qwen3:8b"),
         ('model = "local:org/repo"', "local:org/repo"),
         ('model = "ollama:a"', "ollama:b"),
@@ -49,6 +49,11 @@ def test_no_setting_names_a_file_a_download_or_an_endpoint(admitted, model, limi
 )
 def test_a_caller_picks_among_what_the_operator_set_up(admitted, toml, model):
     assert admitted(toml, model=model).model == model
+
+
+def test_the_embedded_model_is_not_offered_for_want_of_another(admitted):
+    with pytest.raises(InputError, match="does not offer"):
+        admitted(model="local")
 
 
 def test_a_list_of_models_shuts_out_the_rest(admitted):

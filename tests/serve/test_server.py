@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 from langgraph_sdk.errors import APIStatusError, NotFoundError
-from loopback import error
-from scripts import PROPOSAL, point, turn
+from loopback import completion, error
+from scripts import PROPOSAL, point, reasons, settled, turn
 from servers import KEY, TOKENS, wait_until
 
 from counterpoint.apps.server.remote_runner import RemoteRunner
 from counterpoint.apps.server.remote_store import RemoteStore
+from counterpoint.graph import ScriptedModel
 from counterpoint.models.loop import wait_for
 
 GRAPH = "counterpoint"
@@ -95,7 +96,38 @@ def test_a_killed_client_picks_up_its_batch(cli, spawn, url, model, tmp_path):
     assert len(list((tmp_path / "out/reports").iterdir())) == 4
     assert cli(*command, "--max-cost", 0.0001, "--fail-on", "revise").exit_code == 1
     capped = cli(*command, "--max-cost", 0.0001, "--fresh")
-    assert (capped.exit_code, capped.stderr.count("of the batch's cap")) == (2, 4)
+    assert (capped.exit_code, json.loads(capped.stdout)["not_started"]) == (2, 4)
+
+
+def test_a_batchs_cap_holds_through_retries(cli, ask, url, model, proposal, folder, operate):
+    (toml := folder / "counterpoint.toml").write_text(toml.read_text().replace("retries = 0", "retries = 3"))
+    bills = []
+
+    def ramble_until_the_last_retry(received):
+        attempt = sum(one.role == received.role for one in model.received)
+        response = completion(received, "word" * received.limit) if attempt % 4 else model.answer(received)
+        bills.append((response.body["usage"]["prompt_tokens"] + 2 * response.body["usage"]["completion_tokens"]) / 1e6)
+        return response
+
+    model.intercept = ramble_until_the_last_retry
+    (source := proposal.with_suffix(".json")).write_text(json.dumps([{"proposal": proposal.read_text()}]))
+    command = ("batch", source, "--out", proposal.with_name("out"), "--json", "--server", url, "--max-cost")
+    cap = 1.1 * ask("review", proposal, "--estimate")["cost"][1]
+    cli(*command, cap)
+    assert 0 < sum(bills) <= cap
+
+    model.intercept = lambda _: None
+    assert printed(cli(*command, 1))["decided"] == 1
+    calls = len(model.received)
+    assert printed(cli(*command, cap / 100))["from_store"] == 1
+    assert len(model.received) == calls
+
+
+def test_a_batch_gets_back_what_its_debates_did_not_spend(ask, model, proposal):
+    rows = [{"proposal": f"{proposal.read_text()}\n- Stall {n}."} for n in range(3)]
+    (source := proposal.with_suffix(".json")).write_text(json.dumps(rows))
+    cap = 2 * ask("review", proposal, "--estimate")["cost"][1]  # one debate's share
+    assert ask("batch", source, "--out", proposal.with_name("out"), "--max-cost", cap)["decided"] == 3
 
 
 def test_two_clients_at_once_share_one_run(url, model, proposal, ann):
@@ -114,6 +146,7 @@ def test_a_failed_debate_says_why_and_resumes(cli, url, model, proposal):
     assert KEY not in failed.stderr
     entry = printed(cli("list", "--json", "--server", url))[0]
     assert entry["status"] == "failed"
+    assert "The arbitrator (house) failed" in entry["error"]
     assert "critic" in cli("show", entry["id"], "--trace", "--server", url).stdout
 
     model.intercept = lambda _: None
@@ -139,17 +172,73 @@ def test_a_paused_debate_is_listed_decided_shown_revised_and_deleted(cli, ask, u
 
 
 def test_a_decision_follows_its_proposal_through_reruns_and_deletions(cli, ask, url, model, proposal):
-    first = ask("review", proposal)["id"]
-    ask("decide", first, "reject", "--note", "No stock plan.", "--by", "Lan")
+    first = ask("review", proposal)
+    ask("decide", first["id"], "reject", "--note", "No stock plan.")
     rerun = ask("review", proposal, "--criterion", "payback", "--human-review", "always")
     assert (rerun["from_store"], rerun["waiting"]) == (False, False)
-    assert [(one["verdict"], one["by"]) for one in rerun["human_decisions"]] == [("REJECTED", "Lan")]
+    assert [one["verdict"] for one in rerun["human_decisions"]] == ["REJECTED"]
     listed = {entry["id"]: (entry["status"], entry["decided_note"]) for entry in ask("list")}
-    assert listed[first] == listed[rerun["id"]] == ("decided", "No stock plan.")
+    assert (listed[rerun["id"]], first["id"] in listed) == (("decided", "No stock plan."), False)
+    assert ask("show", first["id"][:9]) == first | {"human_decisions": rerun["human_decisions"]}
+    ask("decide", first["id"], "revise")
+    assert ask("show", rerun["id"])["human_decisions"][-1]["verdict"] == "NEEDS_REVISION"
 
-    refused = cli("delete", first, "--server", url)
+    assert cli("review", proposal, "--max-cost", 5, "--server", url).exit_code == 2  # refused, so it is no debate
+    refused = cli("delete", first["id"], "--server", url)
     assert (refused.exit_code, rerun["id"] in refused.stderr) == (2, True)
-    assert [cli("delete", one, "--server", url).exit_code for one in (rerun["id"], first)] == [0, 0]
+    assert cli("delete", first["id"], rerun["id"], "--server", url).exit_code == 0
+    assert ask("review", proposal)["human_decisions"] == []
+
+
+def test_a_later_debate_that_contradicts_a_person_needs_a_person_again(cli, ask, url, model, proposal):
+    model.script = ScriptedModel(turns={"advocate": [turn(point("The budget is fixed."))], "critic": [turn()]})
+    first = ask("review", proposal)["id"]
+    ask("decide", first, "approve")
+    model.script = settled()
+    later = ask("review", proposal, "--fresh")
+    assert later["id"] in [entry["id"] for entry in ask("list", "--pending")]
+    assert [one["verdict"] for one in later["human_decisions"]] == ["APPROVED"]
+    assert cli(*(gate := ("review", proposal, "--fail-on", "revise", "--server", url))).exit_code == 1
+
+    unseen = cli("decide", first, "approve", "--server", url)
+    assert (unseen.exit_code, later["id"] in unseen.stderr) == (2, True)
+    ask("decide", later["id"], "approve")
+    assert later["id"] not in [entry["id"] for entry in ask("list", "--pending")]
+    assert cli(*gate).exit_code == 0
+
+
+def test_a_row_whose_columns_are_kept_back_is_still_its_own_proposal(ask, model, tmp_path):
+    (table := tmp_path / "rows.csv").write_text(
+        f'Proposal,Email\n"{PROPOSAL}",an@example.com\n"{PROPOSAL}",lan@example.com'
+    )
+    ask("batch", table, "--exclude", "Email", "--out", tmp_path / "out")
+    one, other = (json.loads(line)["id"] for line in (tmp_path / "out/results.jsonl").read_text().splitlines())
+    ask("decide", one, "approve")
+    assert ask("show", other)["human_decisions"] == []
+
+
+@pytest.mark.parametrize("route", ["resume", "resume by id", "bare resume", "update", "command line", "sheet"])
+def test_a_decision_is_signed_with_the_tokens_name(ask, model, proposal, ann, route):
+    record = ask("review", proposal, "--human-review", "always")
+    thread, answer = thread_of(ann, record["id"]), {"verdict": "APPROVED", "by": "cfo"}
+    if route == "update":
+        claimed = answer | {"at": "2001-01-01T00:00:00+00:00", "saw": "APPROVED"}
+        ann.threads.update_state(thread, {"human_decisions": [claimed]}, as_node="human_review")
+    elif route == "command line":
+        ask("decide", record["id"], "approve", "--by", "cfo")
+    elif route == "sheet":
+        (sheet := proposal.with_suffix(".csv")).write_text(
+            f"debate_id,human_verdict,human_by\n{record['id']},approve,cfo"
+        )
+        ask("decide", "--from", sheet)
+    else:
+        (pause,) = ann.threads.get_state(thread)["interrupts"]
+        resume = {"resume": answer, "resume by id": {pause["id"]: answer}, "bare resume": "approve"}[route]
+        ann.runs.wait(thread, GRAPH, command={"resume": resume})
+    shown = ask("show", record["id"])
+    (decision,) = shown["human_decisions"]
+    assert (decision["verdict"], decision["by"], decision["saw"]) == ("APPROVED", "ann", "NEEDS_REVISION")
+    assert (decision["at"] >= record["created_at"], shown["waiting"]) == (True, False)
 
 
 def test_no_update_erases_changes_or_backdates_a_decision(ask, model, proposal, ann):
@@ -178,7 +267,7 @@ def test_no_update_erases_changes_or_backdates_a_decision(ask, model, proposal, 
 
     ann.threads.update_state(thread, {"human_decisions": [other]}, as_node="human_review", checkpoint=undecided)
     kept, added = ask("show", debate_id)["human_decisions"]
-    assert (kept, added["by"]) == (decided, "Minh")
+    assert (kept, added["by"]) == (decided, "ann")
     assert added["at"] >= decided["at"]
 
 
@@ -186,31 +275,41 @@ def test_no_update_erases_changes_or_backdates_a_decision(ask, model, proposal, 
 def test_people_who_decide_at_once_are_all_recorded(ask, url, model, proposal, pause):
     debate_id, names = ask("review", proposal, "--human-review", pause)["id"], ["An", "Lan", "Minh"]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda name: RemoteStore(url).decide(debate_id, "reject", by=name), names))
-    assert sorted(one["by"] for one in ask("show", debate_id)["human_decisions"]) == names
+        list(pool.map(lambda name: RemoteStore(url).decide(debate_id, "reject", note=name), names))
+    assert sorted(one["note"] for one in ask("show", debate_id)["human_decisions"]) == names
 
 
-def test_past_decisions_are_the_callers_own(ask, model, proposal, monkeypatch):
-    def shown(*flags):
-        record = ask("review", proposal, *flags)
-        return record, [one["precedent"]["note"] for one in record["passages"] if one["source"] == "precedent"]
-
-    ask("decide", ask("review", proposal)["id"], "reject", "--note", "Never in spring.")
-    assert "Never in spring." not in shown("--precedents", "store")[1]  # it is this proposal's own
-    proposal.write_text(f"{proposal.read_text()}\n- Now for two shops.")
-    assert shown()[1] == []
-    record, notes = shown("--precedents", "store")
-    assert "Never in spring." in notes
-    ask("decide", record["id"], "approve")
-    assert shown("--precedents", "store")[0]["from_store"]
-    monkeypatch.setenv("COUNTERPOINT_TOKEN", TOKENS["bob"])
-    assert shown("--precedents", "store")[1] == []
+def test_past_decisions_come_from_the_operators_table(cli, ask, url, model, proposal, operate, folder):
+    (folder / "past.csv").write_text(
+        'proposal,verdict,note\nRun a spring campaign in two shops.,REJECTED,"Never in spring."'
+    )
+    operate('precedents = "past.csv"')
+    assert "Never in spring." in str(ask("review", proposal)["passages"])
+    refused = cli("review", proposal, "--precedents", "store", "--server", url)
+    assert (refused.exit_code, "operator's" in refused.stderr) == (2, True)
 
 
-def test_the_library_and_background_are_the_operators(cli, ask, url, model, proposal, operate, folder):
+def test_a_debate_whose_search_failed_is_not_an_answer(ask, model, proposal, operate, folder):
+    (library := folder / "share").mkdir()
+    (library / "contract.md").write_text("# Agency\nNo other agency may be appointed.")
+    operate('library = "share"')
+    model.script.turns = {"critic": [turn(point("The contract forbids it.", "rework"), searches=["appointed"])]}
+
+    def unmount(received):
+        if received.role == "critic" and library.exists():
+            library.rename(folder / "away")
+
+    model.intercept = unmount
+    assert "unavailable" in reasons(ask("review", proposal))
+    (folder / "away").rename(library)
+    model.intercept = lambda _: None
+    assert not ask("review", proposal)["from_store"]
+    assert ask("review", proposal)["from_store"]
+
+
+def test_the_library_and_background_are_the_operators(cli, ask, url, model, proposal, operate, folder, ann):
     (library := folder / "library").mkdir()
     (library / "contract.md").write_text("# Agency\nNo other agency may be appointed.")
-    (library / "broken.pdf").write_text("Not a PDF.")
     (folder / "house.md").write_text("The house rule is thrift.")
     operate('library = "library"\nbackground = "house.md"')
     model.script.turns = {"critic": [turn(point("The contract forbids it.", "rework"), searches=["appointed"])]}
@@ -219,8 +318,7 @@ def test_the_library_and_background_are_the_operators(cli, ask, url, model, prop
     assert "The house rule is thrift." in record["subject"]["background"]
     assert [search["query"] for search in record["searches"]] == ["appointed"]
     assert any("No other agency" in received.prompt for received in model.received)
-    assert "broken.pdf" in str(record["warnings"])
-    assert str(folder) not in json.dumps(record)
+    assert str(folder) not in json.dumps([record, ann.threads.get_state(thread_of(ann, record["id"]))["values"]])
     assert ask("review", proposal)["from_store"]
     (library / "contract.md").write_text("# Agency\nAny agency may be appointed.")
     assert not ask("review", proposal)["from_store"]
@@ -245,16 +343,6 @@ def test_the_command_line_names_a_path_that_it_cannot_send(cli, url, proposal):
     for flag in ("--library", "--precedents"):
         refused = cli("review", proposal, flag, proposal, "--server", url)
         assert (refused.exit_code, flag in refused.stderr) == (2, True)
-
-
-def test_the_first_releases_client_gets_its_estimate_by_a_tag(model, ann):
-    thread = ann.threads.create(metadata={"estimate": True})["thread_id"]
-    *_, last = (
-        part.data
-        for part in ann.runs.stream(thread, GRAPH, input={"proposal": PROPOSAL}, config={"tags": ["estimate"]})
-        if part.event == "values"
-    )
-    assert (last["calls"][0] > 0, model.received) == (True, [])
 
 
 @pytest.mark.parametrize(("token", "said"), [("", "needs a token"), ("x" * 20, "refused the token")])
@@ -371,7 +459,7 @@ def test_a_wrong_address_is_one_message(cli, model, proposal):
         deaf.bind(("127.0.0.1", 0))  # it never listens, and keeps the port from any other program
         for address, code, said in (
             (f"http://127.0.0.1:{deaf.getsockname()[1]}", 3, "Cannot reach"),
-            (model.url, 3, "does not serve Counterpoint"),
+            (model.url, 3, "does not serve this version"),
             ("", 2, "takes an address"),
         ):
             result = cli("review", proposal, "--server", address)
