@@ -12,6 +12,7 @@ from pathlib import Path
 
 import uvicorn
 from dotenv import load_dotenv
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from counterpoint.apps.server.form import operators_form
@@ -97,15 +98,18 @@ def serve(options: argparse.Namespace) -> None:
         from . import database, worker  # Aegra reads the environment as it is imported
 
         asyncio.run(database.set_up())
-        # Progress streams last as long as their debates, so a stop does not wait for them.
-        timeouts = {"timeout_graceful_shutdown": 2, "timeout_worker_healthcheck": 120}
         config = uvicorn.Config(
-            f"{worker.__name__}:app", workers=options.workers, log_config=None, access_log=False, **timeouts
+            f"{worker.__name__}:app",
+            workers=options.workers,
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=2,  # progress streams last as long as their debates
+            timeout_worker_healthcheck=120,  # a worker that loads the embedder is slow, and not dead
         )
         host = f"[{options.host}]" if ":" in options.host else options.host
         print(f"Serving on http://{host}:{listener.getsockname()[1]}. Ctrl-C stops it.", flush=True)
         (workers := Workers(config, [listener])).run()
-        if any(one.exitcode == uvicorn.config.STARTUP_FAILURE for one in workers.processes):
+        if any(one.exitcode == STARTUP_FAILURE for one in workers.processes):
             raise CannotServe("A worker could not start. The cause is above.")
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from aegra_api.core.database import db_manager
 from aegra_api.core.migrations import run_migrations_async
 from aegra_api.services.langgraph_service import get_langgraph_service
+from langchain_core.runnables import RunnableConfig
 from psycopg import AsyncConnection
 from psycopg.types.json import Jsonb
 
@@ -32,7 +33,7 @@ async def _gather_decisions(connection: AsyncConnection) -> None:
     """
     graph, decisions, newest = build_graph(checkpointer=db_manager.get_checkpointer()), defaultdict(list), {}
     for row in await (await connection.execute("SELECT * FROM thread ORDER BY created_at")).fetchall():
-        config, labels = {"configurable": {"thread_id": row["thread_id"]}}, row["metadata_json"]
+        config, labels = RunnableConfig(configurable={"thread_id": row["thread_id"]}), row["metadata_json"]
         values, label = (await graph.aget_state(config)).values, labels.pop("proposal", None)
         is_from_command_line = labels.pop("fingerprint", None)
         if values.get("decision"):  # an unfinished debate cannot hold decisions, so its thread stays apart

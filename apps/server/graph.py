@@ -66,7 +66,7 @@ class ServedGraph(DebateGraph):
         share = await self._share(config)
         chosen = _DEBATE_ID.fullmatch(str(config.get("metadata", {}).get(ID_KEY)))
         # LangGraph would also take the answer to a pause from the config, unsigned.
-        pinned = {"debate_id": chosen[0] if chosen else new_id(), "__pregel_resume_map": {}}
+        pinned: Json = {"debate_id": chosen[0] if chosen else new_id(), "__pregel_resume_map": {}}
         stream: Any = super().astream(given, merge_configs(config, {"configurable": pinned}), **options)
         with for_the_caller(paths):
             async with aclosing(stream):

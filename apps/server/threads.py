@@ -97,9 +97,7 @@ class Thread:
 async def read_thread(server: Server, thread_id: str) -> Thread:
     # The run first: once it has ended, the state that is read next is its last.
     runs = await server.client.runs.list(thread_id, limit=1)
-    about, state = await asyncio.gather(
-        server.client.threads.get(thread_id), server.client.threads.get_state(thread_id)
-    )
+    about, state = await server.client.threads.get(thread_id), await server.client.threads.get_state(thread_id)
     return Thread(about, state["values"] or {}, runs[0] if runs else {})
 
 
