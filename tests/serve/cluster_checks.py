@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
@@ -55,6 +56,21 @@ def test_forty_debates_survive_a_killed_worker(served, url, model, ann, spawn, t
     assert repeated.total() == SLOTS_PER_WORKER
     assert set(repeated) <= set(cut_short)
     assert len(served.workers) == 2  # it was replaced
+
+
+def test_a_run_that_lost_its_worker_does_not_spend_its_share_twice(served, cli, ask, url, model, proposal):
+    killed = threading.Event()
+    model.intercept = lambda received: killed.wait(120) and None
+    (source := proposal.with_suffix(".json")).write_text(json.dumps([{"proposal": proposal.read_text()}]))
+    cap = ask("review", proposal, "--estimate")["cost"][1]  # too little for a second share
+    command = ("batch", source, "--out", proposal.with_name("out"), "--json", "--server", url, "--max-cost", cap)
+    with ThreadPoolExecutor() as pool:
+        batch = pool.submit(cli, *command)
+        wait_until(lambda: len(model.received) == 2)
+        for worker in served.workers:
+            worker.kill()
+        killed.set()
+    assert (json.loads(batch.result().stdout)["not_started"], len(model.received)) == (1, 2)
 
 
 @pytest.fixture

@@ -237,7 +237,8 @@ def test_a_decision_is_signed_with_the_tokens_name(ask, model, proposal, ann, ro
         ann.runs.wait(thread, GRAPH, command={"resume": resume})
     shown = ask("show", record["id"])
     (decision,) = shown["human_decisions"]
-    assert (decision["verdict"], decision["by"], decision["saw"]) == ("APPROVED", "ann", "NEEDS_REVISION")
+    assert decision["by"] == "ann"
+    assert (decision["verdict"], decision["saw"]) == ("APPROVED", "NEEDS_REVISION")
     assert (decision["at"] >= record["created_at"], shown["waiting"]) == (True, False)
 
 
