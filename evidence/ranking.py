@@ -120,7 +120,7 @@ class Wording:
 
 
 def term_numbers(text: str) -> Terms:
-    return np.array([zlib.crc32(term.encode()) for term in terms_of(text)], np.uint32)
+    return np.fromiter(map(zlib.crc32, map(str.encode, terms_of(text))), np.uint32)
 
 
 _remembered_terms = lru_cache(maxsize=_CACHED_TEXTS)(term_numbers)

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import pairwise
 
 _STEM_LETTERS = 6  # "exclusive" and "exclusivity" are one term, with no dictionary for any language.
+_CACHED_WORDS = 50_000
 _THAI_LETTERS, _CJK_LETTERS = 3, 2  # These scripts have no spaces, so overlapping runs of letters stand for words.
 _THAI, _CJK = "\u0e01-\u0e4e", "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"([{_THAI}]+)|([{_CJK}]+)|([^\W_{_THAI}{_CJK}]+)")
@@ -27,6 +29,7 @@ def terms_of(text: str) -> list[str]:
     return stems + runs + [f"{first}_{second}" for first, second in pairwise(stems)]
 
 
+@lru_cache(maxsize=_CACHED_WORDS)
 def _stem(word: str) -> str:
     if not word.isalpha():  # A number or a code counts whole.
         return word

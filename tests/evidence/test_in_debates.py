@@ -32,7 +32,7 @@ def searching(query="zebra", model=ScriptedModel):
 
 def debate(folder, given=None, model=None, **settings):
     """The record, and the files that a search found passages in."""
-    settings = {"library": folder, "embedder": "off"} | settings
+    settings = {"library": folder, "embedder": "off", "whole_library_tokens": 0} | settings
     record = hold(model or searching(), given or {"proposal": "Hire a courier."}, **settings)
     return record, {one["file"] for one in record["passages"] if one["source"] == "library"}
 
@@ -207,6 +207,14 @@ def test_keys_are_never_sent(folder, name, text, asked):
     record, found = debate(folder, model=(model := searching()))
     assert (found, reasons(record)) == (set(), asked) and name in record["warnings"][0]
     assert not any(f"{name}:" in prompt or "A1b2" in prompt for prompt in model.prompts)
+
+
+def test_a_library_that_is_given_whole_leaves_out_the_same_files(folder):
+    (folder / "rfc.md").write_text(f"<!-- draft -->\n{PLAN}")
+    (folder / "credentials").write_text("user okapi")
+    hold(model := ScriptedModel(), {"proposal": PLAN}, library=folder, embedder="off")
+    assert "Shop posters" in model.prompts[0]
+    assert not any("rfc.md" in prompt or "okapi" in prompt for prompt in model.prompts)
 
 
 def test_a_page_about_keys_is_a_document(folder):
