@@ -293,7 +293,7 @@ def test_past_decisions_come_from_the_operators_table(cli, ask, url, model, prop
 def test_a_debate_whose_search_failed_is_not_an_answer(ask, model, proposal, operate, folder):
     (library := folder / "share").mkdir()
     (library / "contract.md").write_text("# Agency\nNo other agency may be appointed.")
-    operate('library = "share"')
+    operate('whole_library_tokens = 0\nlibrary = "share"')
     model.script.turns = {"critic": [turn(point("The contract forbids it.", "rework"), searches=["appointed"])]}
 
     def unmount(received):
@@ -312,7 +312,7 @@ def test_the_library_and_background_are_the_operators(cli, ask, url, model, prop
     (library := folder / "library").mkdir()
     (library / "contract.md").write_text("# Agency\nNo other agency may be appointed.")
     (folder / "house.md").write_text("The house rule is thrift.")
-    operate('library = "library"\nbackground = "house.md"')
+    operate('whole_library_tokens = 0\nlibrary = "library"\nbackground = "house.md"')
     model.script.turns = {"critic": [turn(point("The contract forbids it.", "rework"), searches=["appointed"])]}
 
     record = ask("review", proposal)
