@@ -9,15 +9,19 @@ import threading
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from contextvars import copy_context
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from ..debate.errors import InputError
 
 T = TypeVar("T")
+_Jobs = SimpleQueue[Callable[[], None]]
 
 _AT_ONCE = 16
 _THREAD = "counterpoint-loop"
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
+_idle_threads: dict[int, list[_Jobs]] = {}
 _starting = threading.Lock()
 
 
@@ -81,8 +85,20 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    idle = _idle_threads.setdefault(os.getpid(), [])
+    try:
+        jobs = idle.pop()
+    except IndexError:  # starting a thread blocks the loop until that thread has run, so each is used again
+        jobs = _Jobs()
+        threading.Thread(target=_work, args=(jobs, idle), daemon=True).start()
+    jobs.put(partial(copy_context().run, run))
     return await asyncio.wrap_future(future)
+
+
+def _work(jobs: _Jobs, idle: list[_Jobs]) -> None:
+    while True:
+        jobs.get()()
+        idle.append(jobs)
 
 
 async def all_of(work: Iterable[Coroutine[Any, Any, T]], at_once: int = _AT_ONCE) -> list[T]:
