@@ -28,7 +28,10 @@ _DECODER = json.JSONDecoder(strict=False)
 
 def visible_text(message: BaseMessage) -> str:
     """Without any thinking, which may hold a draft answer, and whose opening tag may be missing."""
-    text = str(message.text)
+    blocks = [message.content] if isinstance(message.content, str) else message.content
+    # In the Responses API, what a model says on the way to its answer may be JSON too.
+    final = [block for block in blocks if isinstance(block, str) or block.get("phase") != "commentary"]
+    text = str(message.model_copy(update={"content": final}).text)
     start, position, thinking = 0, 0, False
     while found := _TAG_OR_OBJECT.search(text, position):
         position = found.end()
@@ -52,7 +55,7 @@ def check_read_whole(request: Request[Any], call: Call, endpoint: Endpoint, doub
         raise Fault("overflow", f"the prompt and reply did not fit the server's {served} tokens", window=served)
     if was_cut(request.system + request.user, read):
         raise Fault("overflow", cause, window=served if served and may_be_cut(read, served) else read)
-    if may_be_cut(read, served) and not endpoint.provider.is_hosted and endpoint.dialect.mode != "grammar":
+    if may_be_cut(read, served) and not endpoint.provider.is_hosted and endpoint.mode != "grammar":
         if doubted:
             raise Fault("overflow", cause, window=served or read)
         raise Fault("doubtful", f"the server may have cut the prompt to {read} tokens")
@@ -70,6 +73,8 @@ def check_finished(message: BaseMessage) -> None:
         raise Fault("refused", "a content filter stopped the reply", REWORD)
     if reason in _CUT_OFF:
         raise Fault("cut_off", "the reply was cut off at its token limit", RAISE_LIMIT)
+    if reason == "schema_enforcement_failed":  # Anthropic says to discard it, though it may well parse
+        raise Fault("invalid", "the reply did not match the schema")
     if reason in ("error", "abort", "aborted", "insufficient_system_resource"):
         raise Fault("transient", f"the server broke off the reply ({reason})", TRY_LATER)
 
@@ -83,17 +88,13 @@ def read_answer(request: Request[T], text: str) -> T:
     try:
         return request.read(reply)
     except InvalidReply as error:
-        cause, is_misshapen = str(error), False
+        cause = str(error)
     except ValidationError as error:
         cause = "; ".join(
             f"{'.'.join(map(str, problem['loc'])) or 'the reply'}: {problem['msg'].removeprefix('Value error, ')}"
             for problem in error.errors()[:3]
         )
-        is_misshapen = any(
-            problem["type"].endswith(("missing", "_type", "literal_error")) for problem in error.errors()
-        )
-    has_other_keys = reply.keys() != request.schema.get("properties", reply).keys()
-    raise Fault("invalid", cause, breaks_schema=is_misshapen or has_other_keys)
+    raise Fault("invalid", cause)
 
 
 def decode(text: str) -> Any:
@@ -108,9 +109,7 @@ def decode(text: str) -> Any:
         except (ValueError, RecursionError):
             raise Fault("invalid", "the JSON is broken or incomplete") from None
     if not found:
-        raise Fault(
-            "invalid", "the reply is prose, not JSON" if text else "the reply is empty", breaks_schema=bool(text)
-        )
+        raise Fault("invalid", "the reply is prose, not JSON" if text else "the reply is empty")
     if any(other != found[0] for other in found):
         raise Fault("invalid", "the reply holds several JSON objects; give one")
     return found[0]

@@ -5,20 +5,23 @@ from typing import TypeVar
 
 from ..debate.request import Request
 from ..debate.state import Speaker
-from .dialect import Dialect
+from .endpoint import Endpoint
 
 T = TypeVar("T")
 
 
-def for_cache(request: Request[T], speaker: Speaker, dialect: Dialect, room: int) -> Request[T]:
+def for_cache(request: Request[T], speaker: Speaker, endpoint: Endpoint, room: int) -> Request[T]:
     """The request as it is sent: marked only where a later call can read it, and under the debate's shared schema."""
-    if dialect.cache_marks == "none" or speaker.role in ("summarizer", "synthesizer"):
+    if endpoint.traits.cache_marks in ("none", "key"):
+        return request
+    if speaker.role in ("summarizer", "synthesizer"):
         return replace(request, stable=())
     # The schema comes before the prompt, so a judge can read the debaters' prefix only under the same schema.
-    shared = _under_shared_schema(request) if dialect.shares_schema and not dialect.shows_schema else None
+    sends_schema = endpoint.mode == "json_schema"
+    shared = _under_shared_schema(request) if endpoint.shares_schema and sends_schema else None
     if shared and shared.size <= room:
         request = shared
-    reads_alone = speaker.role == "arbitrator" and request is not shared and not dialect.shows_schema
+    reads_alone = speaker.role == "arbitrator" and request is not shared and sends_schema
     if reads_alone:
         return replace(request, stable=request.stable[:1])
     return request

@@ -20,9 +20,8 @@ from ..debate.state import Speaker
 from ..debate.tokens import RETRY_ROOM, correction, prompt_room, reply_room, window_of
 from ..debate.usage import Call, Price
 from .answers import check_finished, check_read_whole, read_answer, visible_text
-from .budget import Budget, spent_on
+from .budget import Budget, Reservation, spent_on
 from .caching import for_cache
-from .dialect import Dialect
 from .endpoint import Endpoint
 from .faults import Fault
 from .formats import Options
@@ -34,6 +33,8 @@ T = TypeVar("T")
 
 _LIMIT_TOLERANCE = 1.1
 """Servers count a few tokens past a limit that they did obey."""
+_SMALLEST_WINDOW = 2048
+"""No server is known to cut a prompt that is shorter."""
 
 
 class Journal(Protocol):
@@ -120,20 +121,23 @@ async def _ask_with_retries(
     first_limit = voice.reply_room + endpoint.thinking_room(voice.own_settings)
     retries = Retries(voice.speaker, endpoint, voice.settings.retries, first_limit)
     while True:
-        dialect = endpoint.dialect
-        sent = for_cache(request, voice.speaker, dialect, voice.room)
-        prompt = round(sent.size * correction(voice.speaker, voice.known_calls, sent.size))
-        limit = dialect.capped(min(retries.limit, max(voice.window - prompt - RETRY_ROOM, voice.reply_room)))
-        call, reply = _new_call(voice, request, sent.size, endpoint, limit), None
+        sent = for_cache(request, voice.speaker, endpoint, voice.room)
+        size = sent.size + (len(sent.schema_text) // 3 if _repeats_schema(sent, retries) else 0)
+        prompt = round(size * correction(voice.speaker, voice.known_calls, size))
+        limit = endpoint.allowed_limit(min(retries.limit, max(voice.window - prompt - RETRY_ROOM, voice.reply_room)))
+        # Taken now: parallel overflows shrink the voice's window, and each must not shrink it from the last one's.
+        sized_for = voice.window if request.size <= voice.room else math.inf
+        call, reply = _new_call(voice, request, size, endpoint, limit), None
         async with budget.reserve(call, prompt + RETRY_ROOM, limit, price) as granted:
-            _check_can_be_limited(endpoint, dialect, granted.is_capped)
+            if granted.is_capped:
+                _check_keeps_to_limit(endpoint)
             count(call, price, prompt, 0, estimated=True)
             try:
-                options = _options(voice, dialect, retries, granted.limit)
+                options = _options(voice, sent, retries, granted.limit)
                 message = await _send(voice, sent, options, call, retries, budget.seconds_left)
                 text = endpoint.redact(visible_text(message))
                 meter(call, price, message, text, endpoint.thinks)
-                _learn_from_usage(voice, call, endpoint, dialect, granted.limit)
+                _learn_from_usage(voice, call, endpoint, granted)
                 check_read_whole(request, call, endpoint, retries.doubted)
                 check_finished(message)
                 answer = read_answer(request, text)
@@ -141,12 +145,12 @@ async def _ask_with_retries(
                 return answer
             except Fault as raised:
                 fault = endpoint.fault(raised)
-                note_fault(call, price, fault, prompt, granted.limit, voice.window)
+                note_fault(call, price, fault, prompt, granted.limit, sized_for)
             finally:
                 await _finish(voice, call, reply)
         if fault.kind == "cut_off" and granted.lowered_by:
             raise granted.lowered_by.exhausted(fault.cause)
-        wait = retries.after(fault, call, dialect, limit)
+        wait = retries.after(fault, call, limit, was_shared=sent.schema is not request.schema)
         if fault.kind == "overflow" and request.size > voice.room:
             raise Overflow
         if wait is not None:
@@ -157,12 +161,21 @@ async def _ask_with_retries(
             await asyncio.sleep(0 if fault.kind == "rate_limited" else wait)
 
 
-def _options(voice: Voice, dialect: Dialect, retries: Retries, limit: int) -> Options:
-    own, thinks = voice.own_settings, retries.endpoint.thinks
+def _repeats_schema(request: Request[Any], retries: Retries) -> bool:
+    """Whether the schema goes in the prompt as well, as part of the feedback on a reply that was not accepted."""
+    return retries.was_invalid and retries.endpoint.mode == "json_schema" and not request.narrow
+
+
+def _options(voice: Voice, request: Request[Any], retries: Retries, limit: int) -> Options:
+    endpoint = retries.endpoint
+    own, thinks = voice.own_settings, endpoint.thinks
     effort = None if thinks is False else own.reasoning_effort
     # Models that think are tuned for their own temperature, so they are sent none but the user's.
     temperature = own.temperature if thinks or effort else voice.speaker.temperature
-    return Options(dialect, limit, retries.note, temperature, effort)
+    shows_schema = endpoint.mode in ("json_object", "prompted") or _repeats_schema(request, retries)
+    return Options(
+        endpoint.mode, endpoint.traits, endpoint.limit_field, limit, shows_schema, retries.note, temperature, effort
+    )
 
 
 async def _send(
@@ -251,19 +264,33 @@ def _disclosed(voice: Voice, answer: T, model: str, fell_back: bool) -> T:
     return answer
 
 
-def _check_can_be_limited(endpoint: Endpoint, dialect: Dialect, is_capped: bool) -> None:
-    if is_capped and dialect.limit_refused:
-        raise AccessError(
-            f"{endpoint.name} refuses any limit on a reply's tokens, so a cap cannot be kept. "
-            "Remove `max_cost` and `max_tokens`, or choose another model."
-        )
+def _check_keeps_to_limit(endpoint: Endpoint) -> None:
+    if endpoint.keeps_to_limit:
+        return
+    cause, fix = "has no field for a reply's limit", "Use a class that has one"
+    if endpoint.limit_field:
+        cause, fix = f"wrote past its `{endpoint.limit_field}`", "Set the provider's other `token_limit_field`"
+    raise AccessError(f"{endpoint.name} {cause}, so a cap cannot be kept. {fix}, or remove the cap.")
 
 
-def _learn_from_usage(voice: Voice, call: Call, endpoint: Endpoint, dialect: Dialect, limit: int) -> None:
+def _learn_from_usage(voice: Voice, call: Call, endpoint: Endpoint, granted: Reservation) -> None:
     if call.estimated:
+        if _may_have_cut_unseen(voice, call, endpoint):
+            text = f"{call.model} reports neither usage nor its window, so it may have cut a prompt unseen."
+            voice.notices.append(degraded(f"{text} Set `context_window`."))
         return
     if call.reasoning_tokens:
         endpoint.learn_that_it_thinks()
-    if endpoint.limiter and call.completion_tokens - call.reasoning_tokens > _LIMIT_TOLERANCE * limit:
-        endpoint.learn(dialect, dialect.with_other_limit_field())
-        voice.notices.append(degraded(f"{call.model} ignored a reply's token limit, so limits on cost may be passed."))
+    if endpoint.limit_field and call.completion_tokens > _LIMIT_TOLERANCE * granted.limit:
+        endpoint.keeps_to_limit = False
+        if granted.is_capped:
+            call.outcome, call.fault = "failed", "the server ignored the reply's limit"
+            _check_keeps_to_limit(endpoint)
+
+
+def _may_have_cut_unseen(voice: Voice, call: Call, endpoint: Endpoint) -> bool:
+    provider = endpoint.provider
+    if provider.is_hosted or not provider.base_url or call.prompt_tokens < _SMALLEST_WINDOW:
+        return False
+    chosen = voice.own_settings.context_window or voice.settings.context_window
+    return not (chosen or provider.context_window or endpoint.listing.window)

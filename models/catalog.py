@@ -4,32 +4,35 @@ import os
 import re
 import threading
 import time
-import warnings
 import weakref
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from langchain_core.language_models import BaseChatModel
 from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
+from openai.types.shared import ResponsesModel
 from pydantic import SecretStr
 
-from ..debate.errors import AccessError
-from .client import async_client, sync_client
+from ..debate.errors import AccessError, InputError
+from .client import async_client, embedded_client, sync_client
 from .config.load import Config, is_embedded
 from .config.providers import BUILT_IN, Api, Provider
-from .dialect import Dialect
 from .endpoint import Endpoint
+from .formats import Mode
 from .listing import Listing, listing_of
 from .local import engine
 from .rate_limits import RateLimiter
+from .scripted import ScriptedModel
 from .traits import Traits, own_traits, traits_of
 
 _EMBEDDED = Traits(window=8192, thinks=False, is_local=True)
 # A server's owner may restart it with a larger window while this process lives on, above all after a tiny one.
 _LISTING_SECONDS, _WINDOW_WORTH_KEEPING = 120, 4000
-_RESPONSES_ONLY = re.compile(r"(gpt-|o\d).*-(pro|codex)\b|codex-")
+_PRO_OR_CODEX = re.compile(r"(gpt-|o\d).*-(pro|codex)\b|codex-")
+_RESPONSES_ONLY: tuple[str, ...] = get_args(get_args(ResponsesModel)[-1])
+"""The other models that OpenAI's SDK lists for the Responses API alone."""
 _LIMIT_FIELDS = ("max_tokens", "max_output_tokens", "max_completion_tokens", "num_predict")
 """What LangChain's classes call the limit on a reply."""
 
@@ -71,8 +74,7 @@ def endpoint_for(config: Config, model: str, window: int | None, notify: Callabl
     with endpoint.listing_lock:
         if time.monotonic() >= endpoint.listing_expires or endpoint.window < _WINDOW_WORTH_KEEPING:
             # Whatever the settings claim, the window of one's own server decides whether a prompt is read whole.
-            has_list = not is_embedded(model) and endpoint.api != "anthropic"
-            endpoint.listing = listing_of(provider, name, key) if has_list else Listing()
+            endpoint.listing = Listing() if is_embedded(model) else listing_of(provider, name, key)
             known = filter(None, [provider.context_window, endpoint.listing.window])
             endpoint.window = min(known, default=endpoint.traits.window)
             endpoint.listing_expires = time.monotonic() + _LISTING_SECONDS
@@ -93,8 +95,7 @@ def _key_for(provider: Provider, model: str) -> str:
 
 
 def _connect(model: str, name: str, provider: Provider, key: str, traits: Traits) -> Endpoint:
-    is_openai = provider.price_list in ("openai", "azure")
-    api = provider.api or ("responses" if is_openai and _RESPONSES_ONLY.match(name) else "chat")
+    api = _api_for(provider, name, traits)
     proxy = provider.proxy
     arguments: dict[str, Any] = {
         "model": name,
@@ -103,7 +104,7 @@ def _connect(model: str, name: str, provider: Provider, key: str, traits: Traits
         "max_retries": 0,
         "disable_streaming": True,
         "http_client": sync_client(proxy),
-        "http_async_client": async_client(proxy, trust_env=not is_embedded(model)),
+        "http_async_client": embedded_client() if is_embedded(model) else async_client(proxy),
     }
     if api == "anthropic":
         from langchain_anthropic import ChatAnthropic  # slow to import, and most runs never need it
@@ -112,26 +113,34 @@ def _connect(model: str, name: str, provider: Provider, key: str, traits: Traits
     else:
         chat = ChatOpenAI(**arguments, use_responses_api=api == "responses", openai_proxy=None)
         _prepare(chat)
-    dialect = _first_dialect(api, provider, traits)
-    dialect = replace(dialect, mode="grammar") if is_embedded(model) else dialect
-    return Endpoint(model, chat, api, provider, traits, dialect, traits.window)
+    mode = "grammar" if is_embedded(model) else _mode(provider, traits)
+    return Endpoint(model, chat, api, provider, traits, mode, _limit_field(api, provider, traits), traits.window)
 
 
 def _prepare(chat: BaseChatOpenAI) -> None:
     _ = chat.root_async_client.chat.completions.with_raw_response  # imports lazily, which must not happen on a loop
-    # LangChain prints advice when a schema is refused, but stepping down is routine here.
-    warnings.filterwarnings("ignore", ".*OpenAI's structured output feature", UserWarning, "langchain_openai")
 
 
-def _first_dialect(api: Api, provider: Provider, traits: Traits) -> Dialect:
-    limit_fields = {"chat": provider.token_limit_field, "responses": "max_output_tokens", "anthropic": "max_tokens"}
-    return Dialect(
-        provider.reply_mode,
-        limit_fields[api],
-        optional=frozenset(["temperature"] if traits.takes_temperature else []),
-        may_rename_limit=api == "chat",
-        cache_marks=traits.cache_marks,
-    )
+def _api_for(provider: Provider, name: str, traits: Traits) -> Api:
+    if traits.cache_lifetime == "12h":
+        if provider.api == "chat":
+            raise InputError('Only the Responses API has a `cache_lifetime` of "12h". Remove that, or `api`.')
+        return "responses"
+    has_no_other = provider.price_list in ("openai", "azure") and (name in _RESPONSES_ONLY or _PRO_OR_CODEX.match(name))
+    return provider.api or ("responses" if has_no_other else "chat")
+
+
+def _mode(provider: Provider, traits: Traits) -> Mode:
+    return provider.reply_mode if traits.takes_schema or "reply_mode" in provider.model_fields_set else "prompted"
+
+
+def _limit_field(api: Api, provider: Provider, traits: Traits) -> str:
+    if api != "chat":
+        return "max_output_tokens" if api == "responses" else "max_tokens"
+    # OpenAI's models that think refuse `max_tokens`, through a relay too.
+    is_relayed = provider.price_list is None and traits.thinks and re.match(r"gpt-\d|o\d", traits.name)
+    is_chosen = "token_limit_field" in provider.model_fields_set
+    return "max_completion_tokens" if is_relayed and not is_chosen else provider.token_limit_field
 
 
 def own_model_name(chat: BaseChatModel) -> str:
@@ -167,30 +176,33 @@ def _own_openai(chat: BaseChatOpenAI, name: str, traits: Traits) -> Endpoint:
     if chat.root_client:
         sync = chat.root_client.with_options(max_retries=0)
         changes |= {"root_client": sync, "client": sync.chat.completions}
-    moved = dict.fromkeys(["temperature", "seed", "max_tokens"])
-    copy = chat.model_copy(update={**changes, **moved, "disable_streaming": True})
+    copy = chat.model_copy(update={**changes, "max_tokens": None, "disable_streaming": True})
     _prepare(copy)
     provider = Provider(base_url=str(root.base_url).partition("?")[0])
     provider = BUILT_IN["openai"] if provider.address == BUILT_IN["openai"].address else provider
     provider = provider.model_copy(update={"extra_body": dict(chat.extra_body or {})})
-    parameters = {field: value for field in ("temperature", "seed") if (value := getattr(chat, field)) is not None}
-    dialect = _first_dialect(api, provider, traits)
-    dialect = replace(dialect, optional=dialect.optional.union(parameters), longest_reply=chat.max_tokens)
-    limiter = RateLimiter(provider) if replaceable else None
-    return Endpoint(name, copy, api, provider, traits, dialect, traits.window, limiter, parameters=parameters)
+    # Its own temperature is preferred to ours, and its own limit is a ceiling.
+    takes_ours = traits.takes_temperature and chat.temperature is None
+    traits = replace(traits, takes_temperature=takes_ours, longest_reply=chat.max_tokens or traits.longest_reply)
+    limiter, limit_field = RateLimiter(provider) if replaceable else None, _limit_field(api, provider, traits)
+    return Endpoint(name, copy, api, provider, traits, _mode(provider, traits), limit_field, traits.window, limiter)
 
 
 def _own_anthropic(chat: BaseChatModel, name: str, traits: Traits) -> Endpoint:
     """A caller's ChatAnthropic is asked as ours are, through its own client and at its own temperature."""
-    dialect = Dialect("json_schema", "max_tokens", longest_reply=vars(chat)["max_tokens"], cache_marks="anthropic")
-    return Endpoint(name, chat.model_copy(), "anthropic", Provider(), traits, dialect, traits.window)
+    traits = replace(traits, takes_temperature=False, longest_reply=vars(chat)["max_tokens"], cache_marks="anthropic")
+    mode = _mode(Provider(), traits)
+    return Endpoint(name, chat.model_copy(), "anthropic", Provider(), traits, mode, "max_tokens", traits.window)
 
 
 def _own_of_another_class(chat: BaseChatModel, name: str, traits: Traits) -> Endpoint:
     limit_field = next((field for field in _LIMIT_FIELDS if field in type(chat).model_fields), None)
     methods = ("bind_tools", "with_structured_output")
     follows_schemas = any(getattr(type(chat), method) is not getattr(BaseChatModel, method) for method in methods)
-    own_limit = vars(chat).get(limit_field or "") or 0
-    dialect = Dialect("json_schema" if follows_schemas else "prompted", limit_field, longest_reply=max(own_limit, 0))
+    own_limit = max(vars(chat).get(limit_field or "") or 0, 0)  # Ollama's -1 means none
+    traits = replace(traits, longest_reply=own_limit or traits.longest_reply, cache_marks="none")
+    mode = "json_schema" if follows_schemas else "prompted"
     # The proxy lets the caller's model be collected, and this endpoint with it.
-    return Endpoint(name, weakref.proxy(chat), "langchain", Provider(), traits, dialect, traits.window)
+    endpoint = Endpoint(name, weakref.proxy(chat), "langchain", Provider(), traits, mode, limit_field, traits.window)
+    endpoint.keeps_to_limit = limit_field is not None or isinstance(chat, ScriptedModel)  # a script bills nobody
+    return endpoint

@@ -1,7 +1,7 @@
-"""One model, ready to be called: its client, its queue, and what it turned out to accept and to need."""
+"""One model, ready to be called: its client, its queue, and how it is asked."""
 
 import threading
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -15,7 +15,6 @@ from ..debate.settings import RoleSettings
 from . import formats
 from .client import redact
 from .config.providers import Api, Provider
-from .dialect import Dialect
 from .faults import Fault, fault_of
 from .listing import Listing
 from .loop import in_thread, on_shared_loop
@@ -33,13 +32,17 @@ class Endpoint:
     """`langchain` is a caller's model of any other class."""
     provider: Provider
     traits: Traits
-    dialect: Dialect
+    mode: formats.Mode
+    limit_field: str | None
+    """What it calls the limit on a reply."""
     window: int
     limiter: RateLimiter | None = None
     """None for a model with a client of the caller's own, which runs on the caller's loop."""
     secrets: Sequence[str] = field(default=(), repr=False)
-    parameters: Mapping[str, Any] = field(default_factory=dict[str, Any])
-    """Set on a caller's own model, and so preferred to ours."""
+    keeps_to_limit: bool = True
+    """False if a reply cannot be limited, so that no cap could hold."""
+    shares_schema: bool = True
+    """It takes the larger schema that lets judges read the debaters' cached prefix."""
     queue: Queue = field(default_factory=Queue)
     listing: Listing = field(default_factory=Listing)
     """What the server itself says of the model."""
@@ -58,8 +61,8 @@ class Endpoint:
     def _bound(self, request: Request[Any], options: formats.Options) -> Runnable[LanguageModelInput, Any]:
         if self.api == "langchain":
             return formats.structured(self.chat, request, options)
-        wanted = {"temperature": options.temperature, **self.parameters}
-        fields = {name: value for name in options.dialect.optional if (value := wanted[name]) is not None}
+        is_sent = self.traits.takes_temperature and options.temperature is not None
+        fields: dict[str, Any] = {"temperature": options.temperature} if is_sent else {}
         if self.api == "anthropic":
             extra = {"extra_body": self.provider.extra_body} if self.provider.extra_body else {}
             return self.chat.bind(**fields, **formats.anthropic_fields(request, options), **extra)
@@ -82,9 +85,9 @@ class Endpoint:
     def thinking_room(self, settings: RoleSettings) -> int:
         return max(self.traits.thinking_room(settings), self._needed_thinking_room)
 
-    def learn(self, tried: Dialect, better: Dialect) -> None:
-        if self.dialect == tried:  # or a parallel call has learned it already
-            self.dialect = better
+    def allowed_limit(self, wanted: int) -> int:
+        """The reply's limit, within what the model can write."""
+        return min(wanted, self.traits.longest_reply or wanted, self.listing.longest_reply or wanted)
 
     def learn_that_it_thinks(self) -> None:
         self.traits = replace(self.traits, thinks=True)

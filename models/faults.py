@@ -1,4 +1,4 @@
-"""What a failed call means, whatever words the server used for it."""
+"""What a failed call means, by its status and by the complaints that providers document."""
 
 import re
 import time
@@ -34,8 +34,7 @@ _STATUS_OF: dict[type[Exception], int] = {
 """For LangChain's standard errors, where they carry no status of their own."""
 
 _OVERFLOW = re.compile(
-    r"context[ _](length|size|window|limit)|maximum (model|context) length|max_model_len|too many (input )?tokens"
-    r"|(prompt|input|request) is too long|input token(s exceed| count)|exceed_context|ContextWindowExceeded",
+    r"context[ _](length|size|window|limit)|maximum model length|prompt is too long|input token(s exceed| count)",
     re.IGNORECASE,
 )
 _WINDOW = re.compile(
@@ -44,24 +43,28 @@ _WINDOW = re.compile(
     re.IGNORECASE,
 )
 _TOO_LARGE_FOR_RATE = re.compile(r"request too large.*?\blimit:? (\d[\d,]{2,})", re.IGNORECASE)
-_REPLY_LIMIT_TOO_LARGE = re.compile(r"max_(completion_)?tokens`? must be less than", re.IGNORECASE)
 _RAN_OUT = re.compile(r"output limit was reached|max completion tokens reached", re.IGNORECASE)
 _NO_QUOTA = re.compile(r"\blimit:? 0\b|per[ _-]?day|daily", re.IGNORECASE)
-_NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credits?|funds)|credit balance", re.IGNORECASE)
-_BAD_KEY = re.compile(
-    r"api[_ ]key[_ ](not valid|invalid|expired)|(invalid|incorrect|valid)[_ ]api[_ ]key", re.IGNORECASE
-)
-_NO_MODEL = re.compile(r"model[_ ]not[_ ](found|exist)|not a valid model|invalid model", re.IGNORECASE)
-_FILTERED = re.compile(r"content[_ ](filter|policy|management)|content exists risk|was flagged", re.IGNORECASE)
-# How LangChain's classes for OpenAI and Anthropic fail on a 200 that is not JSON, and on one that holds no reply.
-_NOT_JSON = re.compile(r"Unexpected response type|'str' object has no attribute 'model_dump'")
-_NO_CONTENT = re.compile(r"'choices'|'NoneType' object is not iterable")
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|spend_limit_|specified [\w ]*usage limits", re.IGNORECASE)
+_FILTERED = re.compile(r"content[_ ](filter|policy)|was flagged", re.IGNORECASE)
+# Gemini, DeepSeek, Mistral and OpenRouter answer these two with a 400.
+_BAD_KEY = re.compile(r"api key (not valid|expired)|valid api key", re.IGNORECASE)
+_NO_MODEL = re.compile(r"model not exist|not a valid model|invalid model", re.IGNORECASE)
 _WAIT = re.compile(r"(?:retry|try again) (?:in|after) ((?:[\d.]+ ?[a-z]+ ?)+)", re.IGNORECASE)
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|h|m|s)")
 _SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 # These hold our own request or the model's reply, whose words are not the server's complaint.
 _ECHOES = ("input", "flagged_input", "messages", "failed_generation")
 
+_FIELD_OF_PROVIDER = "For its provider in counterpoint.toml, set"
+_FIXES = {
+    r"effort|thinking": "Change or remove `reasoning_effort`.",
+    r"temperature": f"Remove any `temperature`. {_FIELD_OF_PROVIDER} `thinks = true`, and none is sent.",
+    r"max_\w*tokens": f"Lower `max_tokens` for this role. Or: {_FIELD_OF_PROVIDER} `token_limit_field`.",
+    r"cache": f'{_FIELD_OF_PROVIDER} `cache_marks = "none"`.',
+    r"format|json|schema|tool": f'{_FIELD_OF_PROVIDER} `reply_mode` to "json_object" or "prompted".',
+}
+"""The setting to change, by what a refusal mentions."""
 _CHECK_URL = "Check the base URL: it usually ends in /v1."
 TRY_LATER = "Try again later, or set a `fallback_model`."
 RAISE_LIMIT = "Raise `max_tokens` for this role, or lower `reasoning_effort`."
@@ -77,8 +80,6 @@ class Fault(Exception):
     """How long the server asked us to wait."""
     window: int | None = None
     may_be_billed: bool = False
-    breaks_schema: bool = False
-    """No server that enforces the schema could have sent this reply."""
 
     def __str__(self) -> str:
         return self.cause
@@ -90,15 +91,15 @@ def fault_of(error: Exception, address: str | None, key_variable: str | None) ->
     standard_status = next((status for kind, status in _STATUS_OF.items() if isinstance(error, kind)), None)
     status = getattr(error, "status_code", None) or getattr(response, "status_code", None) or standard_status
     body: Any = getattr(error, "body", None) or str(error)
-    if error.args and isinstance(error.args[0], dict):  # an error inside a reply with status 200
+    if error.args and isinstance(error.args[0], dict):  # OpenRouter puts an upstream error in a reply with status 200
         body = cast(Any, error.args[0])
-        status = body["code"] if body.get("code") in range(400, 600) else status
+        status = body["code"] if body.get("code") in range(400, 600) else 502
     where = address or "the model"
     if status in (None, 200) and (fault := _no_reply(error, where)):
         return fault
     said = " ".join(" ".join(_words(body)).split())
     shown = "an HTML page" if re.match(r"<!doctype|<html", said, re.IGNORECASE) else _message(body) or said
-    cause = f"{where} answered {status}: {shown}" if status and status != 200 else f"{where} failed: {shown}"
+    cause = f"{where} answered {status}: {shown}" if status else f"{where} failed: {shown}"
     if isinstance(error, standard.ModelRefusalError) or _FILTERED.search(said):
         return Fault("refused", f"a content filter stopped it ({shown})", REWORD)
     if fault := _no_access(status, said, cause, key_variable) or _bad_size(error, status, said, cause, body):
@@ -107,14 +108,19 @@ def fault_of(error: Exception, address: str | None, key_variable: str | None) ->
         fix = "Check the account's rate limits, or lower --concurrency."
         return Fault("rate_limited", cause, fix, wait=_asked_wait(response, said))
     if status in (400, 422):
-        return Fault("unsupported", f"{where} answered {status}: {said}", "Check the model's name and settings.")
-    # LangChain raises a ValueError for an error that a relay sends with status 200.
-    is_relayed = address and isinstance(error, ValueError)
-    if status is None and not is_relayed and not getattr(error, "is_retryable", False):
-        return Fault("refused", f"{where} raised {type(error).__name__}: {shown}", "Check how the model is set up.")
-    if status is None or status in (200, 408, 409) or status >= 500:
+        return Fault("unsupported", f"{where} answered {status}: {said}", _fix(said, "Check the model's name."))
+    if status in (408, 409) or (status or 0) >= 500 or getattr(error, "is_retryable", False):
         return Fault("transient", cause, TRY_LATER, wait=_asked_wait(response, said))
-    return Fault("refused", cause, _CHECK_URL)
+    if status not in (None, 200):
+        return Fault("refused", cause, _CHECK_URL)
+    # LangChain would not send the request, or could not read the reply.
+    fix = f"Check that it speaks the provider's `api`. {_CHECK_URL}" if address else "Check how it is set up."
+    fix = _fix(said, fix) if "is not supported" in said else fix
+    return Fault("refused", f"{where} raised {type(error).__name__}: {shown}", fix, may_be_billed=True)
+
+
+def _fix(said: str, otherwise: str) -> str:
+    return next((fix for about, fix in _FIXES.items() if re.search(about, said)), otherwise)
 
 
 def _no_reply(error: Exception, where: str) -> Fault | None:
@@ -126,10 +132,6 @@ def _no_reply(error: Exception, where: str) -> Fault | None:
         return Fault("timed_out", f"{where} did not answer in time", "Raise `timeout`.", may_be_billed=True)
     if isinstance(error, standard.ModelConnectionError | ConnectionError) or re.search("Connection|Transport", names):
         return Fault("transient", f"{where} dropped the connection", TRY_LATER, may_be_billed=True)
-    if "JSONDecodeError" in names or _NOT_JSON.search(str(error)):
-        return Fault("transient", f"{where} sent an HTML page or other text, not an API reply", _CHECK_URL)
-    if _NO_CONTENT.search(str(error)) or isinstance(error, IndexError):
-        return Fault("transient", f"{where} sent a reply with no choices", TRY_LATER, may_be_billed=True)
     return None
 
 
@@ -142,16 +144,14 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 def _no_access(status: int | None, said: str, cause: str, key_variable: str | None) -> Fault | None:
     """A fault that every other debate would meet too."""
     if status == 402 or _NO_CREDIT.search(said):
-        return Fault("access", cause, "The account is out of credit or quota: top it up, or choose another model.")
+        return Fault("access", cause, "The account is out of credit or at its spend limit: top it up, or raise that.")
     if status == 429 and _NO_QUOTA.search(said):
         fix = "The account's quota for this model is zero, or used up for the day: raise it, or choose another model."
         return Fault("access", cause, fix)
     if status in (401, 403) or _BAD_KEY.search(said):
         return Fault("access", cause, f"Set {key_variable or 'its key'} to a key that may use this model.")
-    if _NO_MODEL.search(said) or (status == 404 and re.search("model|deployment", said, re.IGNORECASE)):
-        return Fault("access", cause, "Check the model's name, and that it has not been shut down.")
-    if status in (404, 405):
-        return Fault("access", cause, f"Check the model's name. {_CHECK_URL}")
+    if status in (404, 405) or _NO_MODEL.search(said):
+        return Fault("access", cause, f"Check the model's name, and that it has not been shut down. {_CHECK_URL}")
     return None
 
 
@@ -163,9 +163,10 @@ def _bad_size(error: Exception, status: int | None, said: str, cause: str, body:
     if status == 400 and _RAN_OUT.search(str(body)):
         return Fault("cut_off", "the reply was cut off at its token limit", RAISE_LIMIT)
     if "json_validate_failed" in said:  # Groq checks a reply after it is written
-        return Fault("invalid", "the reply did not match the schema", may_be_billed=True, breaks_schema=True)
+        return Fault("invalid", "the reply did not match the schema", may_be_billed=True)
     is_overflow = status == 413 or isinstance(error, standard.ContextOverflowError) or _OVERFLOW.search(said)
-    if is_overflow and status != 429 and not _REPLY_LIMIT_TOO_LARGE.search(said):
+    # Groq's complaint about a reply's limit mentions the window too.
+    if is_overflow and status != 429 and "must be less than" not in said:
         window = _WINDOW.search(said)
         return Fault("overflow", cause, window=int(window[1].replace(",", "")) if window else None)
     return None

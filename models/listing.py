@@ -1,4 +1,4 @@
-"""Asking a server what it knows of a model: its context window, and the day that it will be shut down."""
+"""Asking a server about a model: its window, its longest reply, and the day that it will be shut down."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,13 +11,14 @@ from .config.providers import Provider
 
 _UNANSWERED = (openai.OpenAIError, LookupError, StopIteration, TypeError, ValueError, AttributeError)
 _ASKING_SECONDS, _LOADING_SECONDS = 3, 120
-_WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
-"""As vLLM, OpenRouter, Groq and Mistral name it."""
+_WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length", "max_input_tokens")
+"""As vLLM, OpenRouter, Groq, Mistral and Anthropic name it."""
 
 
 @dataclass(frozen=True)
 class Listing:
     window: int | None = None
+    longest_reply: int | None = None
     shutdown_date: str | None = None
 
 
@@ -31,8 +32,8 @@ def listing_of(provider: Provider, name: str, key: str) -> Listing:
     )
     listing = Listing()
     with suppress(*_UNANSWERED):
-        listing = _listed(client, name)
-    if not listing.window and not provider.is_hosted:
+        listing = _from_anthropic(client, name, key) if provider.api == "anthropic" else _listed(client, name)
+    if not listing.window and not provider.is_hosted and provider.api != "anthropic":
         for loaded_window in (_loaded_in_ollama, _loaded_in_lm_studio):
             with suppress(*_UNANSWERED):
                 return replace(listing, window=loaded_window(client, str(provider.base_url).removesuffix("/v1"), name))
@@ -41,11 +42,22 @@ def listing_of(provider: Provider, name: str, key: str) -> Listing:
 
 def _listed(client: openai.OpenAI, name: str) -> Listing:
     listed: Any = client.get("/models", cast_to=object)
-    entry = next(entry for entry in listed["data"] if entry["id"] == name)
+    return _read(next(entry for entry in listed["data"] if entry["id"] == name))
+
+
+def _from_anthropic(client: openai.OpenAI, name: str, key: str) -> Listing:
+    headers = {"x-api-key": key, "anthropic-version": "2023-06-01", "Authorization": openai.omit}
+    entry: Any = client.get(f"/v1/models/{name}", cast_to=object, options={"headers": headers})
+    return replace(_read(entry), longest_reply=int(entry.get("max_tokens") or 0))
+
+
+def _read(entry: Any) -> Listing:
     llama_cpps = entry.get("meta", {}).get("n_ctx")
-    windows: list[Any] = [*map(entry.get, _WINDOW_FIELDS), llama_cpps]
-    date = entry.get("shutdown_date")
-    return Listing(next((int(window) for window in windows if window), None), date and str(date))
+    window = next(filter(None, [*map(entry.get, _WINDOW_FIELDS), llama_cpps]), None)
+    # OpenRouter's is under `top_provider`, and Groq's beside the window.
+    reply = entry.get("top_provider", entry).get("max_completion_tokens")
+    date = entry.get("shutdown_date") or entry.get("retires_at")
+    return Listing(window and int(window), reply and int(reply), date and str(date).partition("T")[0])
 
 
 def _loaded_in_ollama(client: openai.OpenAI, root: str, name: str) -> int:

@@ -8,7 +8,6 @@ from langchain_core.messages import AIMessage
 
 from ..debate.tokens import estimate_tokens
 from ..debate.usage import Call, CallOutcome, Price
-from .client import has_sound_counts
 from .faults import Fault, Kind
 
 _OUTCOMES: dict[Kind, CallOutcome] = {
@@ -33,9 +32,9 @@ def count(call: Call, price: Price | None, prompt: int, completion: int, estimat
 
 
 def meter(call: Call, price: Price | None, message: AIMessage, visible: str, thinks: bool | None) -> None:
-    """Counts an answered call as the server reports it, or by estimate if its counts are missing or odd."""
+    """Counts an answered call as the server reports it, or by estimate if its counts are missing."""
     usage: Mapping[str, Any] = message.usage_metadata or {}
-    if has_sound_counts(usage) and usage.get("input_tokens") and (usage.get("output_tokens") or not visible):
+    if usage.get("input_tokens", 0) > 0 and usage.get("output_tokens", 0) >= (1 if visible else 0):
         _count_reported(call, price, usage, message.response_metadata.get("token_usage") or {})
     else:
         count(call, price, call.prompt_tokens, estimate_tokens(str(message.text)) or 1, estimated=True)
@@ -48,8 +47,7 @@ def meter(call: Call, price: Price | None, message: AIMessage, visible: str, thi
 def _count_reported(call: Call, price: Price | None, usage: Mapping[str, Any], raw: Mapping[str, Any]) -> None:
     prompt, completion = int(usage["input_tokens"]), int(usage.get("output_tokens") or 0)
     read, written = usage.get("input_token_details"), usage.get("output_token_details")
-    deepseek_hits = raw.get("prompt_cache_hit_tokens") if has_sound_counts(raw) else 0
-    call.cached_tokens = _detail(read, "cache_read") or int(deepseek_hits or 0)
+    call.cached_tokens = _detail(read, "cache_read") or _detail(raw, "prompt_cache_hit_tokens")  # DeepSeek's name
     call.cache_write_tokens = _detail(read, *_CACHE_WRITES)
     # Some relays leave the cache's tokens out of the prompt's count.
     in_cache = call.cached_tokens + call.cache_write_tokens
@@ -62,10 +60,11 @@ def _count_reported(call: Call, price: Price | None, usage: Mapping[str, Any], r
 
 def _detail(details: Mapping[str, Any] | None, *names: str) -> int:
     """The sum of these counts. LangChain puts the service tier before a name, as in `flex_cache_read`."""
-    return sum(int(tokens or 0) for name, tokens in (details or {}).items() if name.endswith(names))
+    return sum(max(int(tokens or 0), 0) for name, tokens in (details or {}).items() if name.endswith(names))
 
 
-def note_fault(call: Call, price: Price | None, fault: Fault, prompt: int, limit: int, window: int) -> None:
+def note_fault(call: Call, price: Price | None, fault: Fault, prompt: int, limit: int, window: float) -> None:
+    """Counts a failed call. `window` is the one that its prompt was sized for."""
     call.outcome, call.fault = _OUTCOMES.get(fault.kind, "failed"), fault.cause
     if call.estimated and not call.completion_tokens:  # no reply came
         if fault.kind == "cut_off":

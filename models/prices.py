@@ -1,18 +1,18 @@
 """What tokens cost: the operator's own prices, or those that ship with genai-prices. Nothing is fetched."""
 
-import re
 from datetime import UTC, date, datetime, time
 from functools import lru_cache
 from typing import Any
 
-from genai_prices.data_snapshot import get_snapshot
-from genai_prices.types import ModelInfo, ModelPrice
+from genai_prices.types import ModelPrice
 
 from ..debate.usage import Price
 from .config.load import Config, is_embedded
+from .traits import listed_model, traits_of
 
 _FREE = Price(input=0, output=0)
-_VERSION = r"(-latest|-\d{4}-?\d\d-?\d\d)?"
+_WRITE_RATES = {None: 1.25, "1h": 2, "12h": 2.5}
+"""Writing a marked prefix, by its lifetime, as a multiple of the input price. Anthropic and OpenAI publish these."""
 
 
 class _Tiered(Price, frozen=True):
@@ -24,32 +24,36 @@ class _Tiered(Price, frozen=True):
 
 
 def price_of(config: Config, model: str) -> Price | None:
-    if model in config.prices:
-        return config.prices[model]
+    """A named model's price: the most specific that the operator has set, or else the listed one."""
     if is_embedded(model):
-        return _FREE
+        return config.prices.get(model, _FREE)
     provider, name = config.locate(model)
-    own = provider.prices.get(name) or config.prices.get(name) or provider.prices.get("*")
-    if own or provider.price_list == "none":
-        return own
-    return _listed_price(name, provider.price_list, datetime.now(UTC).date())
+    traits = traits_of(provider, name)
+    write_rate = _WRITE_RATES[traits.cache_lifetime] if traits.cache_marks in ("openai", "anthropic") else None
+    own = config.prices.get(model) or provider.prices.get(name) or config.prices.get(name) or provider.prices.get("*")
+    if own:
+        return _writing_at(own, write_rate) if own.cache_write is None else own
+    if provider.price_list == "none":
+        return None
+    listed = _listed_price(name, provider.price_list, datetime.now(UTC).date())
+    # The list's price for writing is that of the default lifetime.
+    if listed and (listed.cache_write is None or traits.cache_lifetime):
+        return _writing_at(listed, write_rate)
+    return listed
+
+
+def _writing_at(price: Price, rate: float | None) -> Price:
+    if rate is None:
+        return price
+    changes: dict[str, Any] = {"cache_write": rate * price.input}
+    if isinstance(price, _Tiered):
+        changes["tiers"] = tuple((start, _writing_at(tier, rate)) for start, tier in price.tiers)
+    return price.model_copy(update=changes)
 
 
 def own_model_price(config: Config, name: str) -> Price | None:
     """The price of a caller's own LangChain model, whose maker is known only from its name."""
     return price_of(config, name) or _listed_price(name, None, datetime.now(UTC).date())
-
-
-@lru_cache(maxsize=256)
-def listed_model(name: str, price_list: str | None) -> ModelInfo | None:
-    """The model's entry in genai-prices, in one provider's list or else by its name alone."""
-    name = name.lower().removeprefix("models/")
-    try:
-        _, model = get_snapshot().find_provider_model(name, None, price_list, None)
-    except LookupError:
-        return None
-    # The list matches loosely, and would take deepseek-r1:8b on one's own server for DeepSeek's hosted model.
-    return model if price_list or re.fullmatch(re.escape(model.id.lower()) + _VERSION, name) else None
 
 
 @lru_cache(maxsize=256)

@@ -1,13 +1,13 @@
 """What a fault changes about the next attempt at a request, and when to give up."""
 
 import random
+import re
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from ..debate.errors import AccessError, ModelError
 from ..debate.state import Speaker
 from ..debate.usage import Call
-from .dialect import Dialect
 from .endpoint import Endpoint
 from .faults import Fault
 from .traits import THINKING_ROOM
@@ -18,6 +18,8 @@ LONGEST_WAIT = 300
 """Seconds that a server may keep us waiting. Limits by the minute have long passed by then."""
 _MOST_CUT_OFFS = 2
 _LONGEST_QUOTED_CAUSE = 300
+_SCHEMA_TOO_LARGE = re.compile(r"schema is too complex|grammar is too large", re.IGNORECASE)
+"""Anthropic documents this refusal, but not the size that brings it."""
 
 
 @dataclass
@@ -32,6 +34,8 @@ class Retries:
     """Tokens for the next reply, thinking included, if the window has room."""
     note: str = ""
     """Added to the prompt, to say what was wrong with the last reply."""
+    was_invalid: bool = False
+    """An earlier reply was not accepted, perhaps because the server ignores schemas."""
     doubted: bool = False
     """An earlier attempt's count of prompt tokens looked like the size that servers cut to."""
     first_asked: float = field(default_factory=time.monotonic)
@@ -39,9 +43,9 @@ class Retries:
     cut_offs: int = 0
     rate_limits: int = 0
 
-    def after(self, fault: Fault, call: Call, dialect: Dialect, limit: int) -> float | None:
+    def after(self, fault: Fault, call: Call, limit: int, was_shared: bool) -> float | None:
         """Seconds to wait before the next attempt, or None if only our way of asking was wrong. Raises to give up."""
-        if self._learned_from(fault, dialect, limit):
+        if self._learned_from(fault, was_shared):
             return None
         if fault.kind == "rate_limited":
             return self._wait_out(fault)
@@ -56,15 +60,14 @@ class Retries:
             self.note = (
                 f"Your last reply was not accepted: {fault.cause[:_LONGEST_QUOTED_CAUSE]}. Reply again, in full."
             )
-            if fault.breaks_schema:
-                self.endpoint.learn(dialect, replace(dialect, ignores_schema=True))
+            self.was_invalid = True
             return 0
         if fault.kind == "cut_off":
             self._make_room(call, limit)
             return 0
         return _backoff(self.failures, fault.wait)
 
-    def _learned_from(self, fault: Fault, dialect: Dialect, limit: int) -> bool:
+    def _learned_from(self, fault: Fault, was_shared: bool) -> bool:
         """Learns from a fault in how we asked, which uses up no retry."""
         if fault.kind == "overflow":
             self.endpoint.learn_window(fault.window)
@@ -73,8 +76,8 @@ class Retries:
             # If a longer prompt is counted the same, it was cut.
             self.doubted, self.note = True, f"{self.note} Reply in full, exactly as asked above.".strip()
             return True
-        if fault.kind == "unsupported" and (better := dialect.after(fault.cause, limit)):
-            self.endpoint.learn(dialect, better)
+        if was_shared and _SCHEMA_TOO_LARGE.search(fault.cause):
+            self.endpoint.shares_schema = False
             return True
         return False
 

@@ -1,6 +1,5 @@
 """A check of the set-up: the settings in force, the store, and one small call to each model."""
 
-from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -8,22 +7,25 @@ from pydantic_core import to_jsonable_python
 
 from ..debate.errors import CounterpointError, InputError
 from ..debate.request import Request
-from ..debate.settings import Settings
+from ..debate.state import Speaker
 from ..debate.subject import DebateInput
 from ..graph.bindings import as_settings
 from ..models.budget import Budget
 from ..models.caller import Overflow, Voice, ask
 from ..models.config.folders import data_folder
+from ..models.config.load import is_embedded
 from ..models.loop import in_thread
 from ..models.roster import Roster, name_of
-from ..nodes.intake import draft, prepare
-from ..nodes.material import Material
+from ..nodes.intake import draft
 from ..nodes.run import Bindings, Run
+from ..nodes.services import too_small
 from .protocols import Context
 from .runner import roster_for
 from .store import Store
 
 _PROPOSAL = DebateInput(proposal="A check.")
+_REPLY_TOKENS = 500
+_USEFUL_WINDOW = 2048
 
 
 class _Reply(BaseModel):
@@ -75,8 +77,13 @@ async def diagnose(context: Context) -> Diagnosis:
         )
         for name, value in roster.settings
     }
+    try:
+        choices = roster.choices()
+    except InputError as error:  # no model is named
+        unnamed = Check(name="model", ok=False, detail=str(error), exit_code=2)
+        return Diagnosis(settings=settings, checks=[_check_store(), unnamed])
     users: dict[str, list[str]] = {}
-    for name, choice in {**roster.choices(), "fallback": roster.fallback}.items():
+    for name, choice in {**choices, "fallback": roster.fallback}.items():
         if choice:
             users.setdefault(name_of(choice), []).append(name)
     models = [await _check_model(roster, model, names) for model, names in users.items()]
@@ -115,16 +122,12 @@ async def _check_model(roster: Roster, model: str, users: list[str]) -> Check:
 def _voice_for(roster: Roster, model: str, user: str) -> Voice:
     """For this model alone, so that one that cannot be reached hides nothing about the others."""
     role = roster.roles.get(user, "critic")
-    own = roster.settings.for_speaker(user, role).model_copy(update={"model": None})
-    shared = roster.settings.model_dump(include={"timeout", "context_window"})
+    own, endpoint = roster.settings.for_speaker(user, role), roster.endpoint(model)
+    speaker = Speaker(name=user, role=role, label=user, model=model)
+    speaker.window = own.context_window or roster.settings.context_window or endpoint.window
+    speaker.reply_tokens = own.max_tokens or _REPLY_TOKENS
     # The one retry is for a server that has to be shown the schema.
-    settings = Settings(model=model, retries=1, judges=1, roles={"critic": own, role: own}, **shared)
-    bare = replace(roster.config, from_file=Settings(), from_environment=Settings())
-    run = Run(Bindings(settings=settings, config=bare))
-    debate = prepare(_PROPOSAL, run, Material([], [], []), lambda _: None)
-    speaker = debate.named("critic").model_copy(update={"name": user, "role": role})
-    models = [(run.roster.endpoint(model), speaker.price)]
-    return Voice(speaker, models, debate.settings)
+    return Voice(speaker, [(endpoint, roster.price(model))], roster.settings.model_copy(update={"retries": 1}))
 
 
 def _findings(name: str, voice: Voice) -> Check:
@@ -135,16 +138,18 @@ def _findings(name: str, voice: Voice) -> Check:
             "server's (for Ollama, OLLAMA_CONTEXT_LENGTH)."
         )
         return Check(name=name, ok=False, detail=detail, exit_code=2)
-    where = "in this process" if speaker.embedded else f"at {endpoint.provider.address}"
+    if speaker.window < _USEFUL_WINDOW:
+        return Check(name=name, ok=False, detail=too_small(speaker, speaker.window), exit_code=2)
+    where = "in this process" if is_embedded(endpoint.name) else f"at {endpoint.provider.address}"
     found = [
-        f"answered {where} in {voice.calls[-1].seconds:.1f} s by {endpoint.dialect.mode}",
+        f"answered {where} in {voice.calls[-1].seconds:.1f} s by {endpoint.mode}",
         f"window {'reported' if served == speaker.window else 'taken'} as {speaker.window:,} tokens",
         f"${price.input:g} in and ${price.output:g} out per million tokens" if price else "price unknown",
     ]
     if endpoint.thinks:
         found.append("it thinks before it answers")
     if voice.calls[-1].estimated:
-        found.append("it reports no usage, so tokens are estimated and a cut prompt would go unnoticed")
+        found.append("it reports no usage, so tokens are estimated")
     return Check(name=name, ok=True, detail="; ".join(found), warnings=_warnings(voice))
 
 
@@ -154,9 +159,9 @@ def _warnings(voice: Voice) -> list[str]:
         warnings.append(f"Its provider will shut it down on {date}. Choose another model before then.")
     elif endpoint.traits.is_deprecated:
         warnings.append("Its maker has announced that it will be shut down. Choose another model.")
-    if endpoint.dialect.ignores_schema:
+    if voice.calls[0].outcome == "invalid":
         warnings.append(
-            "The server accepts a schema and ignores it, so the schema is put in the prompt after a first bad reply. "
-            'To save that call, set reply_mode = "json_object" for the provider.'
+            "The server accepts a schema and ignores it, so each request takes two calls. "
+            'To save the first, set reply_mode = "json_object" for the provider.'
         )
     return warnings

@@ -13,7 +13,7 @@ from ...debate.usage import Price
 
 ReplyMode = Literal["json_schema", "json_object", "prompted"]
 Api = Literal["chat", "responses", "anthropic"]
-CacheMarks = Literal["openai", "anthropic", "none"]
+CacheMarks = Literal["openai", "anthropic", "key", "none"]
 
 _SHORTEST_TIMEOUT = 180
 _SLOWEST_TOKENS_A_SECOND = 20
@@ -37,7 +37,7 @@ class Provider(Checked, frozen=True):
     timeout: float | None = Field(default=None, gt=0)
     """Seconds for one call. By default, long enough for a slow model to reach the reply's limit."""
     reply_mode: ReplyMode = "json_schema"
-    """The first way of asking for JSON to try."""
+    """How to ask for JSON. In the last two ways the schema is put in the prompt."""
     narrow_schemas: bool = False
     """Narrow the schema each turn to the legal replies. For servers that decode by it, with `prefixItems`."""
     token_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
@@ -47,6 +47,8 @@ class Provider(Checked, frozen=True):
     """Whether its models think before they answer. By default, from each model's profile."""
     cache_marks: CacheMarks | None = None
     """How to mark the start of a prompt for its cache. By default, from each model's profile."""
+    cache_lifetime: Literal["1h", "12h"] | None = None
+    """Longer than the provider's default, and dearer to write: "1h" for Claude, or "12h" for OpenAI."""
     extra_body: dict[str, Any] = {}
     """More fields for every request."""
 
@@ -127,7 +129,7 @@ BUILT_IN: dict[str, Provider] = {
     "groq": _hosted(
         "https://api.groq.com/openai/v1", "GROQ_API_KEY", "groq", token_limit_field="max_completion_tokens"
     ),
-    "mistral": _hosted("https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral"),
+    "mistral": _hosted("https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral", cache_marks="key"),
     "openrouter": _hosted("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter"),
     "ollama": _own("http://localhost:11434/v1", concurrency=1, narrow=True),
     "lmstudio": _own("http://localhost:1234/v1", concurrency=1),

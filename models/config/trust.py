@@ -45,6 +45,8 @@ def risks_of_settings(settings: Settings, folder: Path) -> Iterator[str]:
             yield f"reads {str(real)!r}, outside its folder"
         elif any(part.startswith(".") for part in real.relative_to(folder).parts):  # such as .env or .git/config
             yield f"reads the hidden {str(real)!r}"
+        elif path in settings.background and real.is_dir():  # a library follows no link out of its folder anyway
+            yield from (f"reads through the link {str(link)!r}" for link in real.rglob("*") if link.is_symlink())
 
 
 def is_trusted(file: Path, content: bytes) -> bool:

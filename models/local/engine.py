@@ -5,7 +5,6 @@ import json
 import math
 import os
 import secrets
-import socket
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -16,7 +15,7 @@ from typing import Any
 from ...debate.errors import InputError, ModelError
 from .weights import DEFAULT_MODEL, identity, prepare
 
-__all__ = ["DEFAULT_MODEL", "Server", "compact_grammar", "drop_calls", "identity", "serve", "text_grammar"]
+__all__ = ["DEFAULT_MODEL", "Server", "compact_grammar", "identity", "serve", "text_grammar"]
 
 _DEFAULT_WINDOW = 8192
 _PROMPT_CACHE_MIB = 256
@@ -46,6 +45,7 @@ class Server:
 _starting = threading.Lock()
 _servers: dict[str, Server] = {}
 _engines: list[object] = []  # an engine stops when its last reference goes
+atexit.register(_engines.clear)
 
 
 def serve(source: str, window: int | None, notify: Callable[[str], None]) -> Server:
@@ -79,32 +79,6 @@ def text_grammar(pattern: str) -> str:
     return f"%llguidance {{}}\nstart: /{pattern}/"
 
 
-def drop_calls() -> None:
-    """Cut every connection to the embedded servers, freeing threads that wait for a reply. The servers stay up."""
-    ours = {server.base_url for server in list(_servers.values())}
-    # llama.cpp has no call for this, but its ends of the connections are among this process's descriptors.
-    # SOCK_NONBLOCK stops Python from applying its default timeout to a socket that we only look at.
-    kind = socket.SOCK_STREAM | getattr(socket, "SOCK_NONBLOCK", 0)
-    for descriptor in Path("/dev/fd").glob("*") if ours else ():
-        with suppress(OSError):
-            connection = socket.socket(socket.AF_INET, kind, 0, int(descriptor.name))
-            try:
-                match connection.getsockname():
-                    case (host, port) if f"http://{host}:{port}/v1" in ours:
-                        connection.getpeername()  # raises for the listening socket, which must stay open
-                        connection.shutdown(socket.SHUT_RDWR)
-                    case _:
-                        pass
-            finally:
-                connection.detach()
-
-
-@atexit.register
-def _stop() -> None:  # pyright: ignore[reportUnusedFunction]
-    drop_calls()  # an engine would wait for ever for a client that is still connected
-    _engines.clear()
-
-
 def _start(file: Path, window: int, threads: int) -> Server:
     llama, api_key = _llama(), secrets.token_urlsafe(32)
     params = llama.CommonParams()
@@ -135,7 +109,7 @@ def _start(file: Path, window: int, threads: int) -> Server:
     else:
         raise ModelError(
             f"llama.cpp could not load {file}. If the file is damaged, delete it and fetch it again. Otherwise it is "
-            f"not a chat model that this llama.cpp knows, or it does not fit in memory with a window of {window}."
+            f"not a GGUF chat model that this llama.cpp knows, or it does not fit in memory with a window of {window}."
         )
     _engines.append(engine)
     address = engine.listening_address

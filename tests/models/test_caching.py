@@ -54,12 +54,9 @@ def test_a_model_that_caches_by_itself_is_sent_plain_text(server, debate):
     )
 
 
-@pytest.mark.parametrize(
-    ("disliked", "complaint"),
-    [("prompt_cache", "Unknown parameter: 'prompt_cache_options'."), ('\\"reply\\"', "The schema is too complex.")],
-)
-def test_a_server_that_refuses_the_marks_or_the_shared_schema_is_asked_without(server, debate, disliked, complaint):
-    server.intercept = lambda received: disliked in json.dumps(received.body) and error(400, complaint)
+def test_a_server_that_finds_the_shared_schema_too_complex_is_asked_without(server, debate):
+    refusal = error(400, "Schema is too complex for compilation.")
+    server.intercept = lambda received: 'under "reply"' in received.task and refusal
     assert debate(retries=0)["decision"]["verdict"] == "NEEDS_REVISION"
     assert server.received[-1].body["response_format"]["type"] == "json_schema"
 

@@ -47,13 +47,6 @@ def test_each_model_is_called_once_and_fails_alone(server, doctor, configure):
     assert "9,000 tokens; $2 in and $8 out" in checks["gpt-4.1"]["detail"]
 
 
-def test_the_reply_mode_that_worked_is_shown(server, cli):
-    server.intercept = lambda received: "response_format" in received.body and Response({"error": "No JSON mode."}, 400)
-    result = cli("doctor", "--model=m")
-    assert result.exit_code == 0
-    assert "by prompted" in result.stdout
-
-
 @pytest.mark.parametrize(
     ("flag", "window", "check", "said"),
     [
@@ -97,3 +90,28 @@ def test_a_server_that_ignores_the_schema_is_noticed(server, doctor):
     code, checks, _ = doctor("--model=m")
     assert code == 0
     assert "accepts a schema and ignores it" in checks["m"]["warnings"][0]
+
+
+def test_with_no_model_named_it_shows_how_to_name_one(doctor):
+    code, checks, settings = doctor()
+    assert (code, checks["store"]["ok"], settings["preset"]["value"]) == (2, True, "balanced")
+    assert all(words in checks["model"]["detail"] for words in ("No model is named", "--model local"))
+
+
+def test_a_retirement_in_the_price_list_is_a_warning(server, doctor, configure, monkeypatch):
+    configure(f'providers.mistral.base_url = "{server.url}"')
+    monkeypatch.setenv("MISTRAL_API_KEY", "a-key")
+    assert "shut down" in doctor("--model=mistral:magistral-medium")[1]["mistral:magistral-medium"]["warnings"][0]
+
+
+def test_anthropic_is_asked_for_a_retirement(server, doctor, configure, monkeypatch):
+    class Handler(server.RequestHandlerClass):
+        def do_GET(self):
+            is_right = (self.path, self.headers["x-api-key"]) == ("/v1/models/claude-sonnet-5-5", "a-key")
+            self._send(Response({"retires_at": "2027-03-01T00:00:00Z"}) if is_right else error(404, "No."))
+
+    server.RequestHandlerClass, server.intercept = Handler, Thinker(server)
+    configure(f'providers.anthropic.base_url = "{server.url.removesuffix("/v1")}"')
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "a-key")
+    model = "anthropic:claude-sonnet-5-5"
+    assert "shut it down on 2027-03-01." in doctor(f"--model={model}")[1][model]["warnings"][0]

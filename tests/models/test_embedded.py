@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from counterpoint.debate.errors import InputError, ModelError
 from counterpoint.models.local.conversion import convert
-from counterpoint.models.local.engine import Server, _cores, compact_grammar, drop_calls, serve
+from counterpoint.models.local.engine import Server, _cores, compact_grammar, serve
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -29,7 +29,7 @@ def one_thread(monkeypatch):
 @pytest.fixture
 def tiny(tmp_path):
     write_tiny_llama(tmp_path)
-    convert(tmp_path, tmp_path / "tiny.gguf", lambda done, total: None)
+    convert(tmp_path, tmp_path / "tiny.gguf")
     return tmp_path / "tiny.gguf"
 
 
@@ -58,10 +58,10 @@ def test_one_silent_server_on_loopback_behind_a_key(tiny, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_converted_smollm3_splits_text_as_the_original_does_and_is_told_not_to_think(tmp_path, monkeypatch):
-    monkeypatch.setenv("COUNTERPOINT_CACHE", str(tmp_path / "cache"))
+def test_a_converted_smollm3_splits_text_as_the_original_does_and_is_told_not_to_think(tmp_path):
     tensors = write_tiny_llama(tmp_path, **SMOLLM3)
-    server = serve(str(tmp_path), None, quiet)
+    convert(tmp_path, tmp_path / "m.gguf")
+    server = serve(str(tmp_path / "m.gguf"), None, quiet)
     text = "the plan 1234 51234"
     headers = {"Authorization": f"Bearer {server.api_key}"}
     with httpx.Client(base_url=server.base_url.removesuffix("/v1"), headers=headers) as client:
@@ -77,7 +77,7 @@ def test_a_model_is_small_by_its_size(billions, is_small):
     assert Server("", "", WINDOW, int(billions * 1e9)).is_small == is_small
 
 
-@pytest.mark.parametrize("keep", [4, 100, 5000, -1000])
+@pytest.mark.parametrize("keep", [0, 100, 5000, -1000])
 def test_a_damaged_file_is_an_error_not_a_crash(tiny, capfd, keep):
     tiny.write_bytes(tiny.read_bytes()[:keep])
     with pytest.raises(ModelError, match="damaged"):
@@ -123,26 +123,24 @@ def test_the_compact_grammar_is_enforced(smallest):
     assert reply in [json.dumps({"ids": ["Z7"], "n": n}, separators=(",", ":")) for n in (713, 977)]
 
 
-def test_dropping_calls_frees_the_caller_and_the_slot(smallest):
-    endless = {"prompt": "a", "max_tokens": 8000, "ignore_eos": True, "stream": True}
-    with smallest.stream("POST", "/v1/completions", json=endless) as response:
-        drop_calls()
-        with pytest.raises(httpx.TransportError):
-            response.read()
-    assert ask(smallest, "Hello", max_tokens=1)[0]
-
-
-@pytest.mark.usefixtures("smallest")
-def test_ctrl_c_ends_the_process_while_a_call_is_open():
+def test_ctrl_c_ends_the_process_while_a_call_is_open(tmp_path):
+    write_tiny_llama(tmp_path, max_position_embeddings=200_000)
+    convert(tmp_path, tmp_path / "m.gguf")
     script = f"""
-import http.client, json, signal, sys
+import asyncio, signal, sys
+from counterpoint.models import loop
+from counterpoint.models.client import embedded_client
 from counterpoint.models.local.engine import serve
-signal.signal(signal.SIGINT, signal.default_int_handler)
-server = serve({SMALLEST!r}, None, lambda line: None)
-connection = http.client.HTTPConnection(server.base_url.split("/")[2])
-endless = json.dumps(dict(prompt="a", max_tokens=8000, ignore_eos=True, stream=True))
-connection.request("POST", "/v1/completions", endless, dict(Authorization="Bearer " + server.api_key))
-response = connection.getresponse()
+server = serve({str(tmp_path / "m.gguf")!r}, 200_000, lambda line: None)
+endless = dict(prompt="a", max_tokens=190_000, ignore_eos=True, grammar='root ::= "a" root')
+key = dict(Authorization="Bearer " + server.api_key)
+async def leave_open():
+    call = asyncio.create_task(embedded_client().post(server.base_url + "/completions", json=endless, headers=key))
+    call.add_done_callback(lambda call: call.exception())
+    await asyncio.wait([call], timeout=0.5)
+    return call
+call = loop.wait_for(leave_open())
+assert not call.done()
 try:
     signal.raise_signal(signal.SIGINT)
 except KeyboardInterrupt:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 import time
 from collections import Counter
 from email.utils import formatdate
@@ -10,23 +11,24 @@ import pytest
 from loopback import HANG_UP, Response, completion, error
 from scripts import PROPOSAL, settled
 
-from counterpoint.graph import AccessError, ModelError, graph
+from counterpoint.graph import AccessError, ModelError, ScriptedModel, graph
 from counterpoint.models import retries
 
 DRAFT = '{"moves": [], "points": []}'
+BOTH_WAYS = pytest.mark.parametrize("hold", ["sync", "async"], indirect=True)
 LONG = PROPOSAL + "".join(
     f"\n\nStep {n}. " + "The team checks the stock and then writes to the shop. " * 12 for n in range(40)
 )
 
 
-@pytest.fixture(params=["sync", "async"])
+@pytest.fixture
 def hold(request, server):
     """A debate of three calls, which needs the critic's objection for its verdict."""
     server.script = settled()
 
     def run(proposal=PROPOSAL, **settings):
         given, context = {"proposal": proposal}, {"model": "m", "max_rounds": 1, "judges": 1} | settings
-        if request.param == "sync":
+        if getattr(request, "param", "sync") == "sync":
             return graph.invoke(given, context=context)
         return asyncio.run(graph.ainvoke(given, context=context))
 
@@ -74,96 +76,48 @@ def counted(response, **usage):
 
 
 @pytest.mark.parametrize(
-    ("refused", "complaint", "left"),
+    ("complaint", "setting"),
     [
-        (["json_schema"], error(400, "This response_format type is unavailable now"), "json_object"),
-        (["json_schema"], Response("Failed to deserialize: unknown variant `json_schema`", 422), "json_object"),
-        (
-            ["json_schema"],
-            error(400, "Invalid parameter: 'response_format' of type 'json_schema' is not supported with this model."),
-            "json_object",
-        ),
-        (["json_schema", "json_object"], Response({"error": "Invalid tool_choice type: 'object'."}, 400), None),
-        (["json_schema", "json_object"], Response({"error": "'response_format.type' must be 'text'"}, 400), None),
+        (error(400, "This response_format type is unavailable now"), "reply_mode"),
+        (Response("Failed to deserialize: unknown variant `json_schema`", 422), "reply_mode"),
+        (Response([error(400, "Unsupported value: 'temperature' does not support 0.4.").body], 400), "thinks"),
+        (error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'."), "token_limit_field"),
+        (error(400, "`max_tokens` must be less than `8192`, which is less than the `context_window`"), "max_tokens"),
+        (error(400, "Unknown parameter: 'prompt_cache_options'."), "cache_marks"),
     ],
 )
-def test_a_refused_reply_mode_steps_down_and_is_remembered(server, hold, refused, complaint, left):
-    server.intercept = lambda received: complaint if mode(received) in refused else None
-    assert is_right(hold(retries=0))
-    assert [mode(received) for received in asked(server, "judge")] == [left]
-    assert '"additionalProperties"' in asked(server, "judge")[0].prompt
+def test_a_refused_way_of_asking_fails_once_and_names_the_setting(server, hold, complaint, setting):
+    critic_gets(server, complaint)
+    with pytest.raises(ModelError, match=f"The critic .m. failed: .*counterpoint.toml.*`{setting}|Lower `{setting}"):
+        hold()
+    assert len(asked(server)) == 1
 
-    server.received.clear()
-    critic_gets(server, says('{"points": [{"claim": "Late.", "remedy": "dire"}]}'), times=1)
-    assert outcomes(hold()) == ["invalid", "ok"]
-    assert {mode(received) for received in server.received} == {left}
+
+@pytest.mark.parametrize(("reply_mode", "sent"), [("json_object", "json_object"), ("prompted", None)])
+def test_a_simpler_reply_mode_puts_the_schema_in_the_prompt(server, hold, configure, reply_mode, sent):
+    configure(f'[providers.relay]\nbase_url = "{server.url}"\nreply_mode = "{reply_mode}"')
+    assert is_right(hold(model="relay:m"))
+    assert all(mode(one) == sent and '"additionalProperties"' in one.prompt for one in server.received)
 
 
 def test_a_request_echoed_in_a_complaint_is_not_taken_for_it(server, hold):
-    def validate(received):
-        problem = {"loc": ["body", "response_format"], "msg": "Extra inputs are not permitted", "input": received.body}
-        return Response({"detail": [problem]}, 422) if mode(received) else None
-
-    server.intercept = validate
-    assert is_right(hold(PROPOSAL + "\n- Our content policy limits the context window."))
-    assert {"temperature", "max_tokens"} <= server.received[-1].body.keys()
+    problem = {"loc": ["body", "response_format"], "msg": "Extra inputs are not permitted"}
+    server.intercept = lambda received: Response({"detail": [problem | {"input": received.body}]}, 422)
+    with pytest.raises(ModelError, match="`reply_mode`"):
+        hold(PROPOSAL + "\n- Our content policy limits the context window.")
 
 
-@pytest.mark.parametrize("wrap", [lambda body: body, lambda body: [body]], ids=["object", "array"])
-@pytest.mark.parametrize(
-    ("field", "message", "left"),
-    [
-        ("temperature", "Unsupported value: 'temperature' does not support 0.4 with this model.", {"max_tokens"}),
-        (
-            "max_tokens",
-            "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
-            {"temperature", "max_completion_tokens"},
-        ),
-    ],
-)
-def test_a_refused_parameter_is_dropped_or_renamed(server, hold, wrap, field, message, left):
-    server.intercept = lambda received: field in received.body and Response(wrap(error(400, message).body), 400)
-    assert is_right(hold(retries=0))
-    (judge,) = asked(server, "judge")
-    assert judge.body.keys() & {"temperature", "seed", "max_tokens", "max_completion_tokens"} == left
+@pytest.mark.parametrize("entry", [{"max_completion_tokens": 8192}, {"top_provider": {"max_completion_tokens": 8192}}])
+def test_the_limit_stays_within_the_longest_reply_that_the_server_lists(server, hold, entry):
+    server.listing = [{"id": "m", **entry}]
+    hold(roles={"critic": {"max_tokens": 20_000}})
+    assert [received.limit for received in asked(server)] == [8192]
 
 
-@pytest.mark.parametrize(("message", "calls"), [("Bad temperature.", 2), ("Bad seed.", 1), ("No reason.", 1)])
-def test_a_complaint_that_stays_is_an_error(server, hold, message, calls):
-    critic_gets(server, error(400, message))
-    with pytest.raises(ModelError, match=f"critic.*400: {message}"):
-        hold()
-    assert len(asked(server)) == calls
-
-
-def test_a_limit_that_is_too_large_is_lowered_and_never_dropped(server, hold):
-    complaint = error(400, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]")
-    server.intercept = lambda received: received.body["max_tokens"] > 8192 and complaint
-    assert is_right(hold(roles={"critic": {"max_tokens": 20_000}}))
-    assert [received.body["max_tokens"] for received in asked(server)] == [20_000, 8192]
-
-
-def obeys_only_max_tokens(server):
-    return lambda received: counted(
-        server.answer(received),
-        prompt_tokens=received.tokens,
-        completion_tokens=received.body.get("max_tokens", 20_000),
-    )
-
-
-def test_the_limit_holds_where_only_max_tokens_is_obeyed(server, hold):
-    server.intercept = obeys_only_max_tokens(server)
-    record = hold(roles={"critic": {"max_tokens": 300}})
-    assert record["usage"]["by_participant"]["critic"]["completion_tokens"] == 300
-    assert not record["warnings"]
-
-
-def test_an_ignored_limit_is_disclosed_and_renamed(server, hold, configure):
-    configure(f'[providers.relay]\nbase_url = "{server.url}"\ntoken_limit_field = "max_completion_tokens"')
-    server.intercept = obeys_only_max_tokens(server)
-    record = hold(model="relay:m")
-    assert "ignored a reply's token limit" in record["warnings"][0]
-    assert "max_tokens" in asked(server, "judge")[0].body
+@pytest.mark.parametrize(("model", "field"), [("m", "max_tokens"), ("gpt-6.2-sol", "max_completion_tokens")])
+def test_a_relay_is_sent_the_limit_under_the_name_that_its_model_takes(server, hold, model, field):
+    hold(model=model)
+    assert all(field in received.body for received in server.received)
 
 
 @pytest.mark.parametrize(
@@ -246,17 +200,16 @@ def test_a_model_that_thinks_gets_room_from_then_on(server, hold):
     [
         (says(None, refusal="I cannot help."), "refused: I cannot help", 1),
         (says(DRAFT, "content_filter"), "content filter", 1),
-        (Response({"choices": [{"finish_reason": "content_filter: OTHER"}]}), "content filter", 1),
         (error(400, "The response was filtered.", code="content_filter"), "content filter", 1),
         (error(403, "This model requires moderation. Your input was flagged."), "content filter", 1),
-        (Response({"choices": []}), "no choices", 2),
-        (Response({"id": "c"}), "no choices", 2),
-        (error(200, "Upstream is overloaded."), "failed: Upstream is overloaded", 2),
-        (Response({"error": "Unexpected endpoint"}), "Unexpected endpoint", 2),
+        (Response({"choices": []}), "`api`.*/v1", 1),
+        (Response({"id": "c"}), "`api`.*/v1", 1),
+        (error(200, "Upstream is overloaded."), "502: Upstream is overloaded", 2),
+        (Response({"error": "Unexpected endpoint"}), "Unexpected endpoint.*/v1", 1),
         (error(200, "Pay first.", code=402), "out of credit", 1),
         (says(DRAFT, "error"), "broke off", 2),
-        (Response("<!DOCTYPE html><title>Log in</title>"), "HTML page.*/v1", 2),
-        (Response("<html>Log in</html>", headers={"Content-Type": "application/json"}), "HTML page.*/v1", 2),
+        (Response("<!DOCTYPE html><title>Log in</title>"), "/v1", 1),
+        (Response("<html>Log in</html>", headers={"Content-Type": "application/json"}), "/v1", 1),
         (error(429, "Slow down.", {"Retry-After": 3600}), "wait of 3600 s", 1),
         (error(500, "Oops."), "500: Oops", 2),
         (Response("<html><h1>Gateway Timeout</h1></html>", 504), "504: an HTML page", 2),
@@ -277,10 +230,14 @@ def test_a_failure_says_what_it_was(server, hold, reply, said, calls):
         (Response([error(400, "API key not valid. Please pass a valid API key.").body], 400), "Set OPENAI_API_KEY"),
         (error(402, "Insufficient Balance"), "402.*top it up"),
         (error(429, "You exceeded your current quota.", code="insufficient_quota"), "quota.*top it up"),
+        (error(429, "Over.", code="project_spend_limit_exceeded"), "spend limit"),
+        (error(429, "Over.", details={"error_code": "enforced_spend_limit_reached"}), "spend limit"),
+        (error(400, "You have reached your specified API usage limits."), "spend limit"),
         (error(404, "model 'm' not found"), "not found.*model's name"),
         (error(400, "Model Not Exist"), "Not Exist.*model's name"),
     ],
 )
+@BOTH_WAYS
 def test_no_access_for_one_role_is_not_retried(server, hold, reply, said):
     server.intercept = lambda received: received.role == "judge" and reply
     with pytest.raises(AccessError, match=f"The arbitrator .m. failed: .*{said}"):
@@ -296,6 +253,7 @@ def test_a_base_url_without_v1(server, hold, monkeypatch):
 
 
 @pytest.mark.parametrize("reply", [error(429, "Slow down."), error(503, "Busy."), HANG_UP])
+@BOTH_WAYS
 def test_a_transient_fault_is_retried(server, hold, reply):
     critic_gets(server, reply, times=3)
     record = hold()
@@ -350,6 +308,7 @@ def trickle(server):
 
 
 @pytest.mark.parametrize("stall", [silence, trickle])
+@BOTH_WAYS
 def test_a_call_that_never_ends_times_out(server, hold, stall):
     stalled = stall(server)
     server.intercept = lambda received: stalled(received, None)
@@ -394,6 +353,32 @@ def test_an_overflow_teaches_the_window(server, hold, complaint, window):
     if window:
         assert {call["window"] for call in record["calls"] if call["outcome"] == "overflow"} == {window}
         assert hold(LONG)["usage"]["failed_calls"] == 0
+
+
+@BOTH_WAYS
+def test_parallel_overflows_shrink_the_window_once(server, hold):
+    too_large, together = [], threading.Event()
+
+    def refuse_together(received):
+        if received.tokens + received.limit <= 5000:
+            return None
+        too_large.append(received)
+        if len(too_large) >= 6:
+            together.set()
+        together.wait(10)
+        return error(400, "Your input exceeds the context window of this model.")
+
+    server.intercept = refuse_together
+    record = hold(LONG + LONG.replace("Step", "Stage") + LONG.replace("Step", "Phase"), context_window=7000)
+    assert together.is_set()
+    assert min(call["window"] for call in record["calls"] if call["window"]) >= 0.7 * 5000
+
+
+@pytest.mark.parametrize(("settings", "asks"), [({}, True), ({"context_window": 50_000}, False)])
+def test_a_server_that_tells_neither_usage_nor_window_gives_no_clean_approval(server, hold, settings, asks):
+    server.script, server.intercept = ScriptedModel(), lambda received: counted(server.answer(received))
+    decision = hold(LONG, **settings)["decision"]
+    assert (decision["verdict"], decision["needs_human"]) == ("APPROVED", asks)
 
 
 def cuts_silently(server, window, left, rate=1):

@@ -258,9 +258,8 @@ def test_a_model_is_reused_across_event_loops(server, own):
     assert len({received.handler for received in server.received}) <= 2
 
 
-def test_a_callers_own_chat_openai_keeps_its_settings_and_learns(server):
+def test_a_callers_own_chat_openai_keeps_its_settings(server):
     chat = ChatOpenAI(model="mine", temperature=0.7, seed=5, max_tokens=600, extra_body={"top_k": 3})
-    server.intercept = lambda received: "seed" in received.body and error(400, 'Unknown name "seed"')
     build_graph(models=chat).invoke(GIVEN, context=SHORT)
     assert server.received[0].body["seed"] == 5
     (judge,) = (received.body for received in server.received if received.role == "judge")
@@ -352,14 +351,14 @@ def test_cache_writes_are_priced_as_the_library_prices_them(server):
     assert usage["cost"] == pytest.approx(3 * float(calc_price(one, "gpt-6.2-sol").total_price))
 
 
-@pytest.mark.parametrize("odd", [1000.5, -1000, float("nan"), float("inf"), "1000", True, [1000], 10**30])
-def test_odd_usage_is_estimated_and_marked(server, odd):
-    usages = [
-        {"prompt_tokens": odd, "completion_tokens": 70},
-        {"prompt_tokens": 3000, "completion_tokens": odd},
-        {"prompt_tokens": 3000, "completion_tokens": 70, "prompt_tokens_details": {"cached_tokens": odd}},
-    ]
-    server.intercept = lambda received: Response(server.answer(received).body | {"usage": usages.pop()})
-    record = run(GIVEN, context=SHORT | {"model": "gpt-6.2-sol"})
+@pytest.mark.parametrize("usage", [{"prompt_tokens": -1000, "completion_tokens": 70}, {"prompt_tokens": 9}])
+def test_usage_that_cannot_be_right_is_estimated_and_marked(server, usage):
+    server.intercept = lambda received: Response(server.answer(received).body | {"usage": usage})
+    record = hold(model="gpt-6.2-sol")
     assert [(call["outcome"], call["estimated"]) for call in record["calls"]] == [("ok", True)] * 3
     assert 0 < record["usage"]["cost"] < 0.1
+
+
+def test_an_own_price_with_no_rate_for_writing_gets_the_providers_surcharge(configure):
+    configure('prices."gpt-6.2-sol" = {input = 4, output = 1}')
+    assert price_of(load_config(), "gpt-6.2-sol").cache_write == 5

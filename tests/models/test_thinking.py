@@ -9,6 +9,7 @@ from counterpoint.graph import AccessError, InputError, ModelError, graph
 from counterpoint.models.catalog import expected_traits
 from counterpoint.models.config.load import load_config
 from counterpoint.models.config.providers import BUILT_IN
+from counterpoint.models.prices import price_of
 
 THINKERS = [
     "openai:gpt-6.2-sol",
@@ -102,12 +103,6 @@ def test_effort_is_set_for_all_or_for_a_role_and_extra_fields_are_added(server, 
     assert '"rulings"' in str(server.received[-1].body).replace("'", '"')
 
 
-def test_an_effort_that_the_model_lacks_is_named(server, hold):
-    server.intercept = lambda _: error(400, "Unsupported value: 'reasoning_effort' does not support 'none'.")
-    with pytest.raises(ModelError, match="does not support 'none'"):
-        hold("openai:gpt-6.2-sol", reasoning_effort="none")
-
-
 def test_extra_fields_cannot_replace_the_limit(hold):
     with pytest.raises(InputError, match="remove 'max_tokens'"):
         hold("groq:m", "extra_body = {max_tokens = 99999}")
@@ -118,7 +113,7 @@ def test_the_timeout_lets_a_slow_model_reach_its_limit(server, hold):
     assert {call["timeout"] for call in hold("gemini:gemini-4-argon", "timeout = 60")["calls"]} == {60}
 
 
-@pytest.mark.parametrize("model", ["gemini:gemini-4-argon", "deepseek:deepseek-flash", "anthropic:claude-sonnet-5-5"])
+@pytest.mark.parametrize("model", ["gemini:gemini-3.1-pro-preview", "deepseek:deepseek-flash", CLAUDE])
 def test_a_listed_window_is_used(model):
     assert expected_traits(load_config(), model).window >= 1_000_000
 
@@ -143,26 +138,6 @@ def test_running_out_of_tokens_as_a_400_is_a_paid_cut_off_and_the_limit_stays(se
     assert all(call["estimated"] and call["cost"] > 0.08 for call in calls[:2])
     assert all(received.body["max_completion_tokens"] for received in server.received)
     assert server.received[-1].body["response_format"]["type"] == "json_schema"
-
-
-def test_groqs_other_complaints(server, hold):
-    too_large = error(400, "`max_tokens` must be less than or equal to `8192`, which is less than the `context_window`")
-    misshapen = error(400, "Failed to validate JSON.", code="json_validate_failed", failed_generation="content policy")
-    faults = [misshapen]
-    server.intercept = lambda received: (
-        too_large if received.limit > 8192 else received.role == "judge" and faults and faults.pop()
-    )
-    record = hold("groq:openai/gpt-oss-120b", max_rounds=1)
-    assert [call["outcome"] for call in record["calls"] if call["role"] == "arbitrator"] == ["invalid", "ok"]
-    assert not any(call["window"] for call in record["calls"])
-    assert (server.received[-1].limit, server.received[-1].body["response_format"]["type"]) == (8192, "json_schema")
-
-
-@pytest.mark.parametrize("guess", ["I object.", '{"objections": []}'])
-def test_a_server_that_ignores_the_schema_is_shown_it_from_then_on(server, hold, guess):
-    server.intercept = lambda received: "additionalProperties" not in received.prompt and completion(received, guess)
-    assert {call["role"] for call in hold("openrouter:m")["calls"] if call["outcome"] != "ok"} <= {"advocate", "critic"}
-    assert hold("openrouter:m")["usage"]["failed_calls"] == 0
 
 
 def test_azure_needs_its_endpoint_and_no_address_has_a_query(configure, monkeypatch):
@@ -204,23 +179,14 @@ def test_the_sdk_allows_the_most_room_and_the_time_that_it_takes(server, hold, m
 
 
 @pytest.mark.parametrize("model", ONE_FOR_EACH_API[1:])
-@pytest.mark.parametrize("odd", [{"input_tokens": -1, "output_tokens": 2.5}, {"input_tokens": "9"}, None])
-def test_odd_usage_loses_no_reply_in_any_api(server, hold, model, odd):
-    fail_once(server, lambda response: Response(response.body | {"usage": odd}))
-    assert [(call["outcome"], call["estimated"]) for call in judges_calls(hold(model))] == [("ok", True)]
-
-
-@pytest.mark.parametrize("model", ONE_FOR_EACH_API[1:])
 @pytest.mark.parametrize(
     "fault",
     [
         anthropic_error(429, "rate_limit_error", "This request would exceed the rate limit.", {"Retry-After": 0}),
         anthropic_error(529, "overloaded_error", "Overloaded"),
         HANG_UP,
-        Response("<html>A proxy's page</html>"),
-        Response({}),
     ],
-    ids=["429", "529", "dropped", "HTML", "empty"],
+    ids=["429", "529", "dropped"],
 )
 def test_a_passing_fault_is_retried_in_any_api(server, hold, model, fault):
     fail_once(server, fault)
@@ -264,3 +230,85 @@ def test_mistrals_thinking_comes_in_blocks(server, hold):
     server.intercept = answer
     record = hold("mistral:mistral-medium-3-5")
     assert (record["decision"]["verdict"], record["usage"]["failed_calls"]) == ("NEEDS_REVISION", 0)
+
+
+@pytest.mark.parametrize(
+    ("model", "effort"), [("openai:gpt-6.2-sol", "none"), (CLAUDE, "minimal"), ("anthropic:claude-sonnet-5-6", "none")]
+)
+def test_an_effort_that_the_model_lacks_is_named_before_any_call(server, hold, model, effort):
+    with pytest.raises((InputError, ModelError), match="`reasoning_effort`") as raised:
+        hold(model, reasoning_effort=effort)
+    assert "attempts" not in str(raised.value)
+    assert not server.received
+
+
+def test_a_claude_that_can_stop_thinking_is_told_to(server, hold):
+    server.intercept.thinking = 0
+    hold("anthropic:claude-sonnet-4-6", reasoning_effort="none")
+    assert server.received[0].body["thinking"] == {"type": "disabled"}
+
+
+def test_a_reply_that_groq_found_misshapen_is_asked_again(server, hold):
+    fail_once(server, error(400, "Failed.", code="json_validate_failed", failed_generation="content policy"))
+    assert [call["outcome"] for call in judges_calls(hold("groq:openai/gpt-oss-120b"))] == ["invalid", "ok"]
+
+
+@pytest.mark.parametrize("guess", ["I object.", '{"objections": []}'])
+def test_a_server_that_ignores_the_schema_is_shown_it_with_the_feedback(server, hold, guess):
+    server.intercept = lambda received: "additionalProperties" not in received.prompt and completion(received, guess)
+    assert [call["outcome"] for call in judges_calls(hold("openrouter:m"))] == ["invalid", "ok"]
+
+
+def test_a_reply_that_anthropic_says_to_discard_is_asked_again(server, hold):
+    fail_once(server, lambda response: Response(response.body | {"stop_reason": "schema_enforcement_failed"}))
+    assert [call["outcome"] for call in judges_calls(hold(CLAUDE))] == ["invalid", "ok"]
+
+
+def test_commentary_is_no_part_of_the_answer(server, hold):
+    def with_commentary(response):
+        answer = response.body["output"].pop()
+        draft = [{"type": "output_text", "text": '{"rulings": []}', "annotations": []}]
+        commentary = answer | {"id": "first", "phase": "commentary", "content": draft}
+        response.body["output"] += [commentary, answer | {"phase": "final_answer"}]
+        return response
+
+    fail_once(server, with_commentary)
+    assert [call["outcome"] for call in judges_calls(hold("openai:gpt-5.5-pro"))] == ["ok"]
+
+
+@pytest.mark.parametrize("name", ["gpt-6.2-sol-healthcare", "gpt-6.2-astra-law", "gpt-6-cyber"])
+def test_a_model_that_only_the_responses_api_has_is_asked_there(server, hold, name):
+    hold(f"openai:{name}", max_rounds=1)
+    assert {received.handler.path for received in server.received} == {"/v1/responses"}
+
+
+def test_a_model_that_takes_no_schema_is_shown_it(server, hold):
+    hold("openai:gpt-5.4-pro", max_rounds=1)
+    assert all("text" not in one.body and "additionalProperties" in one.prompt for one in server.received)
+
+
+def test_the_newest_claude_has_a_price(hold):
+    assert hold("anthropic:claude-sonnet-5-6", max_rounds=1, max_cost=5)["usage"]["cost"] > 0
+
+
+def test_mistral_is_sent_one_key_for_its_cache_and_no_marks(server, hold):
+    hold("mistral:mistral-medium-3-5")
+    assert len({received.body["prompt_cache_key"] for received in server.received}) == 1
+    assert all(isinstance(message["content"], str) for one in server.received for message in one.body["messages"])
+
+
+@pytest.mark.parametrize(("model", "lifetime", "dollars"), [(CLAUDE, "1h", 4), ("openai:gpt-6.2-sol", "12h", 5)])
+def test_a_longer_lifetime_is_asked_for_and_its_writes_are_priced(server, hold, model, lifetime, dollars):
+    hold(model, f'cache_lifetime = "{lifetime}"', max_rounds=1)
+    assert all(f"'ttl': '{lifetime}'" in str(received.body) for received in server.received)
+    assert not any("chat" in received.handler.path for received in server.received)
+    assert price_of(load_config(), model).at(1000).cache_write == dollars
+
+
+@pytest.mark.parametrize(
+    ("model", "table"),
+    [(CLAUDE, 'cache_lifetime = "12h"'), ("openai:gpt-6.2-sol", 'cache_lifetime = "12h"\napi = "chat"')],
+)
+def test_a_lifetime_that_the_provider_lacks_is_refused(hold, model, table):
+    with pytest.raises(InputError, match="`cache_lifetime`"):
+        hold(model, table)

@@ -1,7 +1,6 @@
 import hashlib
 import json
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -14,8 +13,7 @@ from counterpoint.models.local.weights import DEFAULT_MODEL, identity, prepare
 
 COMMIT = "a" * 40
 READY = "ggml-org/SmolLM3-3B-GGUF"
-SPLIT = ["Q8_0/m-Q8_0-00001-of-00002.gguf", "Q8_0/m-Q8_0-00002-of-00002.gguf"]
-NAMES = ["m-BF16.gguf", "m-F16.gguf", "m-Q4_0.gguf", "m-Q4_0_4_4.gguf", "m-Q4_K_M.gguf", "mmproj-F16.gguf", *SPLIT]
+NAMES = ["SmolLM3-Q4_K_M.gguf", "m-F16.gguf"]
 
 
 def quiet(line):
@@ -32,17 +30,20 @@ def cache(tmp_path, monkeypatch):
 def hub(tmp_path, monkeypatch):
     """A hub on loopback that holds one repository, a/b at first, and answers `otherwise` about any other."""
     files = {name: b"GGUF" + name.encode() for name in NAMES}
-    state = SimpleNamespace(repo="a/b", files=files, requests=[], refuse=False, otherwise=404)
+    state = SimpleNamespace(repo="a/b", files=files, requests=[], otherwise=404)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append((self.path, self.headers["User-Agent"]))
             status, body = state.otherwise, b""
-            if self.path.partition("?")[0] == f"/api/models/{state.repo}":
+            if self.path.startswith(f"/api/models/{state.repo}/tree/"):
+                tree = [{"type": "file", "path": n, "size": len(b), "oid": COMMIT} for n, b in state.files.items()]
+                status, body = 200, json.dumps(tree).encode()
+            elif self.path.startswith(f"/api/models/{state.repo}"):
                 listing = {"id": state.repo, "sha": COMMIT, "siblings": [{"rfilename": name} for name in state.files]}
                 status, body = 200, json.dumps(listing).encode()
             elif self.path.startswith(f"/{state.repo}/resolve/"):
-                status, body = 403 if state.refuse else 200, state.files[self.path.partition(f"{COMMIT}/")[2]]
+                status, body = 200, state.files[self.path.rpartition("/")[2]]
             self.send_response(status)
             if status == 404:
                 self.send_header("X-Error-Code", "RepoNotFound")
@@ -72,130 +73,74 @@ def hub(tmp_path, monkeypatch):
         server.shutdown()
 
 
+@pytest.fixture
+def mirror(hub, tmp_path):
+    """Has the default model's original weights, and no ready file."""
+    write_tiny_llama(tmp_path / "m", **SMOLLM3)
+    hub.repo, hub.files = DEFAULT_MODEL, {file.name: file.read_bytes() for file in (tmp_path / "m").iterdir()}
+    return hub
+
+
 @pytest.mark.parametrize(
-    ("source", "chosen"),
-    [
-        ("a/b", ["m-Q4_K_M.gguf"]),
-        ("a/b:q4_0", ["m-Q4_0.gguf"]),
-        ("a/b:F16", ["m-F16.gguf"]),
-        ("a/b:m-BF16.gguf", ["m-BF16.gguf"]),
-        ("a/b/m-BF16.gguf", ["m-BF16.gguf"]),
-        ("a/b:Q8_0", SPLIT),
-    ],
+    ("source", "repo", "name"), [("a/b:m-F16.gguf", "a/b", "m-F16.gguf"), (DEFAULT_MODEL, READY, NAMES[0])]
 )
-def test_only_the_chosen_model_is_downloaded_and_only_once(hub, capfd, source, chosen):
-    lines = []
-    file = prepare(source, lines.append)
-    assert file.read_bytes() == hub.files[chosen[0]]
-    assert {path.partition(f"{COMMIT}/")[2] for path, _ in hub.requests[1:]} == set(chosen)
-    assert lines[-1].startswith(f"Downloading {chosen[-1]}: ")
-    assert not any("torch" in agent or "agent/" in agent for _, agent in hub.requests)
-    assert capfd.readouterr() == ("", "")
+def test_only_the_named_file_is_downloaded_and_only_once(hub, source, repo, name):
+    hub.repo = repo
+    file = prepare(source, quiet)
+    assert file.read_bytes() == hub.files[name]
+    assert all(path.endswith(name) and "torch" not in agent for path, agent in hub.requests)
     hub.requests.clear()
-    assert prepare(source, quiet) == file
-    assert hub.requests == []
-    file.unlink()
-    assert prepare(source, quiet).exists()
-
-
-def test_safetensors_are_downloaded_only_if_they_can_be_converted(hub, tmp_path):
-    write_tiny_llama(tmp_path / "m", model_type="gemma")
-    hub.files = {file.name: file.read_bytes() for file in (tmp_path / "m").iterdir()}
-    with pytest.raises(InputError, match=r"Cannot convert a/b.*gemma"):
-        prepare("a/b", quiet)
-    assert not any("safetensors" in path for path, _ in hub.requests)
-
-
-def test_the_default_model_is_its_ready_gguf_file(hub):
-    hub.repo, lines = READY, []
-    assert prepare(DEFAULT_MODEL, lines.append).name == "m-Q4_K_M.gguf"
-    assert f"Using the ready GGUF file m-Q4_K_M.gguf of {READY}" in lines
-    assert all(READY in path for path, _ in hub.requests)
+    assert (prepare(source, quiet), hub.requests) == (file, [])
 
 
 @pytest.mark.parametrize("status", [401, 403, 404])
-def test_the_default_model_is_converted_where_the_hub_refuses_its_gguf_file(hub, tmp_path, cache, status):
-    write_tiny_llama(tmp_path / "m", **SMOLLM3)
-    hub.files = {file.name: file.read_bytes() for file in (tmp_path / "m").iterdir()}
-    hub.repo, hub.otherwise, lines = DEFAULT_MODEL, status, []
+def test_the_default_model_is_converted_where_the_hub_refuses_its_gguf_file(mirror, cache, status):
+    mirror.otherwise, lines = status, []
     file = prepare(DEFAULT_MODEL, lines.append)
-    assert file.is_relative_to(cache)
-    assert lines[1].startswith(f"The hub refused the ready GGUF file of {READY}.")
-    assert lines[-1].startswith("Converting")
-    hub.requests.clear()
-    assert (prepare(DEFAULT_MODEL, quiet), hub.requests) == (file, [])
+    assert file.is_relative_to(cache) and file.read_bytes().startswith(b"GGUF")
+    assert lines[1].startswith("The hub refused the ready file.")
+    mirror.requests.clear()
+    assert (prepare(DEFAULT_MODEL, quiet), mirror.requests) == (file, [])
 
 
-def test_an_outage_does_not_start_the_larger_download(hub):
-    hub.repo, hub.otherwise = DEFAULT_MODEL, 500
+def test_an_outage_does_not_start_the_larger_download(mirror, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)  # between the hub's own retries
+    mirror.otherwise = 500
     with pytest.raises(ModelError, match=f"Could not download {READY}"):
         prepare(DEFAULT_MODEL, quiet)
-    assert not any(DEFAULT_MODEL in path for path, _ in hub.requests)
+    assert not any(DEFAULT_MODEL in path for path, _ in mirror.requests)
 
 
-def test_a_failed_download_can_be_tried_again(hub):
-    hub.refuse = True
-    with pytest.raises(ModelError, match="Could not download a/b"):
-        prepare("a/b", quiet)
-    hub.refuse = False
-    assert prepare("a/b", quiet).exists()
+@pytest.mark.parametrize("source", ["a/b", "a/b:Q4_0", "", ".", "missing.gguf", "~nobody-at-all/m.gguf", "nul\0"])
+def test_anything_but_a_file_is_refused_with_the_forms_to_use(hub, source):
+    with pytest.raises(InputError, match=r"no model at.*OWNER/NAME:FILE.gguf"):
+        prepare(source, quiet)
+    assert not hub.requests
 
 
-@pytest.mark.parametrize(
-    ("source", "message"),
-    [
-        ("a/b:Q2_K", "Name one of: .*m-Q4_0.gguf"),
-        ("a/typo", "Check the name"),
-        ("", "no model at"),
-        ("./missing", "no model at"),
-        ("models/missing.gguf", "no model at"),
-        ("~nobody-at-all/m.gguf", "no model at"),
-        ("nul\0", "no model at"),
-    ],
-)
-def test_a_wrong_name_is_an_input_error(hub, source, message):
-    with pytest.raises(InputError, match=message):
+@pytest.mark.parametrize("source", ["a/typo:m-F16.gguf", "not a name:m.gguf"])
+def test_a_wrong_repository_is_an_input_error(hub, source):
+    with pytest.raises(InputError, match="Check the name"):
         prepare(source, quiet)
 
 
-def test_wrong_local_files_are_input_errors(tmp_path):
-    with pytest.raises(InputError, match="holds no"):
-        prepare(str(tmp_path), quiet)
-    (tmp_path / "m-00001-of-00002.gguf").write_bytes(b"<html>")
-    with pytest.raises(InputError, match="not a GGUF"):
-        prepare(str(tmp_path), quiet)
-    (tmp_path / "m-00001-of-00002.gguf").write_bytes(b"GGUF")
-    with pytest.raises(InputError, match="00002-of-00002"):
-        prepare(str(tmp_path), quiet)
+def test_a_conversion_that_fails_leaves_no_model(mirror, cache):
+    mirror.files["model.safetensors"] = mirror.files["model.safetensors"][:-10]
+    with pytest.raises(ModelError, match="damaged"):
+        prepare(DEFAULT_MODEL, quiet)
+    assert not list(cache.rglob("*.gguf"))
 
 
-def test_an_interrupted_conversion_leaves_nothing_and_concurrent_ones_run_once(tmp_path, cache):
-    def interrupt(line):
-        raise KeyboardInterrupt
-
-    write_tiny_llama(tmp_path / "m")
-    with pytest.raises(KeyboardInterrupt):
-        prepare(str(tmp_path / "m"), interrupt)
-    assert [file for file in cache.rglob("*.gguf*") if file.suffix != ".lock"] == []
-    lines = [[], [], []]
-    with ThreadPoolExecutor() as pool:
-        files = set(pool.map(lambda own: prepare(str(tmp_path / "m"), own.append), lines))
-    assert len(files) == 1
-    assert sum(any("Converting" in line for line in own) for own in lines) == 1
-
-
-def test_an_unwritable_cache_names_its_setting(tmp_path, cache):
-    write_tiny_llama(tmp_path / "m")
+def test_an_unwritable_cache_names_its_setting(mirror, cache):
     cache.write_text("a file in the way")
     with pytest.raises(ModelError, match="COUNTERPOINT_CACHE"):
-        prepare(str(tmp_path / "m"), quiet)
+        prepare(DEFAULT_MODEL, quiet)
 
 
-def test_identity_follows_the_files(tmp_path):
-    (tmp_path / "m-00001-of-00002.gguf").write_bytes(b"GGUF")
-    sources = [str(tmp_path), str(tmp_path / "m-00001-of-00002.gguf")]
-    before = set(map(identity, sources))
-    assert before == set(map(identity, sources))
-    (tmp_path / "m-00002-of-00002.gguf").write_bytes(b"GGUF, replaced")
-    assert before.isdisjoint(map(identity, sources))
-    assert identity("a/b:Q4_0") == "a/b:Q4_0"
+def test_identity_follows_the_file(tmp_path):
+    (file := tmp_path / "m.gguf").write_bytes(b"GGUF")
+    before = identity(str(file))
+    assert before == identity(str(file))
+    file.write_bytes(b"GGUF, replaced")
+    assert before != identity(str(file))
+    assert identity("a/b:m.gguf") == "a/b:m.gguf"

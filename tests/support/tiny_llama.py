@@ -40,6 +40,7 @@ def write_tiny_llama(folder, **config):
         "num_hidden_layers": 1,
         "max_position_embeddings": WINDOW,
         "rms_norm_eps": 1e-5,
+        "rope_theta": 10_000,
         "vocab_size": VOCABULARY,
     }
     (folder / "config.json").write_text(json.dumps(defaults | config))
