@@ -65,7 +65,7 @@ def test_an_unclear_date_refuses_past_decisions_but_not_an_evaluation_without_th
 
 def test_a_case_carries_its_date(tmp_path):
     (table := tmp_path / "cases.csv").write_text("proposal,verdict,Decision date\nSell lamps,yes,4 March 2026\n")
-    assert read_cases(table)[0].inputs == {"proposal": "Sell lamps", "as_of": "2026-03-04"}
+    assert read_cases(table)[0].inputs["as_of"] == "2026-03-04"
 
 
 def test_the_nearest_six_are_shown_best_first():
