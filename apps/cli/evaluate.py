@@ -60,11 +60,10 @@ def decisions(
     table = {"column": column, "id_column": id_column, "sheet": sheet, "encoding": encoding}
     cases = labelled.cases_from(source, background, verdict_column=verdict_column, include=include, **table)
     named = [name.strip() for names in baseline or ["single"] for name in names.split(",")]
-    groups = {"all": [name for name in BASELINES if name != "solo"], "none": []}  # solo would repeat one of the others
     progress = labelled.CaseProgress()
     work = aevaluate_decisions(
         cases,
-        baselines=[one for name in named for one in groups.get(name, [name])],
+        baselines=[one for name in named for one in {"all": BASELINES, "none": []}.get(name, [name])],
         context=settings,
         match=match,
         concurrency=concurrency,

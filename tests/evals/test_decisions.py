@@ -82,7 +82,7 @@ def test_baselines_and_a_second_run_that_calls_no_model(cli, model, table):
     assert sorted(r.body["temperature"] for r in alone) == [0] * 4 + [0.7] * (2 * first["votes"] - 2)
     assert sum("Plan" in r.prompt and "van" not in r.prompt for r in alone) == 2
     assert len({received.prompt.partition("Write all free text")[0] for received in model.received}) == 1
-    assert first["match"] == "approval" and set(first["differences"]) == {"single", "vote", "full", "title"}
+    assert first["match"] == "approval" and set(first["differences"]) == {"solo", "single", "vote", "full", "title"}
 
     again = cli("eval", "decisions", file, "--baseline", "all")
     assert (again.exit_code, len(model.received)) == (0, paid)
