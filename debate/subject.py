@@ -102,14 +102,14 @@ class DebateInput(Checked, frozen=True):
         texts: dict[str, str | None] = {}
         if not _clean("background", self.background):
             texts["background"], starts = before.background, before.provenance.background_starts
-            notices += _unread_in(earlier, "background")
+            notices += unread_in(earlier, "background")
         if _clean("reply", self.reply) and not _clean("proposal", self.proposal):
             texts |= {
                 "proposal": before.text,
                 "reply": "\n".join(filter(None, [before.reply, _clean("reply", self.reply)])),
             }
             provenance = before.provenance
-            notices += _unread_in(earlier, "proposal")
+            notices += unread_in(earlier, "proposal")
         provenance = provenance.model_copy(update={"background_starts": starts})
         return self.model_copy(update={**texts, "notices": notices, "provenance": provenance})
 
@@ -137,8 +137,8 @@ class DebateInput(Checked, frozen=True):
         )
 
 
-def _unread_in(earlier: Record, part: str) -> list[Notice]:
-    """What was left out of a text that a revision inherits."""
+def unread_in(earlier: Record, part: str) -> list[Notice]:
+    """What was left out of one of a record's texts."""
     if earlier.subject.unread is not None:
         return [notice for notice in earlier.subject.unread if notice.part == part]
     # The oldest records say only that something was unread.

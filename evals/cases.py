@@ -11,7 +11,7 @@ from ..debate.errors import InputError
 from ..debate.jobs import JOBS
 from ..debate.provenance import DocumentText, Provenance
 from ..debate.record import Record, Verdict
-from ..debate.subject import DebateInput, _unread_in  # pyright: ignore[reportPrivateUsage]
+from ..debate.subject import DebateInput, unread_in
 from ..documents.files import AnyPath
 from ..evidence.decided import read_decided, read_label
 from ..runs import Store
@@ -118,7 +118,7 @@ def recorded_cases(home: str | os.PathLike[str] | None = None) -> list[Case]:
 
 def _recorded(record: Record) -> Case:
     subject, last = record.subject, record.human_decisions[-1]
-    unread = _unread_in(record, "proposal") + _unread_in(record, "background")
+    unread = unread_in(record, "proposal") + unread_in(record, "background")
     text = DocumentText(subject.text, unread, subject.provenance)
     return Case(record.id, text, cast(Verdict, last.verdict), subject.background, as_of=last.at)
 

@@ -2,11 +2,9 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Self
 
-from langsmith.run_helpers import get_tracing_context, tracing_context  # pyright: ignore[reportUnknownVariableType]
 from pydantic import BaseModel
 
 from ..debate.calibration import uncalibrated
@@ -18,7 +16,7 @@ from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..debate.usage import Call, add_up
 from ..graph.bindings import Models, bind
-from ..graph.compiled import DebateGraph
+from ..graph.compiled import DebateGraph, unasked_uploads_off
 from ..models.config.folders import data_folder
 from ..models.loop import all_of, in_thread, wait_for
 from ..models.roster import name_of
@@ -123,8 +121,7 @@ class Target:
     async def arun(self, inputs: dict[str, Any]) -> dict[str, Any]:
         """`run`, for async code."""
         spent, started = list[Call](), time.monotonic()
-        # Told not to upload, LangSmith traces "locally", and LangChain's tracer then uploads all the same.
-        with tracing_context(enabled=False) if get_tracing_context()["enabled"] == "local" else nullcontext():
+        with unasked_uploads_off():
             try:
                 answer = await self._answer(inputs, spent)
             except AccessError:

@@ -2,11 +2,13 @@
 # pyright: reportUnknownMemberType=false, reportIncompatibleMethodOverride=false
 
 from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self, cast
 
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
+from langsmith.run_helpers import get_tracing_context, tracing_context  # pyright: ignore[reportUnknownVariableType]
 
 from ..debate.errors import InputError
 from ..debate.settings import Settings
@@ -39,11 +41,13 @@ class DebateGraph(CompiledStateGraph[Any, Any, Any, Any]):
         return graph
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
-        result = cast(Json, super().invoke(input, config, **options))
+        with unasked_uploads_off():
+            result = cast(Json, super().invoke(input, config, **options))
         return for_parent(result) if is_node(self, config) else result
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
-        result = cast(Json, await super().ainvoke(input, config, **options))
+        with unasked_uploads_off():
+            result = cast(Json, await super().ainvoke(input, config, **options))
         return for_parent(result) if is_node(self, config) else result
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
@@ -68,6 +72,11 @@ class DebateGraph(CompiledStateGraph[Any, Any, Any, Any]):
         return Run(
             self.bindings, context, bool(self.bindings.journal) or can_pause(cast(Any, self).checkpointer, config)
         )
+
+
+def unasked_uploads_off() -> AbstractContextManager[None]:
+    """Told not to upload, LangSmith's `evaluate` traces "locally", and LangChain's tracer then uploads all the same."""
+    return tracing_context(enabled=False) if get_tracing_context()["enabled"] == "local" else nullcontext()
 
 
 def _checked_input(given: Any, config: RunnableConfig | None) -> Any:

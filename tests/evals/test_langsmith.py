@@ -28,7 +28,7 @@ def test_a_local_run_sends_nothing_even_with_a_key_and_tracing_on(spawn, model, 
 
 @pytest.mark.filterwarnings("ignore:.*is in beta")
 @pytest.mark.parametrize("is_stored", [True, False], ids=["Target", "graph.invoke"])
-def test_the_evaluators_serve_an_experiment_of_ones_own(dictated, langsmith, is_stored):
+def test_the_evaluators_serve_an_experiment_of_ones_own_which_sends_nothing(dictated, langsmith, is_stored):
     graph = build_graph(models=dictated, settings={"judges": 2, "max_rounds": 2})
     inputs = {"proposal": "A van.\n- It costs too much.\n- debate=rework"}
     example = Example(id=uuid4(), inputs=inputs, outputs={"verdict": "rejected", "flaw_text": "costs too much"})
@@ -39,8 +39,7 @@ def test_the_evaluators_serve_an_experiment_of_ones_own(dictated, langsmith, is_
     scores = {found.key: found.score for found in row["evaluation_results"]["results"]}
     assert [key for key, score in scores.items() if score] == ["approval_agrees", "flaw_cited"]
     assert None not in scores.values() and len(scores) == len(EVALUATORS)
-    if is_stored:
-        assert langsmith.requests == []
+    assert langsmith.requests == []
 
 
 def test_the_manuals_examples_run(model, langsmith, tmp_path, monkeypatch):
