@@ -80,10 +80,11 @@ def _load(name: str) -> Any:
 
 def _check_reachable(name: str) -> None:
     """Fail in a moment, rather than after importing torch and a round of retries for every file."""
-    import huggingface_hub.constants
+    import huggingface_hub
+    from huggingface_hub import constants
 
     hub: Any = huggingface_hub
-    hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # It may have been imported before the variable was set.
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # It may have been imported before the variable was set.
     repository = name if "/" in name else f"sentence-transformers/{name}"
     cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
     if not Path(name).is_dir() and not isinstance(hub.try_to_load_from_cache(repository, "config.json", cache), str):
