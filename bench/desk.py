@@ -53,7 +53,9 @@ def milliseconds(request: Callable[[], Any]) -> float:
 
 
 def measure(store: Store, size: int) -> dict[str, float]:
-    client = create_app(open_desk(store, DeskOptions(settings={"model": "local"})), Access.at("127.0.0.1", ())).test_client()
+    client = create_app(
+        open_desk(store, DeskOptions(settings={"model": "local"})), Access.at("127.0.0.1", ())
+    ).test_client()
     last_week = (datetime.now(UTC) - timedelta(days=7)).date()
     addresses = {
         "The queue": "/",

@@ -1,18 +1,11 @@
 """People's decisions in a store, as the past decisions of `precedents = "store"`."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection
 
-from ..debate.errors import ModelError
 from ..debate.passages import Precedent
 from ..debate.record import VERDICTS
-from ..debate.state import Json
-from ..debate.subject import DebateInput
 from ..documents.rows import normalise_header
-from ..evidence.embedder import Embedder
-from ..evidence.precedents import nearest_precedents
-from .protocols import Origin
 from .store import Store
 
 
@@ -37,22 +30,6 @@ def past_decisions(store: Store, kept_back: Collection[str] = ()) -> list[Preced
         )
         for proposal, debate, text, columns, verdict, note, at in rows
     ]
-
-
-def with_precedents(
-    given: Mapping[str, Any], candidates: Sequence[Precedent], embedder: Embedder | None, origin: Origin | None = None
-) -> Json:
-    """The input with the nearest of these decisions, unless it brings its own or is a motion. Blocks."""
-    checked = DebateInput(**given)
-    if checked.precedents is not None or not checked.job.has_verdict:
-        return dict(given)
-    text, notices = checked.subject(None).text, list(given.get("notices") or [])
-    try:
-        chosen = nearest_precedents(candidates, text, checked.as_of, embedder)
-    except ModelError:
-        chosen = nearest_precedents(candidates, text, checked.as_of, None)
-        notices.append({"text": "The embedder failed, so past decisions were picked by their wording alone."})
-    return {**given, "precedents": [one.model_dump() for one in chosen], "notices": notices}
 
 
 def _without(headers: set[str], text: str, columns: str) -> str:

@@ -7,14 +7,10 @@ import json
 from sqlite3 import Connection
 
 from ..debate.human import after_decisions, contradicts, reopening
-from ..debate.record import APPROVALS, REFUSALS, HumanDecision, Record, Subject
+from ..debate.record import APPROVALS, REFUSALS, HumanDecision, Record
 from ..debate.verdict_words import without_accents
 from .protocols import Origin
 from .records import read_record, readable_record
-
-
-def proposal_id(subject: Subject, origin: Origin | None = None) -> str:
-    return subject.proposal_id
 
 
 def proposal_of(connection: Connection, debate_id: str) -> str | None:

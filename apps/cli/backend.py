@@ -5,8 +5,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from ...debate.errors import InputError
-from ...evidence.precedents import FROM_THE_STORE
-from ...graph.bindings import as_settings
 from ...models.config.folders import data_folder
 from ...runs.protocols import Context, DebateStore, Runner, Withheld
 from ...runs.runner import LocalRunner
@@ -46,12 +44,6 @@ class _Server:
 
     @contextmanager
     def runner(self, settings: Context, fresh: bool = False, withheld: Withheld | None = None) -> Generator[Runner]:
-        chosen = as_settings(settings)
-        if chosen.library or chosen.precedents not in (None, FROM_THE_STORE):
-            raise InputError(
-                "A server uses its operator's library, and cannot read this machine's files. "
-                "Leave out --library and --precedents FILE, or leave out --server."
-            )
         yield RemoteRunner(self.url, settings, fresh)
 
 

@@ -175,7 +175,7 @@ def test_help_has_examples_and_no_python_types(cli):
     assert len(every) > 10
     for command in every:
         text = cli(*command.split(), "--help").stdout
-        assert (f"  counterpoint {command} " in text, re.findall(r"<\S+>", text)) == (True, [])
+        assert (f"  counterpoint {command}" in text, re.findall(r"<\S+>", text)) == (True, [])
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,8 @@ def test_several_files_are_one_proposal_and_backgrounds_add_up(cli, proposal, tm
     assert sorted(json.loads(line)["source_id"] for line in lines) == ["a", "notes.md", "plan.md"]
 
 
-def test_the_evidence_flags_and_searches_in_the_progress(cli, proposal, server, tmp_path):
+def test_the_evidence_flags_and_searches_in_the_progress(cli, proposal, server, configure, tmp_path):
+    configure("whole_library_tokens = 0")
     server.script = ScriptedModel(turns={"critic": [{"searches": ["spending limit"]}]})
     (tmp_path / "handbook.md").write_text("The spending limit is $10,000.")
     (tmp_path / "contract.md").write_text("No campaigns in spring.")

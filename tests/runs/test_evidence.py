@@ -146,7 +146,7 @@ def test_a_batchs_source_and_results_are_no_part_of_its_library(cli, server, tmp
 
 
 def test_a_reviews_file_and_report_and_what_is_excluded_are_no_part_of_the_library(cli, server, configure, tmp_path):
-    configure('library_exclude = ["pay*"]')
+    configure('library_exclude = ["pay*"]\nwhole_library_tokens = 0')
     server.script = ScriptedModel(turns={"critic": [{"searches": ["van"]}]})
     for name in ("rules", "plan", "private", "payroll"):
         (tmp_path / f"{name}.md").write_text(f"A van: the {name}.")
