@@ -53,11 +53,12 @@ def _from_anthropic(client: openai.OpenAI, name: str, key: str) -> Listing:
 
 def _read(entry: Any) -> Listing:
     llama_cpps = entry.get("meta", {}).get("n_ctx")
-    window = next(filter(None, [*map(entry.get, _WINDOW_FIELDS), llama_cpps]), None)
+    windows: list[Any] = [*map(entry.get, _WINDOW_FIELDS), llama_cpps]
+    window = next((int(window) for window in windows if window), None)
     # OpenRouter's is under `top_provider`, and Groq's beside the window.
     reply = entry.get("top_provider", entry).get("max_completion_tokens")
     date = entry.get("shutdown_date") or entry.get("retires_at")
-    return Listing(window and int(window), reply and int(reply), date and str(date).partition("T")[0])
+    return Listing(window, reply and int(reply), date and str(date).partition("T")[0])
 
 
 def _loaded_in_ollama(client: openai.OpenAI, root: str, name: str) -> int:

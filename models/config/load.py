@@ -90,7 +90,7 @@ def load_config() -> Config:
     if named and not path:
         raise InputError(f"COUNTERPOINT_CONFIG names {named}, which is not a file. Correct it or unset it.")
     file = _read(path) if path else _parse(b"")
-    if path is _FOUND_HERE and (risks := _risks(file)) and not is_trusted(path, file.content):
+    if path and path is _FOUND_HERE and (risks := _risks(file)) and not is_trusted(path, file.content):
         raise InputError(
             f"{path.absolute()} is not trusted, and it {'; '.join(risks)}. Read it. If you accept it, run "
             "`counterpoint trust` in its folder, now and after each edit, or name it in COUNTERPOINT_CONFIG."
