@@ -68,6 +68,8 @@ class Passage(BaseModel):
     """Its address, where its source gives one."""
     query: str | None = rarely_set()
     """The query that code ran over the tables, if `text` is its result."""
+    outside: bool | None = rarely_set()
+    """True if it came from one of `sources`, and not from the library's files."""
     header: str | None = rarely_set()
     """For a row of a table in the proposal, the table's header row."""
     before: str | None = rarely_set()

@@ -33,6 +33,7 @@ ReasonCode = Literal[
     "contradicts_person",
     "unchecked",
     "unsettled",
+    "approval_lost",
 ]
 CheckStatus = Literal["met", "not_met", "unsettled"]
 CommitmentKind = Literal["spends", "uses", "promises", "ends", "relies_on"]
@@ -307,6 +308,8 @@ class Record(BaseModel):
     """The debate's id."""
     created_at: str
     """When it began, as ISO 8601."""
+    today: str = ""
+    """The day that it was judged on: its `as_of`, or else the day that it began."""
     setup: str
     """A digest of the models, prompts and settings that shape a decision."""
     from_store: bool = False

@@ -58,6 +58,8 @@ def _passages_to_keep(debate: Debate, cited: set[int]) -> list[Passage]:
     """The passages for the record: of a whole library only what is cited, and neighbours only for what is cited."""
     whole, kept = set(debate.whole_library), list[Passage]()
     for passage in debate.passages:
+        if passage.source == "library" and not passage.query and passage.file not in debate.library_files:
+            passage = passage.model_copy(update={"outside": True})
         if passage.number in cited & whole:
             before, after = (_neighbour(debate, passage, passage.number + step) for step in (-1, 1))
             kept.append(passage.model_copy(update={"before": before, "after": after}))

@@ -106,6 +106,7 @@ def _place(passage: Passage, words: Words) -> str:
         unnamed and words["source"][passage.source],
         passage.file,
         passage.heading,
+        passage.query and words["say"]["query"].format(passage.query),
         passage.page and words["say"]["page"].format(passage.page),
         passage.row and words["say"]["row"].format(passage.row),
         passage.line and words["say"]["line"].format(passage.line),

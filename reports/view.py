@@ -10,7 +10,7 @@ from ..debate.errors import InputError
 from ..debate.jobs import JOBS
 from ..debate.ledger import GRAVITY, Point, Ruled
 from ..debate.passages import Source
-from ..debate.record import APPROVALS, REFUSALS, VERDICTS, Record
+from ..debate.record import APPROVALS, REFUSALS, VERDICTS, Check, Record
 from ..debate.revisions import FROM_PERSON
 from .lines import Line, lines_of
 from .marked import Stretch, marked_text
@@ -92,11 +92,17 @@ class Report:
     def cited_by(self) -> dict[int, list[Point]]:
         """Every passage that was cited, with the points that it was cited on, gravest first."""
         resolutions = self.record.revision.resolutions if self.record.revision else []
-        cited = {number: list[Point]() for one in (*self.record.criteria, *resolutions) for number in one.passages}
+        listed = (*self.record.checks, *self.record.criteria, *resolutions)
+        cited = {number: list[Point]() for one in listed for number in one.passages}
         for point in sorted(self.record.points, key=lambda point: -point.gravity):
             for number in passages_used(point):
                 cited.setdefault(number, []).append(point)
         return cited
+
+    @property
+    def checks(self) -> list[Check]:
+        """Those that are not met come first, and then the unsettled ones."""
+        return sorted(self.record.checks, key=lambda check: (check.status == "met", check.status))
 
     def ruled(self, point: Point) -> str:
         """The code of a point's ruling, if any. An earlier objection that this version answers reads `resolved`."""

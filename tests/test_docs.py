@@ -10,7 +10,10 @@ from counterpoint.models.config.load import load_config
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SELF_CONTAINED = [ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in ("python", "panels", "evidence", "figures", "reports"))]
+SELF_CONTAINED = [
+    ROOT / "README.md",
+    *(ROOT / f"docs/{name}.md" for name in ("python", "panels", "evidence", "figures", "reports")),
+]
 
 
 def blocks(language, pages):

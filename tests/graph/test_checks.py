@@ -7,6 +7,7 @@ from langchain_core.runnables import RunnableLambda
 from scripts import hold, move, point, reasons, roles, turn
 
 from counterpoint.graph import ModelError, Record, ScriptedModel, build_graph
+from counterpoint.reports import to_html, to_markdown
 
 GIVEN = {"proposal": "Hire a second courier."}
 BAN, PAY = "No other carrier may be appointed.", "Invoices are paid within 30 days."
@@ -179,3 +180,11 @@ def test_commitments_are_kept_whatever_the_verdict_and_their_dates_are_checked()
     assert record["decision"]["commitments"] == [pallets | {"start": None}]
     with pytest.raises(ModelError, match=r"commitments\.0\.end"):
         hold(ScriptedModel(judgements=[{"commitments": [pallets | {"end": "January"}]}]), GIVEN)
+
+
+@pytest.mark.parametrize("report", [to_html, to_markdown])
+def test_the_report_shows_each_check_with_its_rules_passage_and_why_a_person_is_asked(library, report):
+    shown = report(
+        hold(ScriptedModel(judgements=[{"checks": [check("unsettled", passages=["L1"])]}]), GIVEN, **library)
+    )
+    assert all(text in shown for text in ("What was checked", "Unsettled", "One carrier", "contract", "is not settled"))
