@@ -42,6 +42,10 @@ def trust() -> None:
 
     Until then it cannot name an address, a key, a price, a model to download, or files outside this folder.
     Read it first. After any edit it is untrusted again.
+
+    \b
+    Example:
+      counterpoint trust
     """
     from ...models.config.load import trust_current_folder
     from .output import print_line
