@@ -75,6 +75,8 @@ MIGRATIONS = (
     CREATE INDEX debates_listed ON debates
         (id, status, title, created_at, verdict, needs_human, error, fingerprint, proposal, reopens);
     CREATE TABLE memos (debate TEXT NOT NULL, key TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (debate, key));
+    CREATE TABLE commitments (debate TEXT PRIMARY KEY, until TEXT, is_checked INTEGER NOT NULL, review TEXT NOT NULL);
+    CREATE TRIGGER commitments_go AFTER DELETE ON debates BEGIN DELETE FROM commitments WHERE debate = old.id; END;
     DROP TABLE IF EXISTS checkpoints;
     DROP TABLE IF EXISTS writes;
     """,
