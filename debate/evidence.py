@@ -17,16 +17,9 @@ def passages_each(lookups: int) -> int:
     return max(_FEWEST_PASSAGES, min(PASSAGES_PER_STEP // (2 * lookups), _MOST_PASSAGES))
 
 
-def cited_by(point: Point) -> list[int]:
-    """The passages under a point, its moves and its ruling."""
-    opinions = [point.ruling, *point.ruling.dissent] if point.ruling else []
-    later = [number for said in (*point.moves, *opinions) for number in said.passages]
-    return [quote.passage for quote in point.quotes] + later
-
-
 def cited_evidence(debate: Debate, points: Iterable[Point]) -> list[int]:
     """The library's passages under these points, each once."""
-    cited = dict.fromkeys(number for point in points for number in cited_by(point))
+    cited = dict.fromkeys(number for point in points for number in point.cited)
     return [number for number in cited if debate.passage(number).source == "library"]
 
 

@@ -127,6 +127,12 @@ class Point(Claim):
         return [move for move in self.moves if move.side != self.side]
 
     @property
+    def cited(self) -> list[int]:
+        """The passages under it, its moves and its ruling."""
+        opinions = [self.ruling, *self.ruling.dissent] if self.ruling else []
+        return [quote.passage for quote in self.quotes] + [n for one in (*self.moves, *opinions) for n in one.passages]
+
+    @property
     def gravity(self) -> int:
         """The gravity of its ruling, or of the remedy that it calls for until it has one."""
         return GRAVITY[self.ruling.ruling] if self.ruling else self.asked_gravity

@@ -1,5 +1,6 @@
 """The record of a debate: what the graph returns and what is stored."""
 
+from datetime import date
 from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
@@ -360,6 +361,18 @@ class Record(BaseModel):
     def passage(self, number: int) -> Passage:
         """By its number, which is not always its place in `passages`."""
         return next(passage for passage in self.passages if passage.number == number)
+
+    @property
+    def cited_evidence(self) -> list[Passage]:
+        """The passages of the library and the sources that a point, a check, a criterion or a commitment cites."""
+        cited = {number for point in self.points for number in point.cited}
+        cited.update(n for one in (*self.checks, *self.criteria, *self.decision.commitments) for n in one.passages)
+        return [passage for passage in self.passages if passage.source == "library" and passage.number in cited]
+
+    def is_live(self, day: date) -> bool:
+        """Whether it is approved, and something that it commits to has not ended before that day."""
+        ends = [commitment.end for commitment in self.decision.commitments] or [None]
+        return self.final_verdict in APPROVALS and any(not end or end >= day.isoformat() for end in ends)
 
     @property
     def answer(self) -> Verdict | Outcome:

@@ -1,6 +1,6 @@
 """What models are asked to return. Anything else is an `InvalidReply`, and is asked again."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from datetime import date
 from typing import Annotated, Any, Literal, TypeVar, cast
 
@@ -171,8 +171,8 @@ class Summary(BaseModel):
     summary: Text
 
 
-def check_passages(cited: Iterable[int], count: int) -> None:
-    if unknown := sorted({number for number in cited if not 1 <= number <= count}):
+def check_passages(cited: Iterable[int], known: Container[int]) -> None:
+    if unknown := sorted({number for number in cited if number not in known}):
         raise InvalidReply(f"there is no passage {unknown[0]}; cite only passages that are shown above")
 
 

@@ -34,7 +34,7 @@ def check_judgement(debate: Debate, reply: Judgement, batch: Sequence[Point], cr
     if any(finding.remedy is None for finding in findings):
         raise InvalidReply("every finding needs a remedy: note, condition, rework or fatal")
     cited = (*reply.checks, *reply.rulings, *findings, *found, *reply.commitments)
-    check_passages((number for item in cited for number in item.passages), len(debate.passages))
+    check_passages((number for item in cited for number in item.passages), debate.numbers)
     if job.scores_sides and not (reply.advocate and reply.critic):
         raise InvalidReply('score both sides, under "advocate" and "critic"')
     odds = _normalised(reply.odds, job.answers)

@@ -180,6 +180,11 @@ class Debate(BaseModel):
         """The judgements so far, in the order of the judges' seats."""
         return [self.judgements[seat.name] for seat in self.seats if seat.name in self.judgements]
 
+    @property
+    def numbers(self) -> range:
+        """Those of all its passages."""
+        return range(1, len(self.passages) + 1)
+
     def passage(self, number: int) -> Passage:
         return self.passages[number - 1]
 

@@ -78,7 +78,7 @@ def check_turn(debate: Debate, speaker: Speaker, reply: TurnReply) -> TurnReply:
     if speaker.role == "critic" and debate.job.remedies and any(point.remedy is None for point in reply.points):
         raise InvalidReply("every objection needs a remedy: note, condition, rework or fatal")
     cited = (number for item in (*reply.moves, *reply.points) for number in item.passages)
-    check_passages(cited, len(debate.passages))
+    check_passages(cited, debate.numbers)
     return reply
 
 

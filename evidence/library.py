@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -93,7 +93,10 @@ class Library:
         """Every passage in order, or None if their text is larger than this."""
         if sum(len(piece.text.encode()) for one in self._files for piece in one.contents.pieces) > most_bytes:
             return None
-        return [one.contents.found(one.file.name, n) for one in self._files for n in range(len(one.contents.pieces))]
+        return list(self.passages())
+
+    def passages(self) -> Iterator[Found]:
+        return (one.contents.found(one.file.name, n) for one in self._files for n in range(len(one.contents.pieces)))
 
     def _found(self, passage: int) -> Found:
         position = int(np.searchsorted(self._starts, passage, side="right")) - 1

@@ -119,6 +119,8 @@ class ScriptedModel(BaseChatModel):
             )
         elif judge := re.match(r"You are judge (\d+)", task):
             reply = self._judgement(int(judge[1]) - 1, prompt)
+        elif task.startswith("You are the clerk"):
+            reply = {"passages": [1], "answer": "A scripted answer."}
         elif task.startswith("There is no debate"):
             reply = opening = [*self.turns.get("critic", []), {}][0]
             if not isinstance(opening, str):

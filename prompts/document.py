@@ -6,7 +6,6 @@ from functools import partial
 from itertools import accumulate, groupby
 from typing import Any, TypeVar
 
-from ..debate.evidence import cited_by
 from ..debate.ledger import Point
 from ..debate.passages import Passage, headings
 from ..debate.request import Request
@@ -162,7 +161,7 @@ def text_within(debate: Debate, points: Sequence[Point], room: Room, free: float
     topics = (*debate.settings.criteria, *(point.claim for point in points))
     near = [room.nearby.get(topic, ()) for topic in topics]
     wanted = [quote.passage for point in points for quote in point.quotes]
-    wanted += [number for point in points for number in cited_by(point)]
+    wanted += [number for point in points for number in point.cited]
     wanted += [numbers[rank] for rank in range(max(map(len, near), default=0)) for numbers in near if numbers[rank:]]
     size, free = partial(size_of, debate), free - HEADINGS_ROOM
     chosen = take(

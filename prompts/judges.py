@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ..debate.evidence import cited_by, steps_taken
+from ..debate.evidence import steps_taken
 from ..debate.language import tokens_per_word
 from ..debate.ledger import Point
 from ..debate.replies import Conclusion, InvalidReply, Judgement, read_reply
@@ -70,7 +70,7 @@ def batches(debate: Debate, speaker: Speaker, room: Room, points: Sequence[Point
         own = line_size(_thread_within(debate, point, THREAD_SHARE * free))
         if text_fits:
             return own
-        return own + sum(size_of(debate, debate.passage(n)) for n in set(cited_by(point))) + _ROOM_FOR_NEAREST
+        return own + sum(size_of(debate, debate.passage(n)) for n in set(point.cited)) + _ROOM_FOR_NEAREST
 
     return pack(
         points,

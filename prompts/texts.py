@@ -28,6 +28,7 @@ TEXTS: dict[JobName, dict[str, str]] = {job: _texts_of(job) for job in JOBS}
 LIBRARY_TEXTS: dict[str, str] = _table("evidence.toml")["library"]
 PRECEDENT_TEXTS: dict[str, str] = _table("evidence.toml")["precedents"]
 WORKING_TEXTS: dict[str, Any] = _table("working.toml")
+QUESTION_TEXT = _FOLDER.joinpath("question.md").read_text("utf-8").strip()
 _ALL = {job: texts | LIBRARY_TEXTS | PRECEDENT_TEXTS for job, texts in TEXTS.items()}
 
 

@@ -51,9 +51,13 @@ class Journal:
         self.remember(debate, f"{_TURN}{turn.step} {turn.speaker}", turn.model_dump_json())
 
     def turns(self, debate: str) -> list[Turn]:
+        return [Turn.model_validate_json(text) for text in self.memos(debate, _TURN)]
+
+    def memos(self, debate: str, start: str) -> list[str]:
+        """What was remembered under the keys with this start, oldest first."""
         query = "SELECT text FROM memos WHERE debate = ? AND key LIKE ? ORDER BY rowid"
         with self._database.reading() as connection:
-            return [Turn.model_validate_json(text) for (text,) in connection.execute(query, (debate, f"{_TURN}%"))]
+            return [text for (text,) in connection.execute(query, (debate, f"{start}%"))]
 
     def calls(self, debate: str) -> list[Call]:
         return sorted((call for call, _ in self._attempts("debate = ?", debate)), key=lambda call: call.started)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import batch, decide, desk, doctor, evaluate, review, search, stored
+from . import batch, decide, desk, doctor, evaluate, follow_up, review, search, stored
 from .exits import BAD_INPUT, CRASHED, guarded
 from .options import Command
 from .streams import StandardStreams
@@ -32,6 +32,8 @@ for name, command in {
     "show": stored.show,
     "decide": decide.decide,
     "delete": stored.delete,
+    "ask": follow_up.ask,
+    "recheck": follow_up.recheck,
     "search": search.search,
     "doctor": doctor.doctor,
     "trust": doctor.trust,
