@@ -82,6 +82,8 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
     def run() -> None:
         try:
             future.set_result(function(*args))
+        except StopIteration as error:  # asyncio cannot pass it on, and would wait for ever
+            future.set_exception(RuntimeError(f"{function} raised {error!r}"))
         except BaseException as error:
             future.set_exception(error)
 

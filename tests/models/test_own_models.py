@@ -7,6 +7,7 @@ import pytest
 from hosted import Thinker
 from langchain_anthropic import ChatAnthropic
 from langchain_core import exceptions
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_openai import AzureChatOpenAI, ChatOpenAI
@@ -107,3 +108,8 @@ def test_real_classes_think_under_a_cap_and_are_sent_the_schema(server, make):
         assert 3000 < received.limit < 12_000
         assert "json_schema" in str(received.body)
         assert "additionalProperties" not in received.prompt
+
+
+def test_a_fake_model_that_has_run_out_of_replies_is_an_error_and_no_hang():
+    with pytest.raises(ModelError, match="StopIteration"):
+        hold(GenericFakeChatModel(messages=iter([])), **SHORT, timeout=20, retries=0)
