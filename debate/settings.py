@@ -92,7 +92,7 @@ class Settings(Checked, frozen=True):
     """The graph's context. What is left out comes from the environment, counterpoint.toml or the preset."""
 
     model: Text | None = None
-    """NAME, PROVIDER:NAME or local:REPO_OR_PATH. "local" is the small embedded model, for trying it out."""
+    """NAME or PROVIDER:NAME. "local" is the small embedded model, for trying it out."""
     preset: Preset | None = None
     """solo: no debate. fast: 2 rounds. balanced: 3 rounds, a second judge if close. thorough: 3 critics, 3 judges."""
     max_rounds: int | None = Field(default=None, ge=0, le=200)

@@ -49,13 +49,13 @@ class Change(BaseModel):
     passages: list[ChangedPassage]
 
 
-def changed_approvals(store: Store, context: Context = None) -> list[Change]:
-    """The live approvals that cite a passage which the library no longer has, newest first. Blocks."""
+def changed_approvals(store: Store, context: Context = None, only: str | None = None) -> list[Change]:
+    """The live approvals that cite a passage which the library no longer has, newest first, or `only` that one. Blocks."""
     run = Run(bind(settings=context))
     if not run.settings.library:
         raise InputError("There is no library to check against. Name it with --library, or `library` in the settings.")
     today, changes = _Today(run.library([])), list[Change]()
-    for row in store.queue(sort="date", descending=True, limit=_ALL).rows:
+    for row in [store.entry(only)] if only else store.queue(sort="date", descending=True, limit=_ALL).rows:
         record = Record.model_validate(store.get(row.id)) if row.final_verdict in APPROVALS else None
         if record and record.is_live(date.today()) and (passages := today.changes_under(record)):
             changes.append(Change(id=record.id, title=record.subject.title, passages=passages))
