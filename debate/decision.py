@@ -107,7 +107,7 @@ def _reasons(debate: Debate, ruled: list[Point], criteria: list[Criterion], scor
     grounds: list[tuple[ReasonCode, str, bool | list[Point]]] = [
         ("embedded_model", "The embedded model is too small to rely on.", "embedded_model" in kinds),
         ("unread", "Part of a file was left unread: see the warnings.", "unread" in kinds),
-        ("unavailable", "Part of the library could not be reached: see the warnings.", "unavailable" in kinds),
+        ("unavailable", "Part of the evidence could not be read this time: see the warnings.", "unavailable" in kinds),
         ("degraded", "The run was degraded: see the warnings.", "degraded" in kinds),
         ("unchecked", "Nothing was checked against the library.", approves and not (checks and was_consulted(debate))),
         ("unsettled", "A check that could change the decision is not settled.", approves and bool(open_checks)),

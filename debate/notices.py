@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 NoticeKind = Literal["remark", "unread", "unavailable", "degraded", "embedded_model"]
 """Every kind but `remark` asks for a person, with the reason of the same name (`decision.py`).
@@ -19,6 +19,8 @@ class Notice(BaseModel, frozen=True):
     kind: NoticeKind = "remark"
     part: Literal["proposal", "background"] = "proposal"
     """For a reader's notice, the text that it is about."""
+    pictures: tuple[str, ...] = Field(default=(), repr=False, exclude_if=lambda pictures: not pictures)
+    """The pictures that it is about, as JPEGs in base64. Once a model has read them all, the notice is dropped."""
 
     @model_validator(mode="before")
     @classmethod
@@ -29,6 +31,10 @@ class Notice(BaseModel, frozen=True):
     @property
     def needs_human(self) -> bool:
         return self.kind != "remark"
+
+    def without_pictures(self) -> "Notice":
+        """As it is recorded."""
+        return self.model_copy(update={"pictures": ()})
 
 
 def degraded(text: str) -> Notice:

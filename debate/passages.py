@@ -70,6 +70,8 @@ class Passage(BaseModel):
     """The query that code ran over the tables, if `text` is its result."""
     outside: bool | None = rarely_set()
     """True if it came from one of `sources`, and not from the library's files."""
+    model_read: bool | None = rarely_set()
+    """Set if a model read it from a picture or a scan."""
     header: str | None = rarely_set()
     """For a row of a table in the proposal, the table's header row."""
     before: str | None = rarely_set()

@@ -6,9 +6,10 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from .notices import Notice
+from .pictures import without_keys
 
 
 class Provenance(BaseModel, frozen=True):
@@ -24,6 +25,8 @@ class Provenance(BaseModel, frozen=True):
     """The SHA-256 of each thing that was not read, such as a picture. They are part of the proposal's identity."""
     whole_text_id: str | None = None
     """For a row with columns kept back: the `text_id` of its text with all of them."""
+    readings: dict[str, str] = Field(default={}, exclude_if=lambda readings: not readings)
+    """What a model read in each picture, by the key in its mark. They are no part of the proposal's identity."""
 
 
 class DocumentText(str):
@@ -40,7 +43,7 @@ class DocumentText(str):
 
 def text_id(text: str, job: str = "review", reply: str | None = None) -> str:
     """The same for one text, whatever its spacing. An author's reply makes a new version."""
-    return _digest([unicodedata.normalize("NFC", part).split() for part in (job, text, reply or "")])
+    return _digest([unicodedata.normalize("NFC", part).split() for part in (job, without_keys(text), reply or "")])
 
 
 def proposal_id(text: str, provenance: Provenance, job: str = "review", reply: str | None = None) -> str:

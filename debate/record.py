@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from .ledger import Point, Turn
 from .notices import Notice
 from .passages import Passage, rarely_set
+from .pictures import with_readings
 from .provenance import Provenance, proposal_id
 from .usage import Call, Role, Usage
 
@@ -61,6 +62,11 @@ class Subject(BaseModel):
     """What the reader knew of its files."""
     unread: list[Notice] | None = None
     """What the reader left out of these texts. None in a record that did not keep it."""
+
+    @property
+    def text_as_read(self) -> str:
+        """With what a model read in its pictures."""
+        return with_readings(self.text, self.provenance.readings)
 
     @property
     def proposal_id(self) -> str:

@@ -11,6 +11,9 @@ from .tokens import estimate_tokens
 
 T = TypeVar("T", covariant=True)
 
+PICTURE_TOKENS = 5000
+"""The most that a picture counts for. Claude counts a token for 750 pixels, and most others fewer."""
+
 
 @dataclass(frozen=True)
 class Request(Generic[T]):
@@ -33,6 +36,8 @@ class Request(Generic[T]):
     """Set if it shows only an excerpt of the text: the claims and criteria to find passages for."""
     pattern: str | None = None
     """Set if the reply is plain text and not JSON: a regular expression that the embedded model is held to."""
+    picture: str | None = None
+    """A JPEG to show with the text, in base64. The request's name must tell it from any other."""
 
     @cached_property
     def schema_text(self) -> str:
@@ -46,4 +51,5 @@ class Request(Generic[T]):
     @cached_property
     def size(self) -> int:
         # Compact JSON packs several marks into a token, so the general estimate would double it.
-        return estimate_tokens(self.system + self.user) + (0 if self.narrow else len(self.schema_text) // 3)
+        schema = 0 if self.narrow else len(self.schema_text) // 3
+        return estimate_tokens(self.system + self.user) + schema + (PICTURE_TOKENS if self.picture else 0)

@@ -177,7 +177,7 @@ class Settings(Checked, frozen=True):
         names = [participant.name.casefold() for participant in with_both_sides(participants or [])]
         for name in names:
             if names.count(name) > 1 or re.fullmatch(
-                r"default|fallback|agreement|summarizer|synthesizer|arbitrator( \d+)?", name
+                r"default|fallback|agreement|summarizer|synthesizer|transcriber|arbitrator( \d+)?", name
             ):
                 raise ValueError(f"the name {name!r} is taken. Give each participant a name of its own")
         return participants

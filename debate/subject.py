@@ -13,6 +13,7 @@ from .language import detect_language, language_code
 from .limits import MAX_INPUT_BYTES
 from .notices import Notice, about_background
 from .passages import Passage, Precedent, Source, split_passages
+from .pictures import is_only_pictures, with_readings
 from .provenance import DocumentText, Provenance
 from .record import Record, Subject
 from .settings import Checked
@@ -110,7 +111,8 @@ class DebateInput(Checked, frozen=True):
             }
             provenance = before.provenance
             notices += unread_in(earlier, "proposal")
-        provenance = provenance.model_copy(update={"background_starts": starts})
+        readings = before.provenance.readings | self.provenance.readings
+        provenance = provenance.model_copy(update={"background_starts": starts, "readings": readings})
         return self.model_copy(update={**texts, "notices": notices, "provenance": provenance})
 
     def subject(self, language: str | None) -> Subject:
@@ -124,16 +126,18 @@ class DebateInput(Checked, frozen=True):
             raise InputError(
                 f"The input is {size:,} bytes and the limit is {MAX_INPUT_BYTES:,}. Review it in sections."
             )
+        # An earlier version's pictures may be gone.
+        readings = {key: said for key, said in whole.provenance.readings.items() if key in f"{text} {background}"}
         return Subject(
             job=job.name,
             title=_title(text, whole.provenance),
             text=text,
             background=background,
             reply=reply,
-            language=language_code(language) if language else detect_language(text),
+            language=language_code(language) if language else detect_language(with_readings(text, readings)),
             # A table's digest changes with its other rows, and is no part of what is debated.
-            provenance=whole.provenance.model_copy(update={"file_digests": []}),
-            unread=list(dict.fromkeys(notice for notice in whole.notices if notice.needs_human)),
+            provenance=whole.provenance.model_copy(update={"file_digests": [], "readings": readings}),
+            unread=list(dict.fromkeys(notice.without_pictures() for notice in whole.notices if notice.needs_human)),
         )
 
 
@@ -156,18 +160,35 @@ def _clean(name: str, text: str | None) -> str | None:
 
 
 def passages_of(subject: Subject) -> list[Passage]:
+    """With what a model read in the pictures. A passage that would not be there without that is `model_read`."""
+    passages = _passages(subject, readings := subject.provenance.readings)
+    typed = {passage.text for passage in (_passages(subject, dict.fromkeys(readings, "")) if readings else passages)}
+    return [one if one.text in typed else one.model_copy(update={"model_read": True}) for one in passages]
+
+
+def _passages(subject: Subject, readings: dict[str, str]) -> list[Passage]:
     main, provenance = JOBS[subject.job].subject, subject.provenance
     texts: dict[Source, str] = {
         main: subject.text,
         "background": subject.background or "",
         "reply": subject.reply or "",
     }
-    return split_passages(texts, {main: provenance.file_starts, "background": provenance.background_starts})
+
+    def moved(source: Source, starts: list[tuple[int, str]]) -> list[tuple[int, str]]:
+        lines = texts[source].split("\n")
+        return [(with_readings("\n".join(lines[: line + 1]), readings).count("\n"), name) for line, name in starts]
+
+    starts: dict[Source, list[tuple[int, str]]] = {
+        main: moved(main, provenance.file_starts),
+        "background": moved("background", provenance.background_starts),
+    }
+    return split_passages({source: with_readings(text, readings) for source, text in texts.items()}, starts)
 
 
 def _title(text: str, provenance: Provenance) -> str:
-    """The first line that is not a file's name."""
+    """The first line that is not a file's name, or an unread picture."""
     names = dict(provenance.file_starts)
     own = "\n".join(line for number, line in enumerate(text.split("\n")) if number not in names)
-    title = next(line for line in (own + "\n" + text).splitlines() if line.strip()).lstrip("# ")
+    lines = [line for line in with_readings(f"{own}\n{text}", provenance.readings).splitlines() if line.strip()]
+    title = min(lines, key=lambda line: is_only_pictures([line]), default=text).lstrip("# ")
     return title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"

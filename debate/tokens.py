@@ -48,6 +48,7 @@ def may_be_cut(reported: int, window: int | None) -> bool:
 def correction(speaker: Speaker, calls: Sequence[Call], size: float = math.inf) -> float:
     """Real tokens per estimated token, from what this debate's calls to the speaker's model reported."""
     seen = [c for c in calls if c.model == speaker.model and c.outcome == "ok" and not c.estimated]
+    seen = [call for call in seen if call.role != "transcriber"]  # a picture says nothing of how text is counted
     # A short prompt is mostly our English rules, so only earlier ones of about this size or more have a like mix.
     like = _LIKE_SIZE * min(size, max((call.sized_at for call in seen), default=0))
     ratios = [call.prompt_tokens / call.sized_at for call in seen if call.sized_at >= like]

@@ -130,7 +130,7 @@ def make_claim(debate: Debate, point_id: str, point: NewPoint, with_remedy: bool
         claimed = None if calculation.claimed in (None, "") else str(calculation.claimed)
         texts = {number: passage.text for number, passage in cited.items()}
         whole_text = {passage.number: passage.text for passage in debate.document}
-        language = detect_language(debate.subject.text)
+        language = detect_language(debate.subject.text_as_read)
         figure = check_figure(calculation.expression, claimed, texts, language, whole_text=whole_text)
     return Claim(
         id=point_id,

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, NonNegativeFloat
 
-Role = Literal["advocate", "critic", "summarizer", "arbitrator", "synthesizer"]
+Role = Literal["advocate", "critic", "summarizer", "arbitrator", "synthesizer", "transcriber"]
 CallOutcome = Literal["working", "ok", "invalid", "cut_off", "overflow", "unsupported", "timed_out", "failed"]
 
 
@@ -108,7 +108,7 @@ class Totals(BaseModel):
 
 class Usage(Totals):
     by_participant: dict[str, Totals]
-    """The same figures for each debater, judge, summarizer and synthesizer."""
+    """The same figures for each debater, judge, summarizer, synthesizer and transcriber."""
 
 
 def add_up(calls: Sequence[Call]) -> Totals:

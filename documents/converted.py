@@ -10,12 +10,10 @@ import anydoc
 
 from .headers import as_table
 from .lines import Merged, lines_of, numeral, one_line, struck, symbols, table_lines
-from .omissions import Omissions
+from .omissions import UNCHECKED, Omissions
 from .rows import RawRow, Table, named_sheet
 
-_UNCHECKED = (
-    "is in a format whose hidden text, comments and raised figures cannot be told. Save it as DOCX, XLSX or PPTX"
-)
+_UNCHECKED = f"{UNCHECKED}. Save it as DOCX, XLSX or PPTX"
 _FIRST_NUMERALS = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
 
@@ -25,12 +23,15 @@ def converted_lines(data: bytes, omissions: Omissions) -> Iterator[str]:
     yield from _lines(document.blocks)
     for note in document.notes:
         yield f"[note {note.id}] {' '.join(_lines(note.blocks))}"
+    yield from (omissions.bitmap("", asset.data) for asset in document.assets)
 
 
 def converted_tables(data: bytes, name: str, sheet: str | None, wanted: Collection[str]) -> dict[str, Table]:
     """Every visible sheet by title, the one named `sheet` first. A workbook's only sheet has no title."""
     document, omissions = anydoc.to_document(data), Omissions(name)
-    omissions.add(_UNCHECKED, needs_human=True, content=b"".join(asset.data for asset in document.assets))
+    omissions.add(_UNCHECKED, needs_human=True, content=b"")
+    for asset in document.assets:
+        omissions.bitmap("", asset.data)
     tables: dict[str, Table] = {}
     title = ""
     for block in document.blocks:
@@ -81,8 +82,8 @@ def _text(inlines: list[anydoc.Inline] | None) -> str:
 
 def _inline(inline: anydoc.Inline) -> str:
     match inline.kind:
-        case "image":
-            return " [Picture, not read] "
+        case "image":  # an embedded one follows the text
+            return " " if inline.source and inline.source.kind == "asset" else " [Picture, not read] "
         case "checkbox":
             return " ☒ " if inline.checked else " ☐ "
         case "note_ref":

@@ -1,20 +1,24 @@
 """One document as text."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from ..debate.errors import InputError
 from ..debate.limits import MAX_INPUT_BYTES
+from ..debate.pictures import UNREAD, is_only_pictures
 from ..debate.provenance import DocumentText
 from .encoding import decode
 from .files import PLAIN_SUFFIXES, Kind, damage_reported
-from .lines import is_only_pictures, join_within_limit, tidy
+from .lines import join_within_limit, tidy
 from .markdown import visible_markdown
 from .omissions import Omissions, digest
+from .pictures import opened
 from .visibility import without_hidden
 from .worker import read_capped
 
 _MANY_TAGS = 1000  # Markdown with so much HTML can be as slow as a web page
+_LOGO = re.compile(r"(?i)(.*[^a-z])?(logo|(fav)?icon)s?([\W\d_]|dark|light|white|black|small|large|x)*")
 
 
 def document_text(
@@ -34,16 +38,20 @@ def _read(data: bytes, name: str, kind: Kind, encoding: str | None, folder: Path
     parts = _parts(data, name, kind, encoding, omissions)
     text = join_within_limit(parts, name, "\f" if kind in ("pdf", "pptx") else "\n", limit)
     text = tidy(without_hidden(text, omissions))
-    if is_only_pictures(text):
+    if is_only_pictures(text.splitlines()) and kind != "picture" and not any(each.pictures for each in omissions.found):
         reasons = [notice.text for notice in omissions.notices() if notice.needs_human]
         if "[Picture" in text:
-            raise InputError(f"{name} is scanned, or has only pictures. Run OCR on it, or use the original.")
+            raise InputError(
+                f"{name} has only pictures, too small or in a format that cannot be read. Use the original."
+            )
         raise InputError(" ".join([f"{name} is empty. Check that it was saved with its text.", *reasons]))
     return omissions.attached_to(text, digest(data))
 
 
 def _parts(data: bytes, name: str, kind: Kind, encoding: str | None, omissions: Omissions) -> Iterable[str]:
     """Each format's library is imported only when it is needed, so that reading Markdown stays quick."""
+    if kind == "picture":
+        return [_picture(data, name, omissions)]
     if kind == "pdf":
         from .pdf import pdf_pages
 
@@ -73,3 +81,12 @@ def _parts(data: bytes, name: str, kind: Kind, encoding: str | None, omissions: 
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{name} holds binary data: line {line} has a NUL character. Remove it, or save it as text.")
     return [text if name.lower().endswith(PLAIN_SUFFIXES) else visible_markdown(text, omissions)]
+
+
+def _picture(data: bytes, name: str, omissions: Omissions) -> str:
+    if not opened(data):
+        omissions.add("is damaged, animated or no picture, and was not read. Save it as PNG or JPEG", needs_human=True)
+        return f"[{UNREAD}]"
+    if _LOGO.fullmatch(Path(name).stem):
+        return omissions.picture("", (0, 0), data, lambda: None)
+    return omissions.bitmap("", data)  # not by its name, so that renaming the file makes no new proposal

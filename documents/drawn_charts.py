@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .omissions import Omissions
+from .omissions import Omissions, Shown
 
 MIN_MARKS = 3
 """The bars, or the slanted lines, that make a chart."""
@@ -27,5 +27,7 @@ def are_bars(shapes: Iterable[Bar]) -> bool:
     return any(len(found) >= MIN_MARKS for found in lengths.values())
 
 
-def note_chart(omissions: Omissions, place: str = "") -> None:
-    omissions.add("has charts or diagrams drawn as shapes, of which only the labels were read", place, needs_human=True)
+def note_chart(omissions: Omissions, place: str = "", shown: Shown = lambda: None) -> str | None:
+    return omissions.for_a_model(
+        "has charts or diagrams drawn as shapes, of which only the labels were read", place, shown
+    )

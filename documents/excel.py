@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -201,7 +202,7 @@ class _Sheet:
         ]
 
     def drawn(self) -> Iterator[str]:
-        """The charts on the sheet. Its pictures are noted."""
+        """The charts on the sheet, and the marks of the pictures that a model could read."""
         for rule in (rule for each in getattr(self.sheet, "conditional_formatting", ()) for rule in each.rules):
             if (font := rule.dxf and rule.dxf.font) and font.strike:
                 what = "strikes cells out by a condition, which was not worked out"
@@ -211,9 +212,10 @@ class _Sheet:
                 graphic = self.package.graphic_lines(path, anchor)
                 yield from graphic
                 if anchor.xpath(".//pic | .//contentPart") or (anchor.xpath(".//graphicFrame") and not graphic):
-                    self.omissions.picture(
-                        "", _size(anchor), self.package.content(path, anchor) or b"linked", f"sheet {self.sheet.title}"
-                    )
+                    content, shown = self.package.content(path, anchor), partial(self.package.picture, path, anchor)
+                    place = f"sheet {self.sheet.title}"
+                    mark = self.omissions.picture("", _size(anchor), content or b"linked", shown, place)
+                    yield from [mark] if self.omissions.found[-1].pictures else []
 
 
 def _size(anchor: Xml) -> Size:

@@ -13,7 +13,9 @@ from ..debate.limits import MAX_INPUT_BYTES
 from .lines import tidy
 
 AnyPath = str | PathLike[str]
-Kind = Literal["text", "html", "docx", "pptx", "pdf", "csv", "xlsx", "json", "mail", "converted", "converted table"]
+Kind = Literal[
+    "text", "html", "docx", "pptx", "pdf", "csv", "xlsx", "json", "mail", "converted", "converted table", "picture"
+]
 
 MAX_FILE_BYTES = 50 * MAX_INPUT_BYTES
 """A file, packed or unpacked. Pictures make it far larger than its text."""
@@ -23,6 +25,8 @@ MAX_MARKUP_BYTES = 20 * MAX_INPUT_BYTES
 TABLE_KINDS = ("csv", "xlsx", "json", "converted table")
 PLAIN_SUFFIXES = (".txt", ".text", ".rst", ".adoc")
 """Text that is not Markdown."""
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+PICTURE_STARTS = (b"\x89PNG", b"\xff\xd8\xff")
 SUFFIXES: dict[str, Kind] = {
     **dict.fromkeys((".md", ".markdown", ".mdx", *PLAIN_SUFFIXES), "text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
@@ -34,6 +38,7 @@ SUFFIXES: dict[str, Kind] = {
     **dict.fromkeys((".eml", ".mht", ".mhtml"), "mail"),
     **dict.fromkeys((".doc", ".ppt", ".rtf", ".odt", ".odp"), "converted"),
     **dict.fromkeys((".xls", ".ods"), "converted table"),
+    **dict.fromkeys(PICTURE_SUFFIXES, "picture"),
     ".pdf": "pdf",
 }
 _OFFICE_FOLDERS: dict[str, Kind] = {"word": "docx", "xl": "xlsx", "ppt": "pptx"}
@@ -69,6 +74,8 @@ def kind_of(data: bytes, name: str) -> Kind:
         raise InputError(f"{name} is empty. Check that it was saved with its text.")
     if data.startswith(b"%PDF-") or (named == "pdf" and b"%PDF-" in data[:1024]):
         return "pdf"
+    if data.startswith(PICTURE_STARTS):
+        return "picture"
     if data.startswith(b"PK\x03\x04"):
         return _office_kind(data, name, named)
     if data.startswith(b"\xd0\xcf\x11\xe0"):

@@ -24,11 +24,11 @@ class Entry(NamedTuple):
     problem: str | None = None
     """Why it cannot be read, and the fix."""
     is_stray: bool = False
-    """It is no kind of document: a picture, an archive, a shortcut."""
+    """It is no kind of document: a video, an archive, a shortcut."""
 
 
-def stray_notices(entries: list[Entry]) -> list[Notice]:
-    names = [entry.name for entry in entries if entry.is_stray]
+def stray_notices(strays: list[Entry]) -> list[Notice]:
+    names = [entry.name for entry in strays]
     return [Notice(text=f"Files that are not documents were passed over: {listing(names)}.")] if names else []
 
 

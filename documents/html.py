@@ -149,7 +149,7 @@ class _Page:
         address = element.get("src") or element.get("data", "")
         mark = self.omissions.linked_picture(element.get("alt", ""), size, address)
         drawn = " ".join(self.texts.get(label, "") or "".join(label.itertext()) for label in element.iter("text"))
-        return "" if element.get("alt") == "" else f" {mark} {drawn} "
+        return "" if element.get("alt") == "" and not self.omissions.found[-1].pictures else f" {mark} {drawn} "
 
     def _mark_items(self, items: Element) -> None:
         shown = [item for item in items.findall("li") if not self.looks[item].is_removed]

@@ -117,10 +117,6 @@ def numeral(number: int, first: str) -> str:
     return str(number).translate(_THAI_DIGITS) if first == "๑" else str(number).zfill(len(first))
 
 
-def is_only_pictures(text: str) -> bool:
-    return all(re.fullmatch(r"(\[(Picture|Page \d+), not read.*\])?", line.strip("|#- ")) for line in text.splitlines())
-
-
 def join_within_limit(parts: Iterable[str], name: str, separator: str = "\n", limit: int = MAX_INPUT_BYTES) -> str:
     """Join the parts of one proposal, stopping as soon as they pass the size limit."""
     kept: list[str] = []

@@ -9,7 +9,7 @@ _MARKUP = re.compile(
       ^[ ]*(?P<fence>```+|~~~+).*?(?:^[ ]*(?P=fence)|\Z) | (?P<ticks>`+)[^`\n]+(?P=ticks)  # code shows its markup
     | <!--(?P<comment>(?:(?!<!--).)*?)-->
     | ^\[[^\]\n]*\]:[ ]*(?:\#|<>)[ ]+[("'](?P<definition>[^\n]*)[)"'][ ]*$  # a link to nowhere, used as a comment
-    | !\[(?P<picture>[^\]\n]{0,500})\][(\[](?P<address>[^)\]\s]*)
+    | !\[(?P<picture>[^\]\n]{0,500})\][(\[](?P<address>[^)\]\s]*)(?:(?:[ ]+"[^"\n]*")?\))?
     | (?P<element><img\b[^<>]*>|<(?P<tag>del|s|strike|\w+(?=\s[^<>]*\b(?:style|hidden|color)\b))\b[^<>]*>)
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL | re.IGNORECASE,
@@ -35,7 +35,8 @@ def visible_markdown(text: str, omissions: Omissions) -> str:
             elif not _TOOL_MARK.fullmatch(comment):
                 omissions.hide(comment)
         elif match["picture"] is not None:
-            omissions.linked_picture(match["picture"], None, match["address"])
+            mark = omissions.linked_picture(match["picture"], None, match["address"])
+            shown = mark if omissions.found[-1].pictures else shown
         elif match["element"] and (end > match.end() or not match["tag"]):
             from .html import page_lines
 

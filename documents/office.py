@@ -11,10 +11,12 @@ from urllib.parse import unquote
 from lxml import etree  # pyright: ignore[reportAttributeAccessIssue, reportUnknownVariableType]
 from openpyxl.styles.numbers import is_date_format
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
+from PIL.Image import Image
 
 from .cell_formats import shown
 from .drawn_charts import MIN_MARKS, Bar, are_bars
 from .lines import one_line, table_row
+from .pictures import opened
 from .visibility import BLACK, WHITE, Colour, from_hex
 
 Xml = Any
@@ -23,6 +25,7 @@ Xml = Any
 UNITS_PER_POINT = 12_700
 
 _MIN_SLANT_POINTS = 5
+_WHOLE = 100_000  # a picture's width or height, in the units of its crop
 _FORMULAS = {
     "f": "({num})/({den})",
     "sSup": "{e}^({sup})",
@@ -83,6 +86,15 @@ class Package:
         """The bytes of the pictures and files that an element of the part shows."""
         links = element.xpath(".//@embed | .//@link | .//@id")
         return b"".join(self.read(part) for part in self.linked(path, *links))
+
+    def picture(self, path: str, element: Xml) -> Image | None:
+        """The element's picture, without what is cropped away. None if there is more to the element than that."""
+        pictures = element.xpath("descendant-or-self::*[self::blip or self::imagedata][not(ancestor::Fallback)]")
+        if len(pictures) != 1 or pictures[0].xpath("@*[starts-with(name(), 'crop')]"):
+            return None
+        left, top, right, bottom = (pictures[0].xpath(f"sum(../srcRect/@{side})") / _WHOLE for side in "ltrb")
+        parts = self.linked(path, *pictures[0].xpath("@embed | @id") or ["none"])
+        return next((opened(self.read(part), (left, top, right, bottom)) for part in parts), None)
 
     def authors(self) -> dict[str, str]:
         """The names of those who commented on a deck or a workbook, by id."""

@@ -1,20 +1,29 @@
 """What a reader left out of a file, or guessed: notices for people, and digests for the proposal's identity."""
 
+import base64
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path, PurePath
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from PIL.Image import Image
+
 from ..debate.notices import Notice
+from ..debate.pictures import UNREAD, mark
 from ..debate.provenance import DocumentText, Provenance
+from .files import PICTURE_SUFFIXES
 from .lines import one_line
+from .pictures import encoded, opened, size_of
 
 Size = tuple[float, float]
 """Width and height, in points."""
+Shown = Callable[[], Image | None]
+"""Makes a picture as a reader sees it. It is called only if the picture is worth reading."""
 
+UNCHECKED = "is in a format whose hidden text, comments and raised figures cannot be told"
 SMALL_PICTURE = 3 * 72 * 72
 """Three square inches, in square points: room for a logo or a signature, but not for a budget."""
 
@@ -27,6 +36,7 @@ _WATERMARK = re.compile(
     r"|(bản )?(nháp|sao)|dự thảo|(bảo )?mật|(ฉบับ)?ร่าง|ลับ|สำเนา))+\W*"
 )
 _MAX_ADDRESS_CHARS = 80
+_MAX_PICTURES = 200  # of one file: more could not be prepared in the time that it has
 _MAX_LISTED = 10
 _MAX_QUOTED_CHARS = 300
 
@@ -36,6 +46,7 @@ class Omission(NamedTuple):
     item: str
     needs_human: bool
     digest: str | None
+    pictures: tuple[str, ...] = ()
 
 
 class Omissions:
@@ -71,36 +82,54 @@ class Omissions:
             what = "has hidden rows, columns or sheets, which were left out"
             self.add(what, f"{place} {quoted(text)}", needs_human=needs_human, content=text)
 
-    def picture(self, description: str, size: Size | None, content: bytes | None, place: str = "") -> str:
-        """The words that stand in for a picture, so that nobody takes its absence for the author's omission."""
-        description = one_line(description)
-        is_decoration = _DECORATION.search(f"{description} {place}")
+    def for_a_model(self, what: str, item: str, shown: Shown, content: bytes | None = None) -> str | None:
+        """Note something that asks for a person unless a model reads it. Returns its picture, if it can be sent."""
+        has_room = sum(len(each.pictures) for each in self.found) < _MAX_PICTURES
+        picture = encoded(shown()) if has_room else None
         unread = digest(content) if content else _WHOLE_FILE
+        self.found.append(Omission(what, item, True, unread, (picture,) if picture else ()))
+        return picture
+
+    def picture(self, description: str, size: Size | None, content: bytes | None, shown: Shown, place: str = "") -> str:
+        """The words that stand in for a picture, so that nobody takes its absence for the author's omission."""
+        description, picture = one_line(description), None
+        is_decoration = _DECORATION.search(f"{description} {place}")
         if is_small(size) or (is_decoration and (size is None or size[0] * size[1] < SMALL_PICTURE)):
+            unread = digest(content) if content else _WHOLE_FILE
             self.found.append(Omission("has small pictures, which were not read", "", False, unread))
         else:
-            self.found.append(Omission("has pictures that were not read", place or quoted(description), True, unread))
-        return f"[Picture, not read: {description}]" if description else "[Picture, not read]"
+            picture = self.for_a_model("has pictures that were not read", place or quoted(description), shown, content)
+        return mark(f"{UNREAD}: {description}" if description else UNREAD, picture)
+
+    def bitmap(self, description: str, content: bytes) -> str:
+        """`picture` for one that is laid out nowhere, such as a file, and so is as large as its pixels."""
+        image = opened(content)
+        return self.picture(description, size_of(image), content, lambda: image)
 
     def linked_picture(self, description: str, size: Size | None, address: str) -> str:
         """`picture` for one that a page names by its address. One in the page's folder is known by its bytes too."""
+        content = b""
         with suppress(OSError, ValueError):
             path = (self._folder / unquote(urlsplit(address).path)).resolve() if self._folder else None
-            if path and self._folder and path.is_relative_to(self._folder.resolve()) and path.is_file():
+            if address.startswith("data:"):
+                content = base64.b64decode(unquote(address.partition(";base64,")[2]))
+            elif path and self._folder and path.is_relative_to(self._folder.resolve()) and path.is_file():
                 self.found.append(Omission("", "", False, digest_of_file(path)))
+                content = path.read_bytes() if path.suffix.lower() in PICTURE_SUFFIXES else b""
         place = "" if address.startswith("data:") else address[:_MAX_ADDRESS_CHARS]
-        return self.picture(description, size, address.encode(), place)
+        return self.picture(description, size, address.encode(), lambda: opened(content), place)
 
     def notices(self) -> list[Notice]:
-        items: dict[tuple[str, bool], dict[str, None]] = {}
+        alike: dict[tuple[str, bool, bool], list[Omission]] = {}
         for each in self.found:
-            items.setdefault((each.what, each.needs_human), {})[each.item] = None
+            alike.setdefault((each.what, each.needs_human, bool(each.pictures)), []).append(each)
         notices: list[Notice] = []
-        for (what, needs_human), found in items.items():
-            listed = listing(list(filter(None, found)))
+        for (what, needs_human, _), found in alike.items():
+            listed = listing(list(dict.fromkeys(each.item for each in found if each.item)))
+            pictures = tuple(dict.fromkeys(picture for each in found for picture in each.pictures))
             if what:
                 text = f"{self.name} {what}{listed and ': '}{listed}."
-                notices.append(Notice(text=text, kind="unread" if needs_human else "remark"))
+                notices.append(Notice(text=text, kind="unread" if needs_human else "remark", pictures=pictures))
         return notices
 
     def attached_to(self, text: str, file: str, whole_text_id: str | None = None) -> DocumentText:

@@ -9,12 +9,13 @@ from dataclasses import replace
 from typing import Any
 
 from ..debate.errors import InputError
+from ..debate.pictures import mark
 from .drawn_charts import note_chart
 from .files import MAX_MARKUP_BYTES
 from .lines import comment, one_line
 from .omissions import SMALL_PICTURE, Omissions, Size, is_small, quoted
 from .pdf_characters import Characters
-from .pdf_drawing import Box, Drawing, pdfium, raw, shared
+from .pdf_drawing import Box, Drawing, around, pdfium, raw, shared
 from .pdf_layout import page_lines
 from .pdf_rendering import Rendering
 from .pdf_text import UNREADABLE, PageText, Piece
@@ -88,9 +89,7 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
     characters = len(content.text) - sum(map(content.text.count, " \r\n"))
     largest = max((_area(shared(box, drawing.box)) for box in drawing.pictures), default=0) / _area(drawing.box)
     is_recognised = largest > 0.5 and len(hidden) > max(characters / 2, characters - _PAGE_CHARS / 3)
-    if is_recognised:
-        omissions.add("has scans, whose text was read as OCR left it, unchecked", place, needs_human=True)
-    elif hidden:
+    if hidden and not is_recognised:
         rendering.set_apart(content.text_page, hidden)
         content = Characters(drawing)
         hidden = rendering.hidden_characters(content.text_page, content.text)
@@ -102,25 +101,29 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
     for words, box in comments:
         text = _with_comment(text, words, content.upright(box), pieces_seen)
     if text.count(UNREADABLE) > 2 + len(text) * 0.05:
-        omissions.add("has fonts that hide its text, which needs OCR", place, needs_human=True)
-        return f"[{place.capitalize()}, not read]"
+        picture = omissions.for_a_model("has fonts that hide its text, which needs OCR", place, rendering.image)
+        return mark(f"{place.capitalize()}, not read", picture)
     if re.search(rf"\d{UNREADABLE}|{UNREADABLE}\d", text):
         omissions.add(f"has figures with a character that could not be read ({UNREADABLE})", place, needs_human=True)
-    if is_recognised:
-        return text
+    if is_recognised:  # nobody sees that text, so what a model reads in the scan replaces it
+        picture = omissions.for_a_model(
+            "has scans, whose text was read as OCR left it, unchecked", place, rendering.image
+        )
+        return mark(f"Scan, as OCR left it:\n{text}\nEnd of the scan", picture) if picture else text
     # A scanner's stamp or a page number does not make a scan readable.
     if (largest > 0.5 and len(text) < _STAMP_CHARS) or (not characters and drawing.count > _OUTLINED_SHAPES):
         words = f", with the words {quoted(text)}" if text else ""
-        return omissions.picture(f"{place} is scanned or a picture{words}", None, None, place)
+        return omissions.picture(f"{place} is scanned or a picture{words}", None, None, rendering.image, place)
     if not drawing.count:
         omissions.add("has blank pages", place)
-    if drawing.has_chart():
-        note_chart(omissions, place)
+    marks: list[str] = []
+    if drawing.has_chart() and (picture := note_chart(omissions, place, rendering.image)):
+        marks.append(mark("Chart, of which only the labels were read", picture))
     if drawing.pictures:
-        size = _picture_size(drawing, rendering)
-        mark = omissions.picture("", size, drawing.picture_bytes(), place)
-        return text if is_small(size) else f"{text}\n{mark}".strip()
-    return text
+        size, area = _pictured(drawing, rendering)
+        unread = omissions.picture("", size, drawing.picture_bytes(), lambda: rendering.image(area), place)
+        marks += [] if is_small(size) else [unread]
+    return "\n".join([text, *marks]).strip()
 
 
 def _with_comment(text: str, words: str, box: Box, pieces: list[Piece]) -> str:
@@ -134,15 +137,16 @@ def _with_comment(text: str, words: str, box: Box, pieces: list[Piece]) -> str:
     return "\n".join([*lines[:place], words, *lines[place:]])
 
 
-def _picture_size(drawing: Drawing, rendering: Rendering) -> Size:
-    """The size of the picture that matters most on a page. Letterheads, shadows and plain paper do not count."""
+def _pictured(drawing: Drawing, rendering: Rendering) -> tuple[Size, Box]:
+    """The size of the picture that matters most, and the area of them all. Letterheads and shading do not count."""
     left, bottom, right, top = drawing.box
     body = (left, bottom + (top - bottom) * _MARGIN, right, top - (top - bottom) * _MARGIN)
     boxes = [(box, shared(box, drawing.box)) for box in drawing.pictures if _area(shared(box, body))]
     seen = [part for box, part in boxes if _area(part) < SMALL_PICTURE / 100 or not rendering.is_shading(box)]
     side = (sum(map(_area, seen)) / 2) ** 0.5  # a picture may be cut into pieces
     sizes = [(box[2] - box[0], box[3] - box[1]) for box in seen]
-    return next((size for size in sizes if not is_small(size)), (side, side))
+    area = around([corner for box in seen for corner in (box[:2], box[2:])]) if seen else drawing.box
+    return next((size for size in sizes if not is_small(size)), (side, side)), area
 
 
 def _annotations(

@@ -1,4 +1,4 @@
-"""What is learnt by rendering a PDF page: which characters cannot be seen, and which pictures show nothing."""
+"""What is learnt by rendering a PDF page: which characters cannot be seen, and what its pictures show."""
 
 from ctypes import addressof
 from functools import cached_property
@@ -6,11 +6,14 @@ from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from .pdf_drawing import Box, Drawing, Painted, around, pdfium, raw, shared
+from .pictures import MOST_PIXELS
 from .visibility import MIN_CONTRAST, WHITE, blends_in
 
 _PIXELS_A_POINT, _MAX_PIXELS = 2, 3000
+_PIXELS_A_POINT_FOR_MODELS = 4
 _MAX_LAYERS = 3
 _MIN_INK = MIN_CONTRAST * 2 // 3  # a thin stroke is rendered paler than its colour
 _LIFT, _SHADOW_OFFSET = 2, 12  # points
@@ -40,6 +43,7 @@ class _Ink(NamedTuple):
 class Rendering:
     def __init__(self, drawing: Drawing) -> None:
         self.drawing, self.box = drawing, drawing.box
+        self._rotation = drawing.page.get_rotation()  # as it is shown: reading its characters may turn it
 
     def hidden_characters(self, text_page: Any, text: str) -> set[int]:
         """The characters that change nothing when the page is rendered with and without them."""
@@ -129,6 +133,15 @@ class Rendering:
         )
         self.drawing.page.set_rotation(rotation)
         return bitmap.to_numpy().astype(np.int16)
+
+    def image(self, area: Box | None = None) -> Image.Image:
+        """The page, or an area of it, upright and with its form's answers, for a model to read."""
+        (left, bottom, right, top), page = area or self.box, self.drawing.page
+        scale = min(_PIXELS_A_POINT_FOR_MODELS, MOST_PIXELS / max(right - left, top - bottom, 1))
+        margins = (left - self.box[0], bottom - self.box[1], self.box[2] - right, self.box[3] - top)
+        page.set_rotation(self._rotation)  # clockwise, so that the bottom margin goes to the left
+        turned = [*margins[self._rotation // 90 :], *margins[: self._rotation // 90]]
+        return page.render(scale, crop=turned).to_pil()
 
     def drop_shadows(self) -> None:
         """A browser gives a text's shadow a transparent copy of the text, for which PDFium would drop the text."""

@@ -9,12 +9,13 @@ from typing import cast
 
 from ..debate.errors import InputError
 from ..debate.notices import Notice
+from ..debate.pictures import is_only_pictures, without_keys
 from ..debate.provenance import DocumentText, text_id
 from .columns import KNOWN_HEADERS, PROPOSAL_HEADERS, Columns, columns_named, find_columns
 from .document import document_text
 from .encoding import decode
 from .evidence import join_files, sheet_lines
-from .files import TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
+from .files import PICTURE_SUFFIXES, TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
 from .folders import Entry, stray_notices, walk
 from .headers import is_prose
 from .lines import is_amount, join_within_limit, one_line
@@ -108,7 +109,7 @@ def _document(data: bytes, name: str, encoding: str | None, folder: Path | None)
         raise InputError(f"{name} is a table of {len(proposals)} proposals. Use `counterpoint batch` to review them.")
     if proposals[0].error:
         raise InputError(proposals[0].error)
-    return cast(DocumentText, proposals[0].text)
+    return _text(proposals[0])
 
 
 def read_proposals(
@@ -163,8 +164,28 @@ def _from_folder(root: Path, options: _Options, skip: Collection[AnyPath], subfo
                 proposals.notices += found.notices
         except InputError as error:
             proposals.append(Proposal(name, Path(name).name, DocumentText(""), shown_name(error)))
+    # A logo is no proposal, and nor is a picture that another file shows.
+    shown = {one for each in proposals if not _is_picture(each) for one in _text(each).provenance.unread_digests}
+    for each in list(filter(_is_picture, proposals)):
+        if shown.issuperset(_text(each).provenance.file_digests) or not any(
+            one.pictures for one in _text(each).notices
+        ):
+            proposals.remove(each)
+            strays += groups[each.source_id]
     proposals.notices += stray_notices(strays)
     return proposals
+
+
+def _text(proposal: Proposal) -> DocumentText:
+    return cast(DocumentText, proposal.text)
+
+
+def _is_picture(proposal: Proposal) -> bool:
+    return (
+        not proposal.error
+        and is_only_pictures([proposal.text])
+        and proposal.source_id.lower().endswith(PICTURE_SUFFIXES)
+    )
 
 
 def _from_file(path: Path, source_id: str, options: _Options, prefix: str) -> Proposals:
@@ -175,7 +196,8 @@ def _from_file(path: Path, source_id: str, options: _Options, prefix: str) -> Pr
         found = _from_table(data, name, options)
         return Proposals((replace(each, source_id=prefix + each.source_id) for each in found), found.notices)
     text = document_text(data, name, kind, options.encoding, path.parent)
-    return Proposals([Proposal(source_id, _title_of(text), text)])
+    title = shown_name(path.name) if is_only_pictures(text.splitlines()) else _title_of(without_keys(text))
+    return Proposals([Proposal(source_id, title, text)])
 
 
 def _has_tabbed_header(data: bytes, name: str, options: _Options) -> bool:
@@ -263,7 +285,7 @@ def _unread(table: Table, others: dict[str, Table], name: str, is_chosen: bool) 
         elif cells or other.drawn or other.omitted:
             omissions.add("has other sheets, which were not read", title, content=None if is_chosen else other.typed)
     if table.drawn:
-        omissions.add("has charts, which were not read", quoted(" ".join(table.drawn)))
+        omissions.add("has charts, which were not read", quoted(without_keys(" ".join(table.drawn))))
     return omissions.found
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .drawn_charts import note_chart
 from .lines import PRIVATE_SYMBOL, Merged, comment, lines_of, numeral, raised, struck, symbols, table_lines
 from .office import UNITS_PER_POINT, Package, Xml, colour_in, equation, fills, has_drawn_chart, paragraphs, share, value
-from .omissions import Omissions
+from .omissions import Omissions, Size
 from .slide_layout import Box, Placed, arranged
 from .visibility import MIN_OPACITY, MIN_POINTS, WHITE, Colour, blends_in, hidden, without_hidden
 
@@ -65,6 +65,8 @@ class _Slide:
                 placed.append(Placed(shape.box, lines))
         yield from arranged(placed)
         self._note_unread()
+        for background in self.parts[0].iterfind("cSld/bg//blip"):  # some tools export a whole slide as its background
+            yield self._picture("a slide's background", None, background)
         for path in self.package.linked(self.path, "notesSlide"):
             for body in self.package.xml(path).xpath("//sp[.//ph/@type='body']/txBody"):
                 yield from (f"Speaker's notes: {line}" for line in self._paragraphs(body, [None], []))
@@ -77,8 +79,10 @@ class _Slide:
             note_chart(self.omissions)
         if slide.xpath("//oleObj | //contentPart | //control | //videoFile | //audioFile"):
             self.omissions.add("has embedded files, recordings or handwriting that were not read", needs_human=True)
-        for background in slide.iterfind("cSld/bg//blip"):  # some tools export a whole slide as its background
-            self.omissions.picture("a slide's background", None, self.package.content(self.path, background))
+
+    def _picture(self, description: str, size: Size | None, element: Xml) -> str:
+        content = self.package.content(self.path, element)
+        return self.omissions.picture(description, size, content, lambda: self.package.picture(self.path, element))
 
     def _comments(self) -> Iterator[str]:
         """Old comments have plain text. Newer ones have paragraphs, and replies."""
@@ -156,8 +160,7 @@ class _Slide:
             if lines:
                 return lines
         size = (shape.box.width / UNITS_PER_POINT, shape.box.height / UNITS_PER_POINT)
-        content = self.package.content(self.path, element)
-        return [*lines, self.omissions.picture(value(element, "*/cNvPr", "descr") or "", size, content)]
+        return [*lines, self._picture(value(element, "*/cNvPr", "descr") or "", size, element)]
 
     def _cell(self, cell: Xml, behind: list[Colour | None]) -> str | Merged:
         if cell.get("hMerge") in _TRUE or cell.get("vMerge") in _TRUE:

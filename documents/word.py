@@ -5,6 +5,7 @@ Its XML is walked here because the libraries tried give hidden text as visible, 
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from math import prod
 
@@ -207,7 +208,8 @@ class _Part:
             return text
         is_letterhead = self.package.xml(self.path).tag in ("hdr", "ftr")
         size, content = (0, 0) if is_letterhead else _size(drawing), self.package.content(self.path, drawing)
-        return f"{text} {self.omissions.picture(value(drawing, '*/docPr', 'descr') or '', size, content)} "
+        shown = partial(self.package.picture, self.path, drawing)
+        return f"{text} {self.omissions.picture(value(drawing, '*/docPr', 'descr') or '', size, content, shown)} "
 
 
 def _own(parent: Xml, tag: str) -> list[Xml]:

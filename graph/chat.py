@@ -1,7 +1,8 @@
 """The graph in a chat: the last human message is the proposal, and the decision is added as one message."""
 
+import base64
 import json
-from hashlib import sha256
+from contextlib import suppress
 from typing import Annotated, Any, cast
 
 from langchain_core.messages import AnyMessage
@@ -9,16 +10,14 @@ from langgraph.graph import add_messages
 from pydantic.json_schema import SkipJsonSchema
 
 from ..debate.errors import InputError
-from ..debate.notices import Notice
-from ..debate.provenance import DocumentText, Provenance
+from ..debate.provenance import DocumentText
 from ..debate.record import Record
 from ..debate.state import Json
 from ..debate.subject import DebateInput
+from ..documents.omissions import Omissions, digest
 
 # Optional, so that the channel stays empty, and out of the result, until a chat writes to it.
 Messages = Annotated[list[AnyMessage] | SkipJsonSchema[None], add_messages]
-
-_ATTACHMENT = Notice(text="The message has a picture or a file, which was not read.", kind="unread")
 
 
 class Input(DebateInput, frozen=True):
@@ -54,8 +53,19 @@ def graph_input(given: Json) -> Json:
 
 def _as_text(message: AnyMessage) -> DocumentText:
     blocks: list[Any] = message.content_blocks
-    text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
-    unread = [
-        sha256(json.dumps(block, default=str).encode()).hexdigest() for block in blocks if block["type"] != "text"
-    ]
-    return DocumentText(text, [_ATTACHMENT] if unread else [], Provenance(unread_digests=unread))
+    omissions, lines = Omissions("The message"), list[str]()
+    for block in blocks:
+        if block["type"] == "text":
+            lines.append(block["text"])
+        elif block["type"] == "image" and (picture := _decoded(block.get("base64"))):
+            lines.append(omissions.bitmap("", picture))
+        else:  # an address is never fetched
+            whole = json.dumps(block, default=str)
+            omissions.add("has a picture or a file, which was not read", needs_human=True, content=whole)
+    return omissions.attached_to(text := "\n".join(lines), digest(text))
+
+
+def _decoded(encoded: str | None) -> bytes:
+    with suppress(ValueError):
+        return base64.b64decode(encoded or "")
+    return b""

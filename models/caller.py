@@ -93,7 +93,7 @@ class Voice:
 
 async def ask(voice: Voice, request: Request[T], budget: Budget) -> T:
     """The validated reply. Raises `Overflow` if the prompt must be smaller, and `ModelError` if none comes."""
-    for call, reply in await _journalled(voice, request, budget):
+    for call, reply in await journalled(voice, request, budget):
         with suppress(Fault):  # a reply kept by another version may no longer be valid
             answer = read_answer(request, reply)
             voice.replayed_seconds = max(voice.replayed_seconds, call.seconds)
@@ -224,7 +224,7 @@ def _new_call(voice: Voice, request: Request[Any], size: int, endpoint: Endpoint
     )
 
 
-async def _journalled(voice: Voice, request: Request[Any], budget: Budget) -> list[tuple[Call, str]]:
+async def journalled(voice: Voice, request: Request[Any], budget: Budget) -> list[tuple[Call, str]]:
     """Accounts for an earlier run's attempts at the request, and returns those whose replies can answer it."""
     earlier = await in_thread(voice.journal.attempts, voice.run_id, _name(voice, request)) if voice.journal else []
     for call, _ in earlier:

@@ -9,6 +9,7 @@ from ..debate.errors import InputError
 from ..debate.evidence import PASSAGES_PER_STEP, found_in, has_tools
 from ..debate.order import due_debaters, due_judges, due_speakers
 from ..debate.record import StopReason
+from ..debate.request import PICTURE_TOKENS
 from ..debate.state import Debate, Speaker
 from ..debate.tokens import correction, estimate_tokens, prompt_room, reply_room
 from .budget import Budget, Spend, spent_on, worst_case
@@ -19,6 +20,7 @@ OWN_WORDS, LIBRARY_WORDS = 2200, 700
 """Tokens of the rules, a task and a schema, and what a library adds to them. A test keeps these near the truth."""
 _PER_LINE = 6
 """Tokens around a passage, a claim or a move: its number, quotes and labels."""
+_PICTURE_PROMPT = PICTURE_TOKENS + 500
 _SMALLEST_PART = 300
 _WORKING_CALLS = 2
 """A small model may first redo the sums."""
@@ -28,6 +30,8 @@ _SHORTEST_DEADLINE = 1
 _MOST_TOKENS_PER_WORD = 8
 _JUDGES_TIME = 2.5
 """Kept for the judges, in turns: their replies are longer."""
+_PICTURES_TIME = 0.5
+"""The share of a deadline that reading pictures may take."""
 _ROOM_WITH_PASSAGES = 3
 """A point that must bring its passages along takes about this many times its own room."""
 _FOUND_IN_A_STEP = PASSAGES_PER_STEP * 180
@@ -99,6 +103,10 @@ class _Plan:
         self.step(due_judges(self._debate), searches if self._debate.stop_reason else 0)
         self.step([speaker for speaker in self._debate.in_role("synthesizer") if speaker.own_model])
         return self.total
+
+    def picture(self, speaker: Speaker) -> Spend:
+        reply = self._share * speaker.reply_tokens + self._thinking(speaker)
+        return Spend(1, _PICTURE_PROMPT + reply, speaker.price.of(_PICTURE_PROMPT, reply) if speaker.price else 0)
 
     def overflows(self, speaker: Speaker) -> bool:
         return self._start + self._text + self._found + self._said > prompt_room(speaker, self._debate.calls)
@@ -188,6 +196,12 @@ def budget_for(debate: Debate, speaker: Speaker) -> Budget:
     return Budget(tokens=free.tokens * own.tokens / total.tokens, cost=cost, seconds=seconds_to_spare(debate))
 
 
+def budget_for_pictures(debate: Debate) -> Budget:
+    """What the limits leave beside the openings and a decision."""
+    free = _remaining(debate) - _planned(debate, due_debaters(debate)).decision()
+    return Budget(tokens=free.tokens, cost=free.cost, seconds=_PICTURES_TIME * seconds_to_spare(debate))
+
+
 def whole_library_tokens(debate: Debate) -> float:
     """The largest library that is worth giving whole, by what it would cost.
 
@@ -220,7 +234,8 @@ def refuse_hopeless_limits(debate: Debate) -> None:
             raise InputError(f"`max_cost` is too small for a decision. Allow at least ${dollars}.")
 
 
-def estimate(debate: Debate) -> Estimate:
+def estimate(debate: Debate, transcribers: Sequence[Speaker] = ()) -> Estimate:
+    """`transcribers` has a speaker for each picture that is yet to be read."""
     settings, debaters = debate.settings, debate.in_role("advocate", "critic")
     searches = settings.search_steps if has_tools(debate) else 0
     shortest, usual = _Plan(debate, SHORT_REPLY), _Plan(debate, USUAL_REPLY)
@@ -230,7 +245,10 @@ def estimate(debate: Debate) -> Estimate:
     usual.step(debaters, first)
     usual.step(debate.in_role("advocate") if settings.max_rounds > 1 else [])
     least, likely, most = shortest.decision(), usual.decision(first), _longest(debate, searches)
-    priced = all(speaker.price for speaker in debate.seats if speaker.model)
+    for speaker in transcribers:
+        least, likely = least + shortest.picture(speaker), likely + usual.picture(speaker)
+        most += worst_case(_PICTURE_PROMPT, speaker.reply_tokens + speaker.thinking_tokens, speaker.price)
+    priced = all(speaker.price for speaker in [*debate.seats, *transcribers] if speaker.model)
     costs = round(_LEAST_OF_ESTIMATE * least.cost, 5), round(min(most.cost, settings.max_cost or math.inf), 5)
     return Estimate(
         calls=(least.calls, most.calls),

@@ -42,6 +42,9 @@ def messages(request: Request[Any], options: Options) -> list[BaseMessage]:
     if options.shows_schema:
         text += f"Your JSON must match this schema:\n{request.schema_text}\n\n"
     text = (text + options.note).rstrip()
+    if request.picture:
+        picture = {"type": "image", "base64": request.picture, "mime_type": "image/jpeg"}
+        return [SystemMessage(request.system), HumanMessage([picture, {"type": "text", "text": text}])]
     if not (mark and request.stable):
         return [SystemMessage(request.system), HumanMessage(text)]
     ends = sorted({0, *request.stable})

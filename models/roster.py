@@ -19,7 +19,7 @@ from .config.load import Config, is_embedded
 from .endpoint import Endpoint
 from .local import engine
 from .prices import own_model_price, price_of
-from .traits import own_traits
+from .traits import Traits, own_traits
 
 Choice = str | BaseChatModel
 
@@ -29,7 +29,7 @@ NO_MODEL = (
     "--model local: a small embedded model, which downloads 2 GB or more and is too weak for real decisions."
 )
 
-_REPLY_WORDS: dict[Role, int] = {"arbitrator": 1100, "summarizer": 400, "synthesizer": 500}
+_REPLY_WORDS: dict[Role, int] = {"arbitrator": 1100, "summarizer": 400, "synthesizer": 500, "transcriber": 800}
 _DEBATERS_TEMPERATURE = 0.4
 _WORDS_ON_EVIDENCE: dict[Role, int] = {"advocate": 300, "critic": 100, "arbitrator": 500}
 """More room, where there is evidence: for a list of lookups, or a judge's checks."""
@@ -68,9 +68,9 @@ class Roster:
         return by_name or named or self.own_models.get(role) or self.settings.for_speaker(name, role).model
 
     def choice(self, name: str) -> Choice:
-        role = self.roles[name]
+        role = self.roles.get(name, "transcriber")
         chosen = self._dedicated(name, role) or self.own_models.get("default") or self.settings.model
-        if not chosen and role in ("summarizer", "synthesizer"):
+        if not chosen and role in ("summarizer", "synthesizer", "transcriber"):
             return self.choice(next(name for name, role in self.roles.items() if role == "arbitrator"))
         if not chosen:
             raise InputError(NO_MODEL)
@@ -127,6 +127,17 @@ class Roster:
             seats.append(speaker)
         return seats
 
+    def transcriber(self) -> Speaker | None:
+        """Who reads pictures, if its model can see. It has no seat, since it takes no part in the debate."""
+        if not self._traits(choice := self.choice("transcriber")).sees:
+            return None
+        speaker = Speaker(name="transcriber", role="transcriber", label="Transcriber", model=None)
+        self._describe_model(speaker, choice, "th", False)  # the picture may be in the language that takes most tokens
+        return speaker
+
+    def _traits(self, choice: Choice) -> Traits:
+        return expected_traits(self.config, choice) if isinstance(choice, str) else own_traits(choice, name_of(choice))
+
     def _describe_model(
         self, speaker: Speaker, choice: Choice, language: str | None, connect: bool, has_evidence: bool = False
     ) -> None:
@@ -136,7 +147,7 @@ class Roster:
         speaker.own_model = self._dedicated(speaker.name, speaker.role) is not None
         speaker.embedded = isinstance(choice, str) and is_embedded(choice)
         speaker.narrow = self._is_narrow(choice)
-        traits = expected_traits(self.config, choice) if isinstance(choice, str) else own_traits(choice, speaker.model)
+        traits = self._traits(choice)
         window = self.endpoint(choice).window if connect else traits.window
         speaker.window = own.context_window or self.settings.context_window or window
         if speaker.embedded and connect:
@@ -178,7 +189,7 @@ class Roster:
             return engine.identity(embedded_source(choice))
         provider, name = self.config.locate(choice)
         extra = json.dumps(provider.extra_body, sort_keys=True, default=str) if provider.extra_body else ""
-        return f"{provider.address} {name} {provider.context_window} {extra}".rstrip()
+        return f"{provider.address} {name} {provider.context_window} {extra} {provider.sees or ''}".rstrip()
 
 
 def name_of(choice: Choice) -> str:

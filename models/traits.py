@@ -39,6 +39,7 @@ class Traits:
     """The levels of `reasoning_effort` that it takes, if they are known."""
     is_local: bool = False
     """On the user's own server, where a small model that runs on would use up any room that it is given."""
+    sees: bool = False
     takes_temperature: bool = True
     takes_schema: bool = True
     is_deprecated: bool = False
@@ -66,6 +67,8 @@ def traits_of(provider: Provider, name: str) -> Traits:
     listed = None if is_local else listed_model(name, provider.price_list)
     bare_name = name.rpartition("/")[2]  # OpenRouter writes openai/NAME
     traits = _from_profile(bare_name, _profile(provider.api == "anthropic", bare_name), listed)
+    if provider.sees is not None:
+        traits = replace(traits, sees=provider.sees)
     if provider.thinks is not None:
         traits = replace(traits, thinks=provider.thinks)
     elif traits.thinks is None and not is_local and (listed or provider.price_list):
@@ -104,6 +107,7 @@ def _from_profile(name: str, profile: Mapping[str, Any], listed: ModelInfo | Non
         longest_reply=profile.get("max_output_tokens"),
         thinks=profile.get("reasoning_output"),
         efforts=tuple(profile.get("reasoning_effort_levels", ())),
+        sees=profile.get("image_inputs", name.startswith("gemini-")),  # Gemini has no profile here
         takes_temperature=profile.get("temperature") is not False,
         takes_schema=profile.get("structured_output") is not False,
         is_deprecated=profile.get("status") == "deprecated" or bool(listed and listed.deprecated),

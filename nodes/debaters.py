@@ -60,7 +60,7 @@ async def _call_function(debate: Debate, speaker: Speaker, services: Services) -
     if not function:
         raise InputError(f"{speaker.name} is a Python function. Resume this debate with the same `participants`.")
     history = History(
-        text=debate.subject.text,
+        text=debate.subject.text_as_read,
         passages=debate.passages,
         round=debate.rounds,
         points=debate.points,

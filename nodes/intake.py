@@ -18,11 +18,13 @@ from ..debate.revisions import carry_over, revision_of, unexplained_refusal
 from ..debate.state import Debate, Json
 from ..debate.subject import DebateInput, passages_of
 from ..models import forecast
+from ..models.budget import Budget
 from ..models.loop import in_thread
 from ..models.roster import Roster, name_of
 from ..prompts import debaters, judges
 from ..prompts.fit import room_of
 from .material import past_decisions, with_background, with_evidence, with_precedents
+from .pictures import as_if_read, read_pictures, refuse_only_pictures, unread_pictures, with_pictures_read
 from .run import Run
 from .services import Services, too_small
 from .tools import look_up
@@ -39,7 +41,10 @@ async def intake(given: DebateInput, services: Services) -> Json:
     """Begin a debate, or refuse it before anything is spent. Returns the whole state."""
     run = services.run
     given = await in_thread(_admitted, given, run)
+    given, failures = await _transcribed(given, services)
     debate = await in_thread(_seated, given, run, services.notify)
+    refuse_only_pictures(debate, failures)
+    debate.notices += failures
 
     async def outset() -> tuple[str, tuple[list[Precedent], list[Notice]]]:
         return _day_of(given), await services.with_embedder(partial(past_decisions, given, run))
@@ -52,7 +57,7 @@ async def intake(given: DebateInput, services: Services) -> Json:
         # The library is embedded now, so that a deadline is not spent on it.
         await services.with_embedder(lambda embedder: run.library(debate.under_review, embedder, services.notify))
     if debate.settings.nearest_passages and "search" in debate.tools:
-        lookups = {speaker.name: [Lookup(input=debate.subject.text)] for speaker in due_speakers(debate)}
+        lookups = {speaker.name: [Lookup(input=debate.subject.text_as_read)] for speaker in due_speakers(debate)}
         found = await look_up(debate, services, lookups, debate.settings.nearest_passages)
         debate = debate.model_copy(update={**found, "notices": debate.notices + found.get("notices", [])})
     for notice in debate.notices:
@@ -67,6 +72,18 @@ async def intake(given: DebateInput, services: Services) -> Json:
         "reopens": 0,
         "from_store": False,
     }
+
+
+async def _transcribed(given: DebateInput, services: Services) -> tuple[DebateInput, list[Notice]]:
+    """The input with its pictures read, and the library's in the cache, by a model that can see."""
+    run, failures = services.run, list[Notice]()
+    given = await in_thread(with_pictures_read, given)
+    if speaker := await in_thread(run.roster.transcriber):
+        keys = await in_thread(unread_pictures, given, run, services.notify)
+        # The draft refuses hopeless limits before anything is spent.
+        budget = forecast.budget_for_pictures(await in_thread(draft, as_if_read(given), run)) if keys else Budget()
+        failures = await read_pictures(given, keys, speaker, budget, services)
+    return await in_thread(with_pictures_read, given), failures
 
 
 def _day_of(given: DebateInput) -> str:
@@ -95,7 +112,11 @@ def draft(given: DebateInput, run: Run) -> Debate:
 
 
 def estimate(given: DebateInput, run: Run) -> forecast.Estimate:
-    return forecast.estimate(draft(given, run))
+    given, transcriber = with_pictures_read(with_background(given, run)), run.roster.transcriber()
+    if not transcriber:
+        return forecast.estimate(draft(given, run))
+    pictures = unread_pictures(given, run, lambda _: None)
+    return forecast.estimate(draft(as_if_read(given), run), [transcriber] * len(pictures))
 
 
 def _seated(given: DebateInput, run: Run, notify: Callable[[str], None] | None) -> Debate:
@@ -112,7 +133,8 @@ def _seated(given: DebateInput, run: Run, notify: Callable[[str], None] | None) 
     )
     if run.settings.is_solo:
         debate.rounds, debate.speaking, debate.stop_reason = 0, [], "solo"
-    debate.notices = list(dict.fromkeys([*_embedded_notices(debate), *given.notices, *(subject.unread or [])]))
+    from_readers = [*map(Notice.without_pictures, given.notices), *(subject.unread or [])]
+    debate.notices = list(dict.fromkeys(_embedded_notices(debate) + from_readers))
     if earlier:
         adopter = min(debate.in_role("critic") or debate.in_role("arbitrator"), key=lambda speaker: not speaker.model)
         debate.revision, debate.points = revision_of(earlier), carry_over(earlier, adopter.name)

@@ -116,6 +116,18 @@ class Services:
             self._notices.append(degraded(f"{cause} Repeats went unnoticed, and any search went by wording alone."))
         return await in_thread(work, None)
 
+    def speak_as(self, speaker: Speaker, budget: Budget) -> Voice:
+        """Connect the one speaker of this node's run, whose calls then go on the node's account. Blocks."""
+        debate, run = self._debate, self.run
+        # A resumed debate keeps its settings, but patience may have been raised since it failed.
+        patience = {"timeout": run.settings.timeout, "retries": run.settings.retries}
+        settings = debate.settings.model_copy(update=patience) if debate else run.settings
+        voice = replace(run.roster, settings=settings, notify=self.notify).voice(speaker)
+        voice.run_id, voice.journal, voice.report = self.debate_id, run.bindings.journal, partial(self.report, speaker)
+        voice.earlier = debate.calls if debate else ()
+        self._speaking = voice, budget
+        return voice
+
     def emit(self, event: str, /, **fields: Any) -> None:
         """Send an event to the `custom` stream and the log, from any thread. Only DEBUG lines quote the debate."""
         round_number = self._debate.rounds if self._debate else 0
@@ -158,20 +170,10 @@ class Services:
 
     async def _voice(self, speaker: Speaker) -> tuple[Voice, Budget]:
         """A run of a node has one speaker, who is connected on first use."""
-        self._speaking = self._speaking or await in_thread(self._connect, speaker)
+        if self._debate and not self._speaking:
+            await in_thread(self.speak_as, speaker, await in_thread(budget_for, self._debate, speaker))
+        assert self._speaking
         return self._speaking
-
-    def _connect(self, speaker: Speaker) -> tuple[Voice, Budget]:
-        debate, run = self._debate, self.run
-        assert debate
-        budget = budget_for(debate, speaker)
-        # A resumed debate keeps its settings, but patience may have been raised since it failed.
-        settings = debate.settings.model_copy(update={"timeout": run.settings.timeout, "retries": run.settings.retries})
-        voice = replace(run.roster, settings=settings, notify=self.notify).voice(speaker)
-        report = partial(self.report, speaker)
-        return replace(
-            voice, run_id=debate.id, journal=run.bindings.journal, report=report, earlier=debate.calls
-        ), budget
 
     async def _nearby(self, topics: Sequence[str]) -> dict[str, list[int]]:
         """For a text too long to show whole, the passages nearest to each topic."""

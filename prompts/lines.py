@@ -28,7 +28,8 @@ def section(title: str, lines: Iterable[str], note: str = "") -> str:
 
 
 def passage_line(debate: Debate, passage: Passage) -> str:
-    return f"[{debate.labels.get(passage.number, passage.number)}] {quoted(passage.text)}"
+    how = " (model-read from a picture)" if passage.model_read else ""
+    return f"[{debate.labels.get(passage.number, passage.number)}]{how} {quoted(passage.text)}"
 
 
 def cites(debate: Debate, numbers: Iterable[int]) -> str:

@@ -110,6 +110,7 @@ def _place(passage: Passage, words: Words) -> str:
         passage.page and words["say"]["page"].format(passage.page),
         passage.row and words["say"]["row"].format(passage.row),
         passage.line and words["say"]["line"].format(passage.line),
+        passage.model_read and words["say"]["model_read"],
         not _is_web(passage) and passage.url,
     ]
     return ", ".join(part for part in parts if isinstance(part, str) and part)

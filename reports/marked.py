@@ -19,6 +19,7 @@ class Block:
     is_table: bool
     new_page: int | None
     new_file: str | None
+    is_model_read: bool
 
 
 @dataclass
@@ -39,14 +40,14 @@ def marked_text(lines: Iterable[Line], cited: Collection[int]) -> dict[Source, l
     last_file = last_page = None
     for (source, foldable), group in groupby(shown, run_of):
         run, blocks = list(group), list[Block]()
-        for (file, page, is_table), block in groupby(run, _block_of):
+        for (file, page, is_table, is_model_read), block in groupby(run, _block_of):
             new_page = page if (file, page) != (last_file, last_page) else None
-            blocks.append(Block(list(block), is_table, new_page, file if file != last_file else None))
+            blocks.append(Block(list(block), is_table, new_page, file if file != last_file else None, is_model_read))
             last_file, last_page = file, page
         folded = len(run) if foldable and len(run) >= _WORTH_FOLDING else 0
         marked.setdefault(source, []).append(Stretch(blocks, folded))
     return marked
 
 
-def _block_of(line: Line) -> tuple[str | None, int | None, bool]:
-    return line.passage.file, line.passage.page, line.shape == "row"
+def _block_of(line: Line) -> tuple[str | None, int | None, bool, bool]:
+    return line.passage.file, line.passage.page, line.shape == "row", bool(line.passage.model_read)

@@ -15,12 +15,13 @@ _LANGUAGE_SAMPLE = 500
 
 
 async def estimate_all(runner: Runner, inputs: Sequence[Mapping[str, Any]]) -> Estimate:
-    """The sum of the inputs' estimates. Texts of one language and size are all taken for the longest of them."""
+    """The sum of the inputs' estimates. Texts alike in language, size and pictures are taken for their longest."""
     alike: dict[object, list[tuple[int, Mapping[str, Any]]]] = {}
     for given in inputs:
         text = given.get("proposal") or given.get("motion") or ""
         size = estimate_tokens(text)
         kind = detect_language(text[:_LANGUAGE_SAMPLE]), round(math.log(size + 1, _SIZE_STEP))
+        kind += (sum(len(notice.pictures) for notice in getattr(text, "notices", ())),)
         alike.setdefault(kind, []).append((size, given))
     each: list[Estimate] = []
     for group in alike.values():

@@ -11,6 +11,7 @@ from typing import Any, Self
 from ..debate.errors import InputError
 from ..debate.human import human_decision
 from ..debate.record import HumanDecision, Record
+from ..evidence.readings import forget
 from ..models.config.folders import data_folder
 from ..reports.trace import Trace, trace_of
 from . import listing, proposals
@@ -111,6 +112,8 @@ class Store:
             self.journal.forget(entry.id)
             with self.database.writing() as connection:
                 proposal = proposals.proposal_of(connection, entry.id)
+                if record := readable_record(connection, entry.id):
+                    forget(record.subject.provenance.readings)
                 connection.execute("DELETE FROM debates WHERE id = ?", (entry.id,))
                 proposals.after_deletion(connection, proposal, entry.id)
 

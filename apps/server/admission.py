@@ -102,7 +102,10 @@ def _check_size(config: Config, given: Settings, debate: DebateInput | None) -> 
         subject, earlier = debate.subject(None), debate.earlier()
         texts += [subject.text, subject.background, subject.reply]
         # Precedents, notices and the like.
-        texts += [debate.model_dump_json(exclude=_SUBJECT_KEYS, exclude_defaults=True)]
+        bare = debate.model_copy(update={"notices": [notice.without_pictures() for notice in debate.notices]})
+        texts += [bare.model_dump_json(exclude=_SUBJECT_KEYS, exclude_defaults=True)]
+        pictures = sum(len(picture) for notice in debate.notices for picture in notice.pictures)
+        _at_most("The size of the input's pictures in bytes", pictures, config.limits.picture_bytes)
         texts += [point.claim for point in carry_over(earlier, "")] if earlier else []
     size = sum(len(text.encode(errors="replace")) for text in texts if text)
     _at_most("The input's size in bytes", size, config.limits.input_bytes)

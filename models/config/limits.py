@@ -12,6 +12,8 @@ class Limits(Checked, frozen=True):
     """Patterns such as "gpt-6*". By default, any model of a provider that the operator has set up."""
     input_bytes: int = Field(default=200_000, ge=1)
     """All of a caller's text: the input with its precedents and notices, and prompts, criteria, lenses and personas."""
+    picture_bytes: int = Field(default=30_000_000, ge=0)
+    """All of an input's pictures and scanned pages, as they are sent."""
     max_rounds: int = Field(default=5, ge=1)
     participants: int = Field(default=6, ge=2)
     """Debaters, on both sides together."""

@@ -43,6 +43,8 @@ class Provider(Checked, frozen=True):
     token_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     price_list: str | None = None
     """Its id in genai-prices, or "none". By default, prices are looked up by the model's name alone."""
+    sees: bool | None = None
+    """Whether its models take pictures. By default, from each model's profile."""
     thinks: bool | None = None
     """Whether its models think before they answer. By default, from each model's profile."""
     cache_marks: CacheMarks | None = None

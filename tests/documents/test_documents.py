@@ -10,6 +10,7 @@ from made_files import at, image, pdf, saved
 
 from counterpoint.debate.errors import InputError
 from counterpoint.debate.limits import MAX_INPUT_BYTES
+from counterpoint.debate.pictures import without_keys
 from counterpoint.documents import read_document, read_document_bytes
 
 PLAN = "# Spring offer\nMail lapsed customers.\n- Four batches\n| Item | Qty | Cost |\n| Cards | | $18,000 |"
@@ -89,7 +90,7 @@ def test_html_with_many_unclosed_tags_is_read_to_the_end():
 def test_pdf_joins_wrapped_lines_and_keeps_its_pages():
     first = at(72, 700, "Printing and posting twenty thousand cards will cost") + at(72, 688, "$18,000 in all.")
     text = read_document_bytes(pdf(first, "", SCAN, at(72, 700, "End")))
-    assert text.split("\f") == [
+    assert without_keys(text).split("\f") == [
         "Printing and posting twenty thousand cards will cost $18,000 in all.",
         "",
         "[Picture, not read: page 3 is scanned or a picture]",
@@ -128,7 +129,6 @@ def test_pdf_actual_text_wins_over_glyphs():
         ("a.md", lambda: b"Plan\na\0b", "line 2 has a NUL"),
         ("a.md", lambda: b"a" * (MAX_INPUT_BYTES + 1), "size limit"),
         ("a.html", lambda: b"<img src=scan.png>", "only pictures"),
-        ("a.pdf", lambda: pdf(SCAN + at(72, 20, "Scanned with an app")), "scanned"),
         ("a.pdf", lambda: plan_pdf(password="secret"), "encrypted"),
         ("a.pdf", lambda: plan_pdf()[:60], "damaged"),
         ("a.pdf", lambda: b"<html>Sign in</html>", "not a PDF"),

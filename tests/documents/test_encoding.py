@@ -108,7 +108,7 @@ def test_a_page_may_have_the_encoding_that_it_declares(codec):
     ("data", "encoding", "message"),
     [
         (VIETNAMESE.encode() + b"\ncaf\xe9", None, "not valid utf-8 in line 3"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", None, "binary"),
+        (b"GIF89a\x01\0\x01\0\x80\0\0\xff\xff", None, "binary"),
         (bytes(64), None, "binary"),
         (b"text", "klingon", "--encoding klingon is unknown"),
         (b"text", "base64", "--encoding base64 is unknown"),

@@ -26,7 +26,7 @@ def test_a_subfolder_is_one_proposal(tmp_path):
     for name, text in {
         "van/plan.md": "Buy",
         "van/budget.csv": "Item,Cost\nVan,9",
-        "van/a.png": "",
+        "van/a.zip": "",
         "b.md": "B",
     }.items():
         (tmp_path / name).write_text(text)

@@ -54,7 +54,7 @@ def test_another_picture_is_another_proposal_but_saving_again_is_not(kind, inche
         read_document_bytes(pictured(kind, shade, inches, author))
         for shade, author in [(65, "An"), (65, "Bo"), (66, "An")]
     )
-    assert first == again == other
+    assert text_id(first) == text_id(again) == text_id(other)
     assert identity(first) == identity(again) != identity(other)
 
 

@@ -230,7 +230,7 @@ def test_a_correction_over_a_white_box_takes_the_old_figures_place():
 
 def test_a_scan_with_recognised_text_is_read_and_asks_for_a_person():
     text = read_document_bytes(pdf(f"{image(0, 0, 612, 792)} 3 Tr {at(72, 700, SEEN)}"))
-    assert text == SEEN
+    assert text.splitlines()[1:-1] == [SEEN]
     assert [("OCR" in notice.text, notice.needs_human) for notice in text.notices] == [(True, True)]
 
 

@@ -17,7 +17,7 @@ class Received:
 
     @property
     def prompt(self):
-        return "\n\n".join("".join(block["text"] for block in blocks) for blocks in self.messages)
+        return "\n\n".join("".join(block.get("text", "") for block in blocks) for blocks in self.messages)
 
     @property
     def messages(self):
