@@ -15,6 +15,7 @@ from .notices import Notice
 UNREAD = "Picture, not read"
 _KEY = re.compile(r" #picture-([0-9a-f]{16})(?=\])")
 _MARK = re.compile(rf"\[[^\[\]]*{_KEY.pattern}\]")
+_PICTURE_FILE = re.compile(rf"(?m)^# File: .*\n\[{UNREAD}\]$")
 _NOT_TEXT = re.compile("[\x00\r\f\ud800-\udfff]")
 _ONLY_A_MARK = re.compile(r"(\[(Picture|Page \d+), not read.*\])?")
 
@@ -43,8 +44,12 @@ def mark(words: str, picture: str | None) -> str:
 
 
 def without_keys(text: str) -> str:
-    """A key depends on how its picture was encoded, so it is no part of a text's identity."""
     return _KEY.sub("", text)
+
+
+def own_words(text: str) -> str:
+    """For a text's identity: without keys, which depend on the encoder, and files that their bytes alone identify."""
+    return _PICTURE_FILE.sub("", without_keys(text))
 
 
 def is_only_pictures(lines: Iterable[str]) -> bool:

@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from .notices import Notice
-from .pictures import without_keys
+from .pictures import own_words
 
 
 class Provenance(BaseModel, frozen=True):
@@ -43,7 +43,7 @@ class DocumentText(str):
 
 def text_id(text: str, job: str = "review", reply: str | None = None) -> str:
     """The same for one text, whatever its spacing. An author's reply makes a new version."""
-    return _digest([unicodedata.normalize("NFC", part).split() for part in (job, without_keys(text), reply or "")])
+    return _digest([unicodedata.normalize("NFC", part).split() for part in (job, own_words(text), reply or "")])
 
 
 def proposal_id(text: str, provenance: Provenance, job: str = "review", reply: str | None = None) -> str:
