@@ -16,7 +16,6 @@ MIX += ["conceded", "no objection", "three rounds", "conceded", "no objection"]
 _TEXT = "<text>"
 _FEWEST_WORDS = 4
 _TOKENS_A_POINT = 75
-_SCORES = {"logic": 6, "evidence": 6, "rebuttal": 6, "persuasiveness": 6}
 _CLEAR_ODDS = {"APPROVED": 2, "APPROVED_WITH_CONDITIONS": 3, "NEEDS_REVISION": 90, "REJECTED": 5}
 _CLOSE_ODDS = {"APPROVED": 10, "APPROVED_WITH_CONDITIONS": 30, "NEEDS_REVISION": 55, "REJECTED": 5}
 _APPROVING_ODDS = {"APPROVED": 90, "APPROVED_WITH_CONDITIONS": 5, "NEEDS_REVISION": 3, "REJECTED": 2}
@@ -83,8 +82,6 @@ def _verdict(task: str, asked: Asked, scenario: str, cited: Callable[[], list[in
     return {
         "rulings": [{"point": point, "passages": cited(), **ruling} for point in points],
         "findings": [],
-        "advocate": _SCORES,
-        "critic": _SCORES,
         "odds": {"no objection": _APPROVING_ODDS, "close": _CLOSE_ODDS}.get(scenario, _CLEAR_ODDS),
         **({"conclusion": conclusion} if "Write the conclusion" in task else {}),
     }

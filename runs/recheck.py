@@ -50,7 +50,7 @@ class Change(BaseModel):
 
 
 def changed_approvals(store: Store, context: Context = None, only: str | None = None) -> list[Change]:
-    """The live approvals that cite a passage which the library no longer has, newest first, or `only` that one. Blocks."""
+    """The live approvals, or `only` that one, that cite a passage which the library no longer has. Blocks."""
     run = Run(bind(settings=context))
     if not run.settings.library:
         raise InputError("There is no library to check against. Name it with --library, or `library` in the settings.")
