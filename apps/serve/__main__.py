@@ -40,6 +40,11 @@ class Workers(Multiprocess):
 
     handle_hup = Multiprocess.handle_term
 
+    def keep_subprocess_alive(self) -> None:
+        for process in self.processes:
+            process.child_conn.close()  # or a worker that dies during its health check is missed until that times out
+        super().keep_subprocess_alive()
+
 
 def positive(text: str) -> int:
     if int(text) < 1:
