@@ -1,6 +1,6 @@
 """What models have read in pictures, kept in the cache by each picture's bytes so that none is paid for twice."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,16 +26,16 @@ def forget(keys: Iterable[str]) -> None:
             file_of(key).unlink()
 
 
-def readings_for(text: str, notices: Iterable[Notice]) -> tuple[dict[str, str], list[Notice]]:
+def readings_for(text: str, notices: Sequence[Notice]) -> tuple[dict[str, str], list[Notice]]:
     """By key, what has been read of a text's pictures. Then the notices that still hold, with the unread pictures."""
-    notices = list(notices)
-    readings = {key: reading for key in pictures_in(text, notices) if (reading := kept(key))}
+    marked = pictures_in(text, notices)
+    readings = {key: reading for key in marked if (reading := kept(key))}
+    unread = {picture for key, picture in marked.items() if key not in readings}
     left: list[Notice] = []
     for notice in notices:
         own = [readings.get(key_of(picture)) for picture in notice.pictures]
         if not own or None in own:
-            unread = tuple(picture for picture, reading in zip(notice.pictures, own, strict=True) if not reading)
-            left.append(notice.model_copy(update={"pictures": unread}))
+            left.append(notice.model_copy(update={"pictures": tuple(filter(unread.__contains__, notice.pictures))}))
         elif unclear := [quoted(reading.unclear) for reading in own if reading and reading.unclear]:
             said = f"{notice.text} A model has read them since, but could not make out: {listing(unclear)}."
             left.append(Notice(text=said, kind="unread", part=notice.part))

@@ -79,6 +79,7 @@ async def _read_once(key: str, picture: str, voice: Voice, budget: Budget) -> No
     """A debate that finds another reading the same picture, in any process, waits for that reading."""
     file, seconds = file_of(key), budget.seconds_left
     try:
+        await in_thread(lambda: file.parent.mkdir(mode=0o700, parents=True, exist_ok=True))  # it holds documents' text
         async with AsyncFileLock(file.with_suffix(".lock"), -1 if math.isinf(seconds) else max(seconds, 0)):
             if not await in_thread(kept, key):
                 reading = await ask(voice, transcription(key, picture), budget)
