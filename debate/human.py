@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from .record import APPROVALS, Decision, HumanDecision, Outcome, Reason, Record, Subject, Verdict
+from .errors import InputError
+from .record import APPROVALS, Decision, HumanDecision, Reason, Record, Verdict
 from .verdict_words import read_verdict
 
 _CONTRADICTS = Reason(
@@ -12,13 +13,32 @@ _CONTRADICTS = Reason(
 )
 
 
+def now() -> str:
+    """The time of a person's act, as ISO 8601."""
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
 def human_decision(
-    subject: Subject, saw: Verdict | Outcome, verdict: str, note: str | None, by: str | None
+    record: Record, verdict: str, note: str | None, by: str | None, conditions: Sequence[str] = ()
 ) -> HumanDecision:
-    """The decision that a person makes now, on a debate whose own answer is `saw`."""
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    code = read_verdict(verdict, subject.job, subject.language, shown=saw)
-    return HumanDecision(verdict=code, note=note or None, by=by, at=now, saw=saw)
+    """The decision that a person makes now on this debate. Their `conditions` are added to those that it has."""
+    code = read_verdict(verdict, record.subject.job, record.subject.language, shown=record.answer)
+    terms = [one.strip() for one in conditions if one.strip()]
+    if code == "APPROVED_WITH_CONDITIONS":
+        # With no other condition, the reason must be one: a sheet has nowhere else to put it.
+        terms = list(dict.fromkeys([*conditions_so_far(record), *terms])) or ([note] if note and note.strip() else [])
+        if not terms:
+            raise InputError(
+                "Approving with conditions needs at least one, and this debate has none. Give it as your note."
+            )
+    elif terms:
+        raise InputError("Only an approval with conditions can have any. Change the verdict, or leave them out.")
+    return HumanDecision(verdict=code, note=note or None, by=by, at=now(), saw=record.answer, conditions=terms)
+
+
+def conditions_so_far(record: Record) -> list[str]:
+    """What a person who approves with conditions takes on: those in force, and this debate's."""
+    return list(dict.fromkeys([*record.conditions, *record.decision.conditions]))
 
 
 def contradicts(verdict: Verdict | None, decisions: Sequence[HumanDecision]) -> bool:

@@ -304,6 +304,8 @@ class HumanDecision(BaseModel):
     """When, as ISO 8601."""
     saw: Verdict | Outcome | None = None
     """The answer of the debate that they decided on."""
+    conditions: list[str] = Field(default=[], exclude_if=lambda conditions: not conditions)
+    """What an approval with conditions depends on: the judge's that they saw, and their own."""
 
 
 class Record(BaseModel):
@@ -329,6 +331,8 @@ class Record(BaseModel):
     """The arbitrator's decision."""
     human_decisions: list[HumanDecision]
     """People's own decisions, oldest first. The last one is the last word."""
+    handed_in_by: str | None = rarely_set()
+    """Who handed the proposal in, at a desk where people sign in."""
     reopens: int = 0
     """If this debate came after a person's decision and contradicts it, that decision's number, counted from 1."""
     waiting: bool = False
@@ -401,3 +405,13 @@ class Record(BaseModel):
         if not self.human_decisions or (self.is_reopened and self.answer in REFUSALS):
             return self.answer
         return self.human_decisions[-1].verdict
+
+    @property
+    def conditions(self) -> list[str]:
+        """What the approval depends on, if `final_verdict` is one with conditions."""
+        if self.final_verdict != "APPROVED_WITH_CONDITIONS":
+            return []
+        if not self.human_decisions:
+            return self.decision.conditions
+        last = self.human_decisions[-1]
+        return last.conditions or self.decision.conditions or ([last.note] if last.note else [])

@@ -32,7 +32,7 @@ def human_review(state: Finished) -> Json:
         fields: Json = given if hasattr(given, "keys") else {"verdict": given}
         try:
             answer = Answer(**fields)
-            decision = human_decision(state.subject, state.answer, answer.verdict, answer.note, answer.by)
+            decision = human_decision(state, answer.verdict, answer.note, answer.by)
         except InputError as error:
             question = question | {"error": str(error)}
         else:

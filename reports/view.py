@@ -152,7 +152,7 @@ class Report:
 
 def conditions_of(record: Record) -> list[str]:
     """None once the last word is a plain yes or no, since nothing then depends on them."""
-    return [] if record.final_verdict in ("APPROVED", "REJECTED") else record.decision.conditions
+    return [] if record.final_verdict in ("APPROVED", "REJECTED") else record.conditions or record.decision.conditions
 
 
 def _validated(given: Record | Mapping[str, Any]) -> Record:

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ..debate.errors import StoreError
+from .search import alphabetical
 from .upgrade import upgrade_records
 
 # Migration N takes a file from version N-1 to N. Released ones are never edited.
@@ -77,6 +78,35 @@ MIGRATIONS = (
     CREATE TABLE memos (debate TEXT NOT NULL, key TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (debate, key));
     CREATE TABLE commitments (debate TEXT PRIMARY KEY, until TEXT, is_checked INTEGER NOT NULL, review TEXT NOT NULL);
     CREATE TRIGGER commitments_go AFTER DELETE ON debates BEGIN DELETE FROM commitments WHERE debate = old.id; END;
+    ALTER TABLE decisions ADD COLUMN conditions TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE debates ADD COLUMN revises TEXT;
+    CREATE INDEX next_versions_under_way ON debates (revises) WHERE status = 'running';
+    CREATE TABLE authors (proposal TEXT PRIMARY KEY, name TEXT NOT NULL);
+    CREATE INDEX authors_by_name ON authors (name);
+    CREATE TABLE conditions (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        proposal TEXT NOT NULL,
+        text TEXT NOT NULL,
+        status TEXT NOT NULL DEFAULT 'open',
+        owner TEXT,
+        due TEXT,
+        by TEXT,
+        at TEXT,
+        proof TEXT,
+        UNIQUE (proposal, text)
+    );
+    CREATE TABLE notes (proposal TEXT NOT NULL, text TEXT NOT NULL, standing TEXT NOT NULL, by TEXT, at TEXT NOT NULL);
+    CREATE INDEX notes_by_proposal ON notes (proposal);
+    CREATE TABLE proofs (
+        id INTEGER PRIMARY KEY,
+        proposal TEXT NOT NULL,
+        text TEXT NOT NULL,
+        by TEXT,
+        at TEXT NOT NULL,
+        file_name TEXT,
+        file BLOB
+    );
+    CREATE INDEX proofs_by_proposal ON proofs (proposal);
     DROP TABLE IF EXISTS checkpoints;
     DROP TABLE IF EXISTS writes;
     """,
@@ -116,6 +146,7 @@ class Database:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, check_same_thread=False)
             try:
+                self.connection.create_function("alphabetical", 1, alphabetical, deterministic=True)
                 self.connection.execute("PRAGMA secure_delete = ON")
                 # Switching to WAL does not wait its turn as other writes do.
                 with FileLock(path.with_suffix(".lock"), timeout=_MIGRATION_SECONDS):

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from ..debate.errors import InputError
 from ..debate.record import REFUSALS, ReasonCode
-from ..debate.verdict_words import without_accents
 from .proposals import earlier_versions
 from .protocols import Entry
+from .search import patterns
 
 Order = Literal["attention", "date", "title", "verdict", "confidence"]
 
@@ -23,6 +23,7 @@ _ENTRY = {
     "decided_by": "h.by",
     "decided_at": "h.at",
     "decided_note": "h.note",
+    "handed_in_by": "(SELECT name FROM authors WHERE proposal = d.proposal)",
     "is_reopened": _REOPENED,
     "revises": "(SELECT debate FROM proposals WHERE id = p.revises)",
     "replaced_by": """CASE WHEN d.verdict NOT NULL
@@ -34,7 +35,7 @@ _PENDING = f"({_REOPENED} OR h.id IS NULL AND (d.status = 'waiting' OR d.needs_h
 _SORT_KEYS: dict[Order, str] = {
     "attention": f"NOT {_PENDING}",
     "date": "d.created_at",
-    "title": "d.title COLLATE NOCASE",
+    "title": "alphabetical(d.title)",
     "verdict": _FINAL_VERDICT,  # The four verdicts are in the alphabet's order, from the mildest.
     "confidence": "p.confidence",
 }
@@ -75,7 +76,9 @@ class QueuePage:
 @dataclass(frozen=True)
 class QueueQuery:
     text: str = ""
-    """Words that must all occur, in any order, in the text, the headline, the columns or an id."""
+    """Words that must all occur, in any order, in the text, the headline, the cells or people's reasons. Or an id."""
+    author: str | None = None
+    """Only those that this person handed in."""
     verdict: str | None = None
     """Only this final verdict: a person's, or else the arbitrator's."""
     pending: bool | None = None
@@ -91,7 +94,7 @@ class QueueQuery:
     offset: int = 0
 
 
-def entries(connection: Connection, where: str, values: Sequence[str] = ()) -> list[tuple[str, Entry]]:
+def entries(connection: Connection, where: str, values: Sequence[str | None] = ()) -> list[tuple[str, Entry]]:
     """The debates `d` that meet an SQL condition, newest first, each with its fingerprint."""
     query = f"""
         SELECT d.fingerprint, {", ".join(_ENTRY.values())} FROM debates d INDEXED BY debates_listed
@@ -126,15 +129,18 @@ def queue_page(connection: Connection, asked: QueueQuery) -> QueuePage:
         raise InputError(f"Sort by one of: {', '.join(_SORT_KEYS)}. The limit and the offset start at 0.")
     conditions = ["NOT EXISTS (SELECT 1 FROM proposals later WHERE later.revises = p.id)"]
     values: list[Any] = []
-    if words := without_accents(asked.text).split()[:_MOST_WORDS]:
-        conditions.append(
-            f"p.id IN (SELECT proposal FROM texts WHERE {' AND '.join('instr(words, ?)' for _ in words)})"
-        )
-        values += words
-    for condition, time in (("d.created_at >= ?", asked.since), ("d.created_at < ?", asked.until)):
-        if time:
+    if words := patterns(asked.text)[:_MOST_WORDS]:
+        has_words = " AND ".join("instr(words, ?)" for _ in words)
+        conditions.append(f"(d.id = ? OR p.id IN (SELECT proposal FROM texts WHERE {has_words}))")
+        values += [asked.text.strip(), *words]
+    for condition, value in (
+        ("d.created_at >= ?", asked.since),
+        ("d.created_at < ?", asked.until),
+        ("p.id IN (SELECT proposal FROM authors WHERE name = ?)", asked.author),
+    ):
+        if value:
             conditions.append(condition)
-            values.append(time)
+            values.append(value)
     direction = "DESC" if asked.descending else "ASC"
     query = f"""
         SELECT p.id, {_FINAL_VERDICT}, {_PENDING} FROM proposals p

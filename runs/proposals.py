@@ -4,13 +4,16 @@ Every function works inside its caller's transaction.
 """
 
 import json
+import re
 from sqlite3 import Connection
 
 from ..debate.human import after_decisions, contradicts, reopening
 from ..debate.record import APPROVALS, REFUSALS, HumanDecision, Record
-from ..debate.verdict_words import without_accents
 from .protocols import Origin
 from .records import read_record, readable_record
+from .search import searchable
+
+_KEPT_FOR_A_PROPOSAL = ("decisions", "authors", "conditions", "notes", "proofs")
 
 
 def proposal_of(connection: Connection, debate_id: str) -> str | None:
@@ -26,22 +29,27 @@ def records_of(connection: Connection, proposal: str | None) -> list[Record]:
 
 def decisions_on(connection: Connection, proposal: str | None) -> list[HumanDecision]:
     """People's decisions, oldest first."""
-    query = "SELECT verdict, note, by, at, saw FROM decisions WHERE proposal = ? ORDER BY id"
-    rows = connection.execute(query, (proposal,))
-    return [HumanDecision(verdict=verdict, note=note, by=by, at=at, saw=saw) for verdict, note, by, at, saw in rows]
+    query = "SELECT verdict, note, by, at, saw, conditions FROM decisions WHERE proposal = ? ORDER BY id"
+    return [
+        HumanDecision(verdict=verdict, note=note, by=by, at=at, saw=saw, conditions=json.loads(conditions))
+        for verdict, note, by, at, saw, conditions in connection.execute(query, (proposal,))
+    ]
 
 
 def whole_record(connection: Connection, debate_id: str) -> Record | None:
     """A finished debate's record, with every decision that people have made on its proposal."""
     if record := read_record(connection, debate_id):
-        record.human_decisions = decisions_on(connection, proposal_of(connection, debate_id))
+        proposal = proposal_of(connection, debate_id)
+        author = connection.execute("SELECT name FROM authors WHERE proposal = ?", (proposal,)).fetchone()
+        record.human_decisions, record.handed_in_by = decisions_on(connection, proposal), author and author[0]
         record.waiting = record.waiting and (record.is_reopened or not record.human_decisions)
     return record
 
 
 def add_decision(connection: Connection, proposal: str | None, decision: HumanDecision) -> None:
     row = (proposal, decision.verdict, decision.note, decision.by, decision.at, decision.saw)
-    connection.execute("INSERT INTO decisions (proposal, verdict, note, by, at, saw) VALUES (?, ?, ?, ?, ?, ?)", row)
+    query = "INSERT INTO decisions (proposal, verdict, note, by, at, saw, conditions) VALUES (?, ?, ?, ?, ?, ?, ?)"
+    connection.execute(query, (*row, json.dumps(decision.conditions, ensure_ascii=False)))
     connection.execute("UPDATE debates SET status = 'decided' WHERE proposal = ? AND status = 'waiting'", (proposal,))
 
 
@@ -78,11 +86,19 @@ def weighed(connection: Connection, record: Record) -> Record:
 
 def save(connection: Connection, record: Record, origin: Origin | None = None) -> None:
     """Write a finished debate's record, and all that the lists show of it. This is the one place that does."""
-    stored = record.model_copy(update={"human_decisions": []}).model_dump_json()  # They are the proposal's.
+    # These are the proposal's.
+    stored = record.model_copy(update={"human_decisions": [], "handed_in_by": None}).model_dump_json()
     status = "waiting" if record.waiting else "decided"
     query = "UPDATE debates SET status = ?, verdict = ?, needs_human = ?, reopens = ?, record = ? WHERE id = ?"
     connection.execute(query, (status, record.answer, record.decision.needs_human, record.reopens, stored, record.id))
     proposal = proposal_of(connection, record.id)
+    # To send in the same words as a proposal that people have dealt with gives no claim to it.
+    claim = """
+        INSERT OR IGNORE INTO authors SELECT :id, :name
+        WHERE :id NOT IN (SELECT proposal FROM decisions UNION SELECT proposal FROM notes)
+    """
+    if origin and origin.by:
+        connection.execute(claim, {"id": proposal, "name": origin.by})
     # A debate that sent a person's decision back stays in the queue until a person has answered it.
     reopened = "SELECT 1 FROM debates WHERE proposal = ? AND reopens = ? AND reopens > 0"
     is_held = connection.execute(reopened, (proposal, len(decisions_on(connection, proposal)))).fetchone()
@@ -114,12 +130,11 @@ def _make_current(connection: Connection, proposal: str | None, record: Record, 
     known = "SELECT revises, source_id, columns FROM proposals WHERE id = ?"
     revises, source_id, columns = connection.execute(known, (proposal,)).fetchone() or (None, None, "{}")
     earlier = record.revision and proposal_of(connection, record.revision.of)
-    # A text that goes back to an earlier version's must not close the chain into a loop.
-    if earlier and proposal not in earlier_versions(connection, earlier):
-        revises = earlier
+    if earlier and not revises and proposal not in (line := all_versions(connection, earlier)):
+        revises = line[-1]  # Not `earlier`, which may have gained a version meanwhile: the line must not fork.
         if columns == "{}" and (inherited := connection.execute(known, (earlier,)).fetchone()):
             _, source_id, columns = inherited
-    if origin and (origin.columns or columns == "{}"):
+    if origin and origin.source_id and (origin.columns or columns == "{}"):
         source_id, columns = origin.source_id, json.dumps(origin.columns, ensure_ascii=False)
     subject, decision = record.subject, record.decision
     headline = decision.headline or decision.summary
@@ -128,10 +143,34 @@ def _make_current(connection: Connection, proposal: str | None, record: Record, 
     connection.execute(
         "INSERT OR REPLACE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (proposal, record.id, revises, *shown)
     )
-    words = without_accents(
-        "\n".join([subject.text, headline, record.id, source_id or "", *json.loads(columns).values()])
-    )
-    connection.execute("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", (proposal, words, subject.text))
+    refresh(connection, proposal, record)
+
+
+def refresh(connection: Connection, proposal: str | None, standing: Record) -> None:
+    """Bring the words to search by, and the conditions, into line with the standing debate and people's decisions."""
+    record = standing.model_copy(update={"human_decisions": decisions_on(connection, proposal)})
+    query = "SELECT source_id, columns FROM proposals WHERE id = ?"
+    source_id, stored = connection.execute(query, (proposal,)).fetchone()
+    columns, text, decision = json.loads(stored), record.subject.text, record.decision
+    # Every row of a sheet has the same headers, and a row without an id has one that nobody typed.
+    unlabelled = re.sub(f"(?m)^(?:{'|'.join(map(re.escape, columns))}): ", "", text)
+    parts = [unlabelled, decision.headline or decision.summary, source_id if is_typed_id(source_id) else ""]
+    parts += [*columns.values(), *(one.note or "" for one in record.human_decisions)]
+    connection.execute("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", (proposal, searchable("\n".join(parts)), text))
+    # Another debate may word its conditions anew. One that a person has assigned or closed stays.
+    untouched = """
+        DELETE FROM conditions WHERE proposal = ? AND coalesce(owner, due, at) IS NULL
+        AND text NOT IN (SELECT value FROM json_each(?))
+    """
+    connection.execute(untouched, (proposal, json.dumps(record.conditions)))
+    known = {text for (text,) in connection.execute("SELECT text FROM conditions WHERE proposal = ?", (proposal,))}
+    new = [(proposal, text) for text in dict.fromkeys(record.conditions) if text not in known]
+    connection.executemany("INSERT INTO conditions (proposal, text) VALUES (?, ?)", new)
+
+
+def is_typed_id(source_id: str | None) -> bool:
+    """A row with no id and no title is known only by its place in the sheet."""
+    return bool(source_id) and not re.fullmatch(r"proposal-\d+", source_id or "")
 
 
 def after_deletion(connection: Connection, proposal: str | None, debate_id: str) -> None:
@@ -145,4 +184,5 @@ def after_deletion(connection: Connection, proposal: str | None, debate_id: str)
             connection.execute("DELETE FROM proposals WHERE id = ?", (proposal,))
             connection.execute("DELETE FROM texts WHERE proposal = ?", (proposal,))
     if not connection.execute("SELECT 1 FROM debates WHERE proposal = ?", (proposal,)).fetchone():
-        connection.execute("DELETE FROM decisions WHERE proposal = ?", (proposal,))
+        for table in _KEPT_FOR_A_PROPOSAL:
+            connection.execute(f"DELETE FROM {table} WHERE proposal = ?", (proposal,))

@@ -23,6 +23,13 @@ class DecisionConflict(InputError):
     """Somebody else decided in the meantime, so this decision was not recorded."""
 
 
+class NotTheLatest(InputError):
+    """The proposal has a later version, finished or being debated. Only the latest is decided or revised."""
+
+    def __init__(self, debate_id: str, latest: str) -> None:
+        super().__init__(f"{debate_id} has a newer version, {latest}. Only the latest can be decided or revised.")
+
+
 class UnreadableRecord(StoreError):
     """One record is damaged or too new. The rest of the store is sound."""
 
@@ -31,10 +38,12 @@ class UnreadableRecord(StoreError):
 class Origin:
     """What is stored beside a debate about its proposal's source. No model sees it."""
 
-    source_id: str
+    source_id: str | None
     """The proposal's id in its file."""
     columns: dict[str, str]
     """Its row's filled cells by header, without the id, the title and the proposal."""
+    by: str | None = None
+    """Who handed it in. The first to do so keeps it."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +85,8 @@ class Entry(BaseModel):
     """The id of the latest debate on the version before this one."""
     replaced_by: str | None = None
     """The id of the debate that now stands for its proposal, or for the next version, if that is another one."""
+    handed_in_by: str | None = None
+    """Who handed its proposal in, at a desk where people sign in."""
     is_reopened: bool = False
     """It contradicts the last word and the debate that the person saw, and nobody has decided since."""
 
@@ -113,7 +124,14 @@ class DebateStore(Protocol):
         ...
 
     def decide(
-        self, debate_id: str, verdict: str, *, note: str | None = None, by: str | None = None, seen: int | None = None
+        self,
+        debate_id: str,
+        verdict: str,
+        *,
+        note: str | None = None,
+        by: str | None = None,
+        seen: int | None = None,
+        conditions: Sequence[str] = (),
     ) -> Json:
         """Add a person's decision, and return the record. `by` is the login name if None, and nobody if empty."""
         ...

@@ -105,7 +105,8 @@ class LocalRunner:
                 notify(f"Resuming debate {debate_id}.")
             if next(self._debates_begun) == _MANY_DEBATES:
                 threading.Thread(target=self._load_embedder, daemon=True).start()
-            await in_thread(status.begin, self._store, debate_id, *identity)
+            revises: Json = given.get("revises") or {}
+            await in_thread(status.begin, self._store, debate_id, *identity, revises.get("id"))
             try:
                 finished = await self._debate(debate_id, given, emit)
             except CounterpointError as error:

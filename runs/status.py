@@ -1,13 +1,13 @@
 """A stored debate's way from `running` to `failed`, `waiting` or `decided`, as the runner writes it."""
 
-from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ..debate.errors import HeldBack, StoreError
+from ..debate.errors import HeldBack, InputError, StoreError
+from ..debate.human import now
 from ..debate.record import Record
 from ..models.config.calibrations import recalibrated
 from . import proposals
-from .protocols import Origin, Status
+from .protocols import NotTheLatest, Origin, Status
 from .records import is_worth_repeating, readable_record
 from .store import Store
 
@@ -35,15 +35,40 @@ def latest(store: Store, fingerprint: str) -> Stored | None:
     return Stored(*found) if found and not (record and is_worth_repeating(record)) else None
 
 
-def begin(store: Store, debate_id: str, fingerprint: str, proposal: str, title: str) -> None:
+def check_next_version(store: Store, earlier_debate: str | None, proposal: str) -> str | None:
+    """The proposal that this one would newly revise, if any. Raises `InputError` unless its versions stay one line."""
+    with store.database.reading() as connection:
+        earlier = proposals.proposal_of(connection, earlier_debate or "")
+        own_line, known = (
+            proposals.earlier_versions(connection, proposal),
+            proposals.standing_debate(connection, proposal),
+        )
+    if not (earlier_debate and earlier) or earlier in own_line:  # It is only being debated again.
+        return None
+    if known:
+        raise InputError(
+            f"This text has been reviewed already, in debate {known}, so it cannot become the next version of "
+            f"{earlier_debate}. Give the revised text, or delete that debate first."
+        )
+    newer = store.newer_version(earlier_debate)
+    if newer and newer.id not in (entry.id for entry in store.debates_of(proposal)):
+        raise NotTheLatest(earlier_debate, newer.id)
+    return earlier
+
+
+def begin(
+    store: Store, debate_id: str, fingerprint: str, proposal: str, title: str, revises: str | None = None
+) -> None:
+    """`revises` is the id of a debate on the version before, which nobody can decide while this one runs."""
     query = """
-        INSERT INTO debates (id, fingerprint, proposal, title, created_at, status) VALUES (?, ?, ?, ?, ?, 'running')
-        ON CONFLICT (id) DO UPDATE
-        SET status = 'running', error = NULL, fingerprint = excluded.fingerprint, proposal = excluded.proposal
+        INSERT INTO debates (id, fingerprint, proposal, title, created_at, revises, status)
+        VALUES (?, ?, ?, ?, ?, ?, 'running')
+        ON CONFLICT (id) DO UPDATE SET status = 'running', error = NULL,
+        fingerprint = excluded.fingerprint, proposal = excluded.proposal, revises = excluded.revises
     """
-    now = datetime.now(UTC).isoformat(timespec="seconds")
+    earlier = check_next_version(store, revises, proposal)
     with store.database.writing() as connection:
-        connection.execute(query, (debate_id, fingerprint, proposal, title, now))
+        connection.execute(query, (debate_id, fingerprint, proposal, title, now(), earlier))
 
 
 def fail(store: Store, debate_id: str, error: Exception) -> None:

@@ -3,6 +3,7 @@
 import getpass
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
@@ -19,7 +20,7 @@ from .database import Database, explained
 from .journal import Journal
 from .listing import QueuePage, QueueQuery, QueueRow
 from .locks import debate_lock
-from .protocols import DecisionConflict, Entry
+from .protocols import DecisionConflict, Entry, NotTheLatest
 from .records import readable_record
 
 
@@ -78,6 +79,16 @@ class Store:
             versions = proposals.all_versions(connection, proposals.proposal_of(connection, entry.id))
             return [row for version in versions if (row := listing.queue_row(connection, version))]
 
+    def newer_version(self, debate_id: str) -> Entry | None:
+        """The debate on the latest version after this debate's, finished or running now. It takes a whole id."""
+        with self.database.reading() as connection:
+            proposal = proposals.proposal_of(connection, debate_id)
+            latest = proposal and proposals.all_versions(connection, proposal)[-1]
+            finished = proposals.standing_debate(connection, latest) if latest != proposal else None
+        under_way = self._entries("d.id IN (SELECT id FROM debates WHERE status = 'running' AND revises = ?)", latest)
+        running = [entry for entry in under_way if entry.status == "running"]
+        return running[-1] if running else self.entry(finished) if finished else None
+
     def trace(self, debate_id: str) -> Trace:
         """The timeline of calls, also of a debate that failed or is running."""
         entry = self.entry(debate_id)
@@ -87,21 +98,33 @@ class Store:
         return trace_of(self.journal.calls(entry.id), self.journal.turns(entry.id), [], time.time())
 
     def decide(
-        self, debate_id: str, verdict: str, *, note: str | None = None, by: str | None = None, seen: int | None = None
+        self,
+        debate_id: str,
+        verdict: str,
+        *,
+        note: str | None = None,
+        by: str | None = None,
+        seen: int | None = None,
+        conditions: Sequence[str] = (),
     ) -> dict[str, Any]:
         """Add a person's decision on this debate's proposal, and return the record.
 
         `by` is the login name if None, and nobody if empty. `seen` is how many decisions the person had before them:
-        if there are more by now, `DecisionConflict` is raised and nothing is recorded.
+        if there are more by now, `DecisionConflict` is raised and nothing is recorded. `conditions` are the person's
+        own, beside the judge's. Only the latest version can be decided.
         """
         entry = self.entry(debate_id)
+        if newer := self.newer_version(entry.id):
+            raise NotTheLatest(entry.id, newer.id)
         with self.database.writing() as connection:
             record = _record(connection, entry)
-            decision = next_decision(record, verdict, note, by, seen)
+            decision = next_decision(record, verdict, note, by, seen, conditions)
             proposals.add_decision(connection, proposal := proposals.proposal_of(connection, entry.id), decision)
             standing = proposals.standing_debate(connection, proposal) or entry.id
-            if standing != entry.id and (unseen := readable_record(connection, standing)):
-                proposals.reopen_if_contradicted(connection, unseen.model_copy(update={"waiting": False}))
+            if current := readable_record(connection, standing):
+                proposals.refresh(connection, proposal, current)
+                if standing != entry.id:
+                    proposals.reopen_if_contradicted(connection, current.model_copy(update={"waiting": False}))
             return _record(connection, entry).model_dump(mode="json")
 
     def delete(self, *debate_ids: str) -> None:
@@ -117,7 +140,11 @@ class Store:
                 connection.execute("DELETE FROM debates WHERE id = ?", (entry.id,))
                 proposals.after_deletion(connection, proposal, entry.id)
 
-    def _entries(self, where: str, *values: str) -> "list[Entry]":
+    def debates_of(self, proposal_id: str) -> "list[Entry]":
+        """Every debate of the proposal with this `Subject.proposal_id`, newest first."""
+        return self._entries("d.id IN (SELECT id FROM debates WHERE proposal = ?)", proposal_id)
+
+    def _entries(self, where: str, *values: str | None) -> "list[Entry]":
         with self.database.reading() as connection:
             found = listing.entries(connection, where, values)
         for fingerprint, entry in found:
@@ -139,7 +166,9 @@ def _record(connection: Connection, entry: Entry) -> Record:
     return record
 
 
-def next_decision(record: Record, verdict: str, note: str | None, by: str | None, seen: int | None) -> HumanDecision:
+def next_decision(
+    record: Record, verdict: str, note: str | None, by: str | None, seen: int | None, conditions: Sequence[str]
+) -> HumanDecision:
     """The decision that a store's `decide` adds to this record, once it has been checked."""
     if seen is not None and len(record.human_decisions) > seen and record.human_decisions:
         last = record.human_decisions[-1]
@@ -148,7 +177,7 @@ def next_decision(record: Record, verdict: str, note: str | None, by: str | None
             "Read their decision, and decide again if you differ."
         )
     signature = current_user() if by is None else by.strip() or None
-    return human_decision(record.subject, record.answer, verdict, note, signature)
+    return human_decision(record, verdict, note, signature, conditions)
 
 
 def current_user() -> str | None:

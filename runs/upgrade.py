@@ -1,5 +1,6 @@
 """The part of migration 3 that SQL cannot do, because it reads the records that earlier releases stored."""
 
+import itertools
 from datetime import datetime
 from sqlite3 import Connection
 
@@ -25,6 +26,20 @@ def upgrade_records(connection: Connection) -> None:
         proposals.add_decision(connection, proposal, decision)
     for (proposal,) in connection.execute("SELECT DISTINCT proposal FROM decisions").fetchall():
         _weigh_decisions(connection, proposal)
+    _join_forks(connection)
+    for proposal, debate_id in connection.execute("SELECT id, debate FROM proposals").fetchall():
+        if record := readable_record(connection, debate_id):
+            proposals.refresh(connection, proposal, record)
+
+
+def _join_forks(connection: Connection) -> None:
+    """A version could be revised twice. Put each such proposal's versions in one line, in the order that they came."""
+    forks = connection.execute("SELECT revises FROM proposals WHERE revises NOT NULL GROUP BY 1 HAVING count(*) > 1")
+    began = dict(connection.execute("SELECT proposal, min(rowid) FROM debates GROUP BY proposal").fetchall())
+    for (fork,) in forks.fetchall():
+        first, *later = proposals.all_versions(connection, fork)
+        links = itertools.pairwise([first, *sorted(later, key=began.__getitem__)])
+        connection.executemany("UPDATE proposals SET revises = ? WHERE id = ?", links)
 
 
 def _mended(record: Record, proposal: str) -> bool:

@@ -7,12 +7,14 @@ from pathlib import Path
 from statistics import mode
 
 from ..debate.errors import InputError
+from ..debate.human import human_decision
 from ..debate.language import detect_language
 from ..debate.record import Record
 from ..debate.verdict_words import read_verdict
 from ..documents.rows import Row
 from ..documents.tables import read_table
-from .protocols import DebateStore
+from .protocols import DebateStore, NotTheLatest
+from .store import Store
 
 _NEEDED = ("debate_id", "human_verdict")
 _PROBLEMS_SHOWN = 20
@@ -79,9 +81,22 @@ def read_sheet(
         elif (verdict, decision.note) != recorded[-1]:
             is_new = _is_changed_back(decision, record, _cell(row, "decided"), Path(path).stat().st_mtime)
             (reading.new if is_new else reading.overtaken).append(decision)
+        if decision in reading.new[-1:] and (problem := _refusal(store, record, decision)):
+            problems.append(f"{row.place}: {problem}")
     if problems:
         raise InputError("\n".join([f"Nothing was recorded from {path}.", *problems[:_PROBLEMS_SHOWN]]))
     return reading
+
+
+def _refusal(store: DebateStore, record: Record, decision: SheetDecision) -> InputError | None:
+    """Why the store would not take this decision."""
+    if isinstance(store, Store) and (newer := store.newer_version(record.id)):
+        return NotTheLatest(record.id, newer.id)
+    try:
+        human_decision(record, decision.verdict, decision.note, decision.by)
+    except InputError as error:
+        return error
+    return None
 
 
 def _cell(row: Row, column: str) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import batch, decide, desk, doctor, evaluate, follow_up, review, search, stored
+from . import batch, conditions, decide, desk, doctor, evaluate, follow_up, review, search, stored
 from .exits import BAD_INPUT, CRASHED, guarded
 from .options import Command
 from .streams import StandardStreams
@@ -31,6 +31,7 @@ for name, command in {
     "list": stored.list_debates,
     "show": stored.show,
     "decide": decide.decide,
+    "conditions": conditions.conditions,
     "delete": stored.delete,
     "ask": follow_up.ask,
     "recheck": follow_up.recheck,

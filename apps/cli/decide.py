@@ -18,6 +18,9 @@ def decide(
         str | None, Argument(metavar="VERDICT", help="approve, conditions, revise or reject, or a verdict's code.")
     ] = None,
     note: Annotated[str | None, Option(metavar="TEXT", help="Your reason.")] = None,
+    condition: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="A condition of your own, beside the judge's. Repeatable.")
+    ] = None,
     by: Annotated[
         str | None, Option(metavar="NAME", help="Who decided. Default: your login name, or a sheet's human_by.")
     ] = None,
@@ -37,12 +40,12 @@ def decide(
     from .backend import backend
     from .output import print_json
 
-    if sheet and not debate_id:
+    if sheet and not (debate_id or condition):
         return _import_sheet(sheet, note, by, as_json, server)
     if sheet or not (debate_id and verdict):
         raise InputError("Give either an ID and a VERDICT, or --from results.csv.")
     with backend(server).store() as store:
-        record = store.decide(debate_id, verdict, note=note, by=by or None)
+        record = store.decide(debate_id, verdict, note=note, by=by or None, conditions=condition or ())
         _warn_of_later_debates(store, [record])
     return print_json(record) if as_json else _print_decided(record)
 

@@ -27,7 +27,7 @@ _MOST_WRITES = 20
 
 
 async def add_decisions(graph: Graph, config: RunnableConfig, sent: list[Any], signer: str | None) -> RunnableConfig:
-    """Append those of `sent` that are new. Of each, only the verdict and the note are taken on trust."""
+    """Append those of `sent` that are new. Of each, only the verdict and its words are taken on trust."""
     newest, known = await _read_history(graph, config)
     if not newest.values.get("decision"):
         raise InputError("This debate has no decision yet. Add a person's once it has.")
@@ -36,7 +36,7 @@ async def add_decisions(graph: Graph, config: RunnableConfig, sent: list[Any], s
     except ValidationError:
         raise InputError('A decision is like {"verdict": "APPROVED", "note": "...", "by": "...", "at": ""}.') from None
     record = Record.model_validate(newest.values)
-    new = [human_decision(record.subject, record.answer, one.verdict, one.note, signer or one.by) for one in unknown]
+    new = [human_decision(record, one.verdict, one.note, signer or one.by, one.conditions) for one in unknown]
     if not new:
         raise InputError("People's decisions can only be added to. Send a new one.")
     await write_decisions(graph, merge_configs(config, newest.config), record, known + new)

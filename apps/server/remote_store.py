@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
@@ -59,11 +59,18 @@ class RemoteStore:
         return trace_of(calls, turns, members, time.time())
 
     def decide(
-        self, debate_id: str, verdict: str, *, note: str | None = None, by: str | None = None, seen: int | None = None
+        self,
+        debate_id: str,
+        verdict: str,
+        *,
+        note: str | None = None,
+        by: str | None = None,
+        seen: int | None = None,
+        conditions: Sequence[str] = (),
     ) -> Json:
         """`seen` is checked before sending, so two decisions made in the same instant are both recorded."""
         seen_debate, latest = self._ask(find_debate(self._server, debate_id))
-        decision = next_decision(seen_debate.record, verdict, note, by, seen)
+        decision = next_decision(seen_debate.record, verdict, note, by, seen, conditions)
         if latest.record.answer != decision.saw:
             raise InputError(
                 f"{seen_debate.debate_id} has been debated again, as {latest.debate_id}, which says "

@@ -58,6 +58,8 @@ def test_a_paused_debate_is_decided_and_earlier_decisions_are_kept(expected):
         assert paused in [entry.id for entry in store.list(pending=True)]
         assert store.decide(paused, "reject", by="fleet")["waiting"] is False
         assert store.entry(paused).human_verdict == "REJECTED"
+        if newer := store.newer_version(overruled):  # Only the latest version is decided.
+            store.delete(newer.id)
         decisions = store.decide(overruled, "revise", note="Once more.", by="fleet")["human_decisions"]
     assert [one["note"] for one in decisions] == ["Lease one.", "Giá đã giảm.", "Once more."]
 

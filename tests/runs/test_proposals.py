@@ -13,7 +13,8 @@ from counterpoint.evals import recorded_cases
 from counterpoint.graph import InputError, ModelError, ScriptedModel
 from counterpoint.runs import Store, batch, run
 from counterpoint.runs.database import MIGRATIONS
-from counterpoint.runs.protocols import DecisionConflict
+from counterpoint.runs.protocols import DecisionConflict, NotTheLatest
+from counterpoint.runs.upgrade import upgrade_records
 
 FAST = {"model": "m", "preset": "fast"}
 
@@ -62,7 +63,9 @@ def test_a_decision_goes_only_with_the_last_debate_of_its_proposal(store, own_en
     assert [(row.id, row.human_verdict) for row in store.queue().rows] == [(second["id"], "REJECTED")]
     store.delete(second["id"])
     with closing(sqlite3.connect(own_environment / "debates.sqlite")) as connection:
-        assert [line for line in connection.iterdump() if line.startswith("INSERT")] == []
+        assert [
+            line for line in connection.iterdump() if line.startswith("INSERT") and "sqlite_sequence" not in line
+        ] == []
 
 
 def test_a_decided_proposal_is_one_case_whatever_became_of_its_reruns(store, server):
@@ -112,8 +115,92 @@ def test_versions_are_linked_whichever_run_was_revised_or_deleted(store):
     assert [row.id for row in store.queue().rows] == [third["id"]]
 
     store.delete(second["id"])
-    back = review(PROPOSAL, {"revises": third})
-    assert [row.id for row in store.versions(third["id"])] == [back["id"], third["id"]]
+    assert [row.id for row in store.versions(third["id"])] == [again["id"], third["id"]]
+
+
+def test_only_the_latest_version_is_decided_or_revised(store, cli, tmp_path):
+    first = review()
+    second = review("Plan two", {"revises": first})
+    (sheet := tmp_path / "results.csv").write_text(
+        f"debate_id,human_verdict\n{second['id']},reject\n{first['id']},reject"
+    )
+    for refused in (
+        cli("decide", first["id"], "approve"),
+        cli("decide", "--from", sheet),
+        cli("review", "-", "--model", "m", "--revises", first["id"], stdin="Another plan two"),
+    ):
+        assert (refused.exit_code, f"newer version, {second['id']}" in refused.stderr) == (2, True)
+    again = review("Plan two", {"revises": first}, model="other")
+    assert [(row.id, row.version, row.human_verdict) for row in store.queue().rows] == [(again["id"], 2, None)]
+
+
+def test_a_version_is_not_decided_or_revised_while_the_next_is_being_debated(store, server):
+    first, refusals = review(), []
+
+    def meanwhile(_):
+        server.intercept = lambda _: None
+        for act in (lambda: store.decide(first["id"], "approve"), lambda: review("A rival", {"revises": first})):
+            try:
+                act()
+            except NotTheLatest as refusal:
+                refusals.append(refusal)
+
+    server.intercept = meanwhile
+    review("Plan two", {"revises": first})
+    assert len(refusals) == 2
+
+
+def test_a_next_version_that_failed_holds_nothing_up(store, server):
+    first = review()
+    server.intercept = lambda received: error(500, "down")
+    with pytest.raises(ModelError):
+        review("Plan two", {"revises": first}, retries=0)
+    assert store.decide(first["id"], "approve")["human_decisions"]
+
+
+def test_another_proposal_or_an_earlier_version_is_not_taken_as_the_next(store):
+    second = review("Plan two", {"revises": review()})
+    review("Buy a van")
+    for text in ("Buy a van", PROPOSAL):
+        with pytest.raises(InputError, match="reviewed already"):
+            review(text, {"revises": second})
+    assert [row.version for row in store.queue().rows] == [1, 2]
+
+
+def test_a_released_stores_two_second_versions_become_one_line(store):
+    first = review()
+    second, rival = review("Plan two", {"revises": first}), review("A rival")
+    with store.database.writing() as connection:
+        fork = "UPDATE proposals SET revises = (SELECT proposal FROM debates WHERE id = ?) WHERE debate = ?"
+        connection.execute(fork, (first["id"], rival["id"]))
+        upgrade_records(connection)
+    assert [row.id for row in store.versions(first["id"])] == [first["id"], second["id"], rival["id"]]
+    assert [row.version for row in store.queue().rows] == [3]
+
+
+def test_search_finds_words_as_people_type_them(store, tmp_path):
+    (table := tmp_path / "plans.csv").write_text(
+        "proposal,Owner\nOffice lease for 45000 with heating,Lan\nIT audit,Minh\nเปิดร้าน\u200bกาแฟ,Somchai\n"
+    )
+    batch(read_proposals(table), context=FAST, concurrency=1)
+    lease = store.queue(text="lease").rows[0]
+    store.decide(lease.id, "reject", note="Too dear.")
+    for text in ('"Office lease"', "lease,", "45,000", "heat", "dear", lease.id):
+        assert [row.id for row in store.queue(text=text).rows] == [lease.id]
+    assert [store.queue(text=text).total for text in ("IT", "ร้านกาแฟ", "owner", "ease", "proposal-2")] == [
+        1,
+        1,
+        0,
+        0,
+        0,
+    ]
+
+
+def test_titles_sort_by_the_vietnamese_and_thai_alphabets(store):
+    titles = ["Áo mới", "Ăn trưa", "Âm nhạc", "bán xe", "Dự án", "Đào tạo", "Email", "เก็บเงิน", "ขายรถ", "ไข่ไก่", "ซื้อรถ"]
+    for title in sorted(titles):
+        review(title)
+    assert [row.title for row in store.queue(sort="title").rows] == titles
 
 
 def test_the_queue_searches_filters_and_sorts(store, tmp_path):
@@ -129,8 +216,8 @@ def test_the_queue_searches_filters_and_sorts(store, tmp_path):
     newest = store.queue().rows[0]
     store.decide(newest.id, "reject")
     assert list(newest.columns.values()) == ["Minh"]
-    assert [found(text=text) for text in ("da nang CHIEN", "ở Tết", "กาแฟ", "somchai", "van tết", "%", '"')] == (
-        ["a", "a", "b", "b", "", "c", ""]
+    assert [found(text=text) for text in ("da nang CHIEN", "ở Tết", "กาแฟ", "somchai", "van tết", "100%")] == (
+        ["a", "a", "b", "b", "", "c"]
     )
     assert [found(), found(sort="date"), found(sort="date", descending=True, offset=1, limit=1)] == ["bac", "abc", "b"]
     assert [found(pending=True), found(verdict="REJECTED"), found(until="2020"), found(since="2020")] == (
