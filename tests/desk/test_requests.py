@@ -12,7 +12,7 @@ from typing import get_args
 import docx
 import pytest
 from bs4 import BeautifulSoup
-from loopback import error
+from loopback import completion, error
 from PIL import Image
 
 from counterpoint.apps.desk.inbox import Failure
@@ -341,3 +341,13 @@ def test_a_call_is_on_the_days_account_before_it_is_made(open_app, configure, se
     server.intercept = lambda _: seen.append(client.application.extensions["desk"].inbox.spent_on(str(date.today())))
     outcome(client, hand_in(client, text="A plan"))
     assert seen[0] > 0
+
+
+def test_a_picture_handed_in_is_read_and_shown_as_such(open_app, server, own_environment, monkeypatch):
+    monkeypatch.setenv("COUNTERPOINT_CACHE", str(own_environment / "cache"))
+    reading = '{"text": "Buy a van.", "unclear": ""}'
+    server.intercept = lambda received: completion(received, reading) if received.role == "transcriber" else None
+    Image.new("RGB", (600, 400)).save(picture := io.BytesIO(), "JPEG")
+    client = open_app({"model": "gemini-3.8-flash"}).test_client()
+    page = outcome(client, hand_in(client, ("photo.jpg", picture.getvalue())))
+    assert (text_of(page, "h1"), "Model-read" in page.text) == ("Buy a van.", True)

@@ -9,6 +9,7 @@ import httpx
 import pytest
 from langgraph_sdk.errors import APIStatusError, NotFoundError
 from loopback import completion, error
+from PIL import Image
 from scripts import PROPOSAL, point, reasons, settled, turn
 from servers import KEY, TOKENS, wait_until
 
@@ -465,3 +466,13 @@ def test_a_wrong_address_is_one_message(cli, model, proposal):
         ):
             result = cli("review", proposal, "--server", address)
             assert (result.exit_code, said in result.stderr) == (code, True), result.stderr
+
+
+def test_a_picture_is_read_on_the_server(ask, model, operate, tmp_path):
+    operate('roles.transcriber.model = "gemini-3.8-flash"\nprices."gemini-3.8-flash" = {input = 1, output = 2}')
+    reading = json.dumps({"text": PROPOSAL, "unclear": ""})
+    model.intercept = lambda received: completion(received, reading) if received.role == "transcriber" else None
+    Image.effect_noise((400, 400), 50).save(path := tmp_path / "van.png")  # far over the limit on text
+    record = ask("review", path)
+    assert {one.get("model_read") for one in record["passages"]} == {True}
+    assert record["calls"][0]["role"] == "transcriber"
