@@ -1,9 +1,10 @@
 """Numbered passages: what models cite, so that code can supply the quote."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -12,6 +13,8 @@ Source = Literal["proposal", "motion", "background", "reply", "library", "preced
 INPUT_SOURCES: tuple[Source, ...] = ("proposal", "motion", "background", "reply")
 
 MAX_PASSAGE_CHARS = 500
+MAX_SENTENCE_CHARS = 2000
+"""A sentence or a table's row may overrun a passage, up to this."""
 MAX_CODE_CHARS = 4000
 
 # Tildes open a block only after a blank line, since right under a title they underline it.
@@ -20,9 +23,19 @@ _FENCED = r"^[ \t]*(`{3,}|(?<![^\n]\n)~{3,})[^`\n]*\n(?:.*\n)*?[ \t]*\1[`~]*[ \t
 _INDENTED = r"(?<=:\n\n)(?: {4}|\t)(?![ \t]*(?:[-*+]|\d+[.)]) ).*(?:\n+(?: {4}|\t).*)*"
 _CODE_BLOCK = re.compile(f"{_FENCED}|{_INDENTED}", re.MULTILINE)
 
-# A long line that stops mid-sentence and goes on in lower case was wrapped by an editor, not by its author.
-_LINE_END = re.compile(r"(?<![^\n]{49}[^\n.!?:|])\n|\n(?![ \t]*[a-zà-ÿđơư\u1ea1-\u1ef9])")
-_CUT_AFTER = (re.compile(r"[.!?]\s|[。！？]"), re.compile(r"\s"), re.compile(r"(?=[เแโใไ，、])"))
+_WRAPPED_CHARS, _RAGGED_CHARS = 50, 25
+"""No editor wraps lines shorter than the first, and wrapped lines differ by about the second."""
+_END = 8  # How many of a line's last characters tell how it ends.
+_STOP = re.compile(r"[.!?。！？][\"'”’)\]*_]*$")
+_OWN_LINE = re.compile(r"#+ |\||\[(Picture|Page|Comment|Resolved)|([-=~^*_+])\2{2,}$|\*\*[^*]+\*\*$")
+_ITEM = re.compile(r"[-*+•] |(\(?(\d{1,2}|[^\W\d_]|[ivx]+)\)|(\d{1,2}|[^\W\d_])\.|\d+(\.\d+)+\.?) ")
+_LABEL = re.compile(r"[*_]*[^\s:]+( [^\s:]+){0,2}:[*_]* ")
+_GOES_ON = re.compile(r"(,|\b(the|an?|of|to|and|or|not|than|by|for|with|from|của|và|hoặc|không|các|được))$")
+_SENTENCE_END = re.compile(
+    r"(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|No|St|Co|TP|vs|\.g|\.e))(?<!\b(?:Mrs|Art|Sec|Inc|Ltd))[.!?][\"'”’)*]*\s+(?![\sa-z])"
+    r"|[。！？]|(?<=[ก-๎]) (?=[ก-๎])"  # Thai ends a sentence with a space
+)
+_LESSER_CUTS = (re.compile(r"[.;]\s"), re.compile(r"\s"), re.compile(r"(?=[เแโใไ，、])"))
 
 
 def rarely_set() -> Any:
@@ -59,7 +72,7 @@ class Passage(BaseModel):
     file: str | None = rarely_set()
     """The file that it is in, for a library's passage or a text made of several. For a past decision, its id."""
     heading: str | None = rarely_set()
-    """The heading that a library's passage stands under."""
+    """The title and headings that a library's passage stands under."""
     row: int | None = rarely_set()
     """Its row, in a library's table."""
     line: int | None = rarely_set()
@@ -85,21 +98,16 @@ class Passage(BaseModel):
 def split_passages(
     texts: Mapping[Source, str], file_starts: Mapping[Source, Sequence[tuple[int, str]]] | None = None
 ) -> list[Passage]:
-    """One passage per line, bullet, table row or code block. A form feed starts a new page.
+    """One passage per paragraph, bullet, table row or code block. A form feed starts a new page.
 
     `file_starts` are as in `Provenance`.
     """
     passages: list[Passage] = []
     for source, text in texts.items():
         for file, file_text in _files(text, (file_starts or {}).get(source, ())):
-            pages = file_text.split("\f")
-            for page, page_text in enumerate(pages, 1):
-                shown_page = page if len(pages) > 1 else None
-                for piece, header in _page_pieces(page_text):
-                    number = len(passages) + 1
-                    passages.append(
-                        Passage(number=number, source=source, text=piece, page=shown_page, file=file, header=header)
-                    )
+            for piece, page, header in _pieces(file_text):
+                number = len(passages) + 1
+                passages.append(Passage(number=number, source=source, text=piece, page=page, file=file, header=header))
     return passages
 
 
@@ -110,22 +118,71 @@ def _files(text: str, starts: Sequence[tuple[int, str]]) -> Iterator[tuple[str |
         yield name, "\n".join(lines[start + 1 : end])
 
 
-def _page_pieces(text: str) -> Iterator[tuple[str, str | None]]:
-    """Each passage's text, and for a table's row the table's header."""
-    position = 0
-    for block in _CODE_BLOCK.finditer(text):
-        yield from _prose_pieces(text[position : block.start()])
-        yield from ((piece, None) for piece in _code_pieces(block[0]))
+def _pieces(text: str) -> Iterator[tuple[str, int | None, str | None]]:
+    """Each passage's text and page, and for a table's row the table's header."""
+    header, page_ends = None, [found.start() for found in re.finditer("\f", text)]
+    for paragraph in paragraphs(text):
+        is_row, position = paragraph.text.startswith("|"), 0
+        longest = MAX_SENTENCE_CHARS if is_row else MAX_PASSAGE_CHARS
+        for piece in _code_pieces(paragraph.text) if paragraph.is_code else cut(paragraph.text, longest):
+            position = paragraph.text.index(piece, position)
+            page = bisect(page_ends, paragraph.start + position) + 1 if page_ends else None
+            yield piece, page, header if is_row else None
+            position += len(piece)
+        is_last_row = text.startswith("\n\n", paragraph.start + len(paragraph.text))
+        header = (header or paragraph.text[:MAX_PASSAGE_CHARS]) if is_row and not is_last_row else None
+
+
+class Paragraph(NamedTuple):
+    start: int
+    """Its offset in the text."""
+    text: str
+    is_code: bool = False
+
+
+def paragraphs(text: str) -> Iterator[Paragraph]:
+    """The code blocks and lines of a text. Lines that an editor or a page's end broke in mid-sentence are one."""
+    position, unpaged = 0, text.replace("\f", "\n")
+    for block in _CODE_BLOCK.finditer(unpaged):
+        yield from _prose(text[position : block.start()], position)
+        yield Paragraph(block.start(), block[0], is_code=True)
         position = block.end()
-    yield from _prose_pieces(text[position:])
+    yield from _prose(text[position:], position)
 
 
-def _prose_pieces(text: str) -> Iterator[tuple[str, str | None]]:
-    header = None
-    for line in map(str.strip, _LINE_END.split(text)):
-        is_row = line.startswith("|")
-        yield from ((piece, header if is_row else None) for piece in _pieces(line))
-        header = (header or line[:MAX_PASSAGE_CHARS]) if is_row else None
+def _prose(text: str, offset: int) -> Iterator[Paragraph]:
+    lines = list(re.finditer(r"\S(?:[^\n\f]*\S)?", text))
+    spans: list[tuple[int, int]] = []  # From the last, since a wrapped sentence is known by the stop that it reaches.
+    for line, below in zip(reversed(lines), [None, *reversed(lines)], strict=False):
+        end = line.end()
+        if below and _runs_on(
+            line[0], text[end : below.start()], below[0], text[max(spans[-1][1] - _END, 0) : spans[-1][1]]
+        ):
+            end = spans.pop()[1]
+        spans.append((line.start(), end))
+    return (Paragraph(offset + start, text[start:end].replace("\f", "\n")) for start, end in reversed(spans))
+
+
+def _runs_on(line: str, gap: str, below: str, ending: str) -> bool:
+    """Whether a line's sentence goes on in the line below, whose own paragraph has this ending."""
+    if gap.count("\n") > 1 or _OWN_LINE.match(line) or _OWN_LINE.match(below) or _ITEM.match(below):
+        return False
+    if ends_sentence(line) or line.endswith((":", "|")):
+        return False
+    has_link = "](" in line or "](" in below  # An editor keeps a link on one line, however short that leaves another.
+    is_full = has_link or len(line) + len(below.split(maxsplit=1)[0]) >= _WRAPPED_CHARS
+    if _GOES_ON.search(line[-_END:]):
+        return True
+    if _LABEL.match(below) and (_LABEL.match(line) or not below[0].islower()):
+        return False
+    if below.lstrip("[(*_`")[:1].islower():
+        return is_full or "\f" in gap
+    is_even = has_link or len(below) <= len(line) + _RAGGED_CHARS
+    return is_full and ("\f" in gap or (is_even and (ends_sentence(ending) or ending.endswith((":", ";")))))
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_STOP.search(text[-_END:]))
 
 
 def _code_pieces(block: str) -> Iterator[str]:
@@ -137,19 +194,25 @@ def _code_pieces(block: str) -> Iterator[str]:
             yield piece.lstrip("\n").rstrip()
 
 
-def _pieces(line: str) -> Iterator[str]:
+def cut(text: str, longest: int) -> Iterator[str]:
+    """A paragraph in pieces of whole sentences, each at most this long unless one sentence is longer."""
     start = 0
-    while start < len(line):
-        end = start + MAX_PASSAGE_CHARS
-        if end < len(line):
-            end = next((cuts[-1] for cut in _CUT_AFTER if (cuts := _cuts(cut, line, start, end))), end)
-        if piece := line[start:end].strip():
+    while start < len(text):
+        end = _end_of_piece(text, start, longest) if start + longest < len(text) else len(text)
+        if piece := text[start:end].strip():
             yield piece
         start = end
 
 
-def _cuts(pattern: re.Pattern[str], line: str, start: int, end: int) -> list[int]:
-    return [match.end() for match in pattern.finditer(line, start + MAX_PASSAGE_CHARS // 4, end)]
+def _end_of_piece(text: str, start: int, longest: int) -> int:
+    def cuts(pattern: re.Pattern[str], end: int) -> list[int]:
+        return [match.end() for match in pattern.finditer(text, start + longest // 4, end + 1) if match.end() <= end]
+
+    wanted, most = start + longest, start + MAX_SENTENCE_CHARS
+    ends = cuts(_SENTENCE_END, wanted)[-1:] or cuts(_SENTENCE_END, most)[:1]
+    if ends or len(text) <= most:
+        return ends[0] if ends else len(text)
+    return next((found[-1] for pattern in _LESSER_CUTS if (found := cuts(pattern, wanted))), wanted)
 
 
 def headings(passages: list[Passage]) -> list[Passage]:

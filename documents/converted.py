@@ -67,7 +67,8 @@ def _lines(blocks: list[anydoc.Block]) -> Iterator[str]:
         elif block.blocks:
             yield from _lines(block.blocks)
         else:
-            yield from lines_of(("# " if block.kind == "heading" else "") + (block.text or _text(block.content)))
+            marks = f"{'#' * (block.level or 1)} " if block.kind == "heading" else ""
+            yield from lines_of(marks + (block.text or _text(block.content)))
 
 
 def _cell(slot: anydoc.CellSlot, column: int) -> str | Merged:

@@ -9,7 +9,7 @@ from ..debate.limits import MAX_INPUT_BYTES
 from ..debate.pictures import UNREAD, is_only_pictures
 from ..debate.provenance import DocumentText
 from .encoding import decode
-from .files import PLAIN_SUFFIXES, Kind, damage_reported
+from .files import MAX_FILE_BYTES, PLAIN_SUFFIXES, Kind, damage_reported
 from .lines import join_within_limit, tidy
 from .markdown import visible_markdown
 from .omissions import Omissions, digest
@@ -22,22 +22,27 @@ _LOGO = re.compile(r"(?i)(.*[^a-z])?(logo|(fav)?icon)s?([\W\d_]|dark|light|white
 
 
 def document_text(
-    data: bytes, name: str, kind: Kind, encoding: str | None, folder: Path | None, limit: int = MAX_INPUT_BYTES
+    data: bytes, name: str, kind: Kind, encoding: str | None, folder: Path | None, in_library: bool = False
 ) -> DocumentText:
     """A document's visible text, with notices of what was left out. `folder` holds its linked pictures."""
     if kind == "text" and data.count(b"<") < _MANY_TAGS:
-        return _read(data, name, kind, encoding, folder, limit)
+        return _read(data, name, kind, encoding, folder, in_library)
     if kind == "mail":  # each of its parts is read under a cap of its own
         with damage_reported(name):
-            return _read(data, name, kind, encoding, folder, limit)
-    return read_capped(_read, data, name, kind, encoding, folder, limit)
+            return _read(data, name, kind, encoding, folder, in_library)
+    return read_capped(_read, data, name, kind, encoding, folder, in_library)
 
 
-def _read(data: bytes, name: str, kind: Kind, encoding: str | None, folder: Path | None, limit: int) -> DocumentText:
+def _read(
+    data: bytes, name: str, kind: Kind, encoding: str | None, folder: Path | None, in_library: bool
+) -> DocumentText:
+    limit = MAX_FILE_BYTES if in_library else MAX_INPUT_BYTES
     omissions = Omissions(name, folder=folder)
     parts = _parts(data, name, kind, encoding, omissions)
     text = join_within_limit(parts, name, "\f" if kind in ("pdf", "pptx") else "\n", limit)
     text = tidy(without_hidden(text, omissions))
+    if kind != "text" and not in_library:  # A proposal's identity goes by its text, so its headings keep one mark.
+        text = re.sub(r"(?<![^\n\f])#+ ", "# ", text)
     if is_only_pictures(text.splitlines()) and kind != "picture" and not any(each.pictures for each in omissions.found):
         reasons = [notice.text for notice in omissions.notices() if notice.needs_human]
         if "[Picture" in text:

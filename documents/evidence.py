@@ -1,39 +1,25 @@
 """Any file as plain evidence: background notes, one of a proposal's several files, or part of a library."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import groupby, zip_longest
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 
 from ..debate.errors import InputError
 from ..debate.notices import Notice
-from ..debate.passages import split_passages
 from ..debate.provenance import DocumentText, Provenance
 from .document import document_text
-from .files import MAX_FILE_BYTES, SUFFIXES, TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
+from .encoding import decode
+from .excerpts import Excerpt, excerpts_of, labelled, row_pieces
+from .files import SUFFIXES, TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
 from .folders import Entry, walk
-from .lines import is_amount, join_within_limit, one_line, table_row
+from .lines import join_within_limit, one_line, table_row, tidy
 from .omissions import Omissions, digest, digest_of_file
 from .rows import Table
 from .tables import load_tables
 from .visibility import without_hidden
-
-
-@dataclass(frozen=True)
-class Excerpt:
-    """A paragraph, bullet or table row, and where it stands in its file."""
-
-    text: str
-    heading: str | None = None
-    """The heading above it, or its sheet's name."""
-    page: int | None = None
-    """The page or slide, if the file has several."""
-    row: int | None = None
-    """The row of a sheet, the line of a CSV file or the item of a JSON list."""
-    title: str | None = field(default=None, compare=False)
-    """The heading that its document opens with."""
 
 
 def read_text(path: AnyPath, *, encoding: str | None = None) -> DocumentText:
@@ -109,58 +95,46 @@ def _stray_digest(entry: Entry) -> str:
 
 
 def read_passages(path: AnyPath, *, encoding: str | None = None) -> tuple[list[Excerpt], list[Notice]]:
-    """A file's paragraphs, bullets and table rows with their headers. A debate's size limit does not apply."""
+    """A file as passages that make sense alone. A debate's size limit does not apply."""
     data, name = read_bytes(path), shown_name(path)
-    kind = kind_of(data, name)
+    kind, omissions = kind_of(data, name), Omissions(name)
     if kind in TABLE_KINDS:
-        omissions = Omissions(name)
-        whole = list(_table_excerpts(load_tables(data, omissions, name, (), None, encoding), omissions))
-        notices = omissions.notices()
-    else:
-        text = document_text(data, name, kind, encoding, None, MAX_FILE_BYTES)
-        whole, notices = _document_excerpts(text), list(text.notices)
-    pieces = ((each, piece.text) for each in whole for piece in split_passages({"background": each.text}))
-    return [replace(each, text=text) for each, text in pieces], notices
+        rows = _table_excerpts(load_tables(data, omissions, name, (), None, encoding), omissions)
+        return [piece for row in rows for piece in row_pieces(row)], omissions.notices()
+    text = document_text(data, name, kind, encoding, None, in_library=True)
+    excerpts = excerpts_of(text)
+    if kind != "text":
+        return [replace(one, line=None) for one in excerpts], list(text.notices)
+    numbers = _line_numbers(text, decode(data, name, encoding, omissions))
+    return [replace(one, line=numbers[one.line - 1]) for one in excerpts if one.line], list(text.notices)
 
 
-def _document_excerpts(text: str) -> Iterator[Excerpt]:
-    heading = None
-    pages = text.split("\f")
-    title = opening[1] if (opening := re.match(r"#+ (.*)", text)) else None
-    for number, page_text in enumerate(pages, 1):
-        page = number if len(pages) > 1 else None
-        for index, block in enumerate(re.split(r"(?m)(^#+ .*|(?:^\|.*\|$\n?)+)", page_text)):
-            if index % 2 == 0:
-                yield Excerpt(block, heading, page, title=title)
-            elif block.startswith("#"):
-                heading = block.lstrip("# ")
-            else:
-                yield from (Excerpt(row, heading, page, title=title) for row in _labelled_rows(block))
-
-
-def _labelled_rows(table: str) -> list[str]:
-    """A document's table, each row with its headers. One that starts with a figure has none."""
-    lines = [line for line in table.splitlines() if line.strip("|-: ")]
-    rows = [[cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines]
-    if len(rows) < 2 or any(map(is_amount, rows[0])):
-        return lines
-    return [_labelled(zip_longest(rows[0], row, fillvalue="")) for row in rows[1:]]
-
-
-def _labelled(cells: Iterable[tuple[str, str]]) -> str:
-    return one_line("; ".join(f"{label}: {cell}" if label else cell for label, cell in cells if cell))
+def _line_numbers(visible: str, saved: str) -> list[int]:
+    """For each line of a file's visible text, its number in the file, which also has comments and blank lines."""
+    places: dict[str, list[int]] = {}
+    for number, line in enumerate(saved.replace("\r\n", "\n").split("\n"), 1):
+        places.setdefault(tidy(line), []).append(number)
+    numbers = [0]
+    for line in map(tidy, visible.split("\n")):
+        same = places.get(line, []) if line else []
+        later = bisect(same, numbers[-1])
+        numbers.append(same[later] if later < len(same) else numbers[-1] + 1)
+    return numbers[1:]
 
 
 def _table_excerpts(tables: dict[str, Table], omissions: Omissions) -> Iterator[Excerpt]:
     for title, table in tables.items():
-        lines = [(row.text if len(row.filled) == 1 else table_row(row.cells), row.number) for row in table.outside]
+        lines = [
+            Excerpt(row.text if len(row.filled) == 1 else table_row(row.cells), row=row.number) for row in table.outside
+        ]
         for row in table.rows:
-            text = _labelled((table.labels[key], cell) for key, cell in row.cells.items())
-            lines.append(("; ".join([text, *row.comments.values(), *table.units]), int(row.place.split()[1])))
+            cells = [(label, row.cells.get(key, "")) for key, label in table.labels.items()]
+            text = labelled((table.labels[key], cell) for key, cell in row.cells.items())
+            text = "; ".join([text, *row.comments.values(), *table.units])
+            lines.append(Excerpt(text, row=int(row.place.split()[1]), cells=cells))
             if problem := row.error(row.cells):
                 omissions.add("has rows that could not be read whole", f"{row.place} ({problem})", needs_human=True)
-        unplaced = table.notes + table.drawn
-        for text, number in [*sorted(lines, key=lambda line: line[1]), *((line, None) for line in unplaced)]:
-            yield Excerpt(without_hidden(text, omissions), title or None, row=number)
+        for line in [*sorted(lines, key=lambda line: line.row or 0), *map(Excerpt, table.notes + table.drawn)]:
+            yield replace(line, text=without_hidden(line.text, omissions), heading=title or None)
         omissions.hide_parts(table.hidden, needs_human=True)
         omissions.found += [*table.omitted, *(each for row in table.rows for each in row.omitted)]

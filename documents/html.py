@@ -135,7 +135,7 @@ class _Page:
             elif tag == "msqrt":
                 text = f"√({text})"
         if text.strip() and tag in _HEADINGS and not look.is_removed:
-            text = f"# {one_line(text)}"
+            text = f"{'#' * int(tag[1])} {one_line(text)}"
         return f"\n{text}\n" if tag in _BLOCKS else text
 
     def _own(self, text: str | None, element: Element) -> str:

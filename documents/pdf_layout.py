@@ -19,6 +19,7 @@ _NUMBERED = re.compile(r"(\(?(\d{1,2}(\.\d{1,2})*|[a-zA-Zก-ฮ]|[ivx]{2,4}|[IV
 _SAME_LINE, _NEXT_LINE, _DOUBLE_SPACED = 0.6, 1.7, 2.5
 _TALLEST_CELL = 8
 _HEADING_SIZE = 1.15
+_HEADING_LEVELS = 7  # between the size of the body and twice that
 _PROSE_CHARS = 20
 
 
@@ -257,7 +258,8 @@ def _paragraphs(cells: list[Piece], body_size: float) -> list[str]:
         elif bullet := _BULLET.match(cell.text):
             result.append(f"- {cell.text[bullet.end() :]}")
         else:
-            result.append(f"# {cell.text}" if cell.size > body_size * _HEADING_SIZE else cell.text)
+            marks = "#" * max(_HEADING_LEVELS - round(_HEADING_LEVELS * (cell.size / body_size - 1)), 1)
+            result.append(f"{marks} {cell.text}" if cell.size > body_size * _HEADING_SIZE else cell.text)
     return result
 
 

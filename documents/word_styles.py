@@ -44,10 +44,11 @@ class Styles:
     def prefix(self, paragraph: Xml) -> str:
         """What stands before a paragraph: "# ", "- " or its number. Ask once for each, in order."""
         sources = [paragraph, *self.of_paragraph(paragraph)]
-        is_title = (_first(sources, "name") or "").lower().startswith(("heading", "title"))
-        is_heading = is_title or _first(sources, "pPr/outlineLvl") not in (None, "9")
+        name, outline = (_first(sources, "name") or "").lower(), _first(sources, "pPr/outlineLvl") or "9"
+        is_heading = name.startswith(("heading", "title")) or outline != "9"
+        rank = int(name[-1]) if name[-1:].isdecimal() else int(outline[-1]) + 1 if outline in "012345678" else 0
         marker = self._marker(_first(sources, "pPr/numPr/numId"), int(_first(sources, "pPr/numPr/ilvl") or 0))
-        return f"# {marker.removeprefix('- ')}" if is_heading else marker
+        return f"#{'#' * rank} {marker.removeprefix('- ')}" if is_heading else marker
 
     def _marker(self, list_id: str | None, depth: int) -> str:
         if (items := self._lists.get(list_id)) is None:

@@ -12,10 +12,12 @@ from ..debate.errors import InputError
 from ..debate.notices import Notice
 from ..debate.provenance import text_id
 from ..documents import read_proposals
-from ..documents.evidence import Excerpt, read_passages
+from ..documents.evidence import read_passages
+from ..documents.excerpts import HEADING_SEPARATOR, Excerpt
 from ..documents.files import SUFFIXES, shown_name
 from .file_kinds import holds_secret, is_record, is_results_row
 from .files import Gap, LibraryFile, digest_of
+from .tables import Table, tables_in
 
 MOST_ROWS_EMBEDDED = 2_000
 """A longer table is an export of names and numbers. Wording finds those, and embedding them could take an hour."""
@@ -57,6 +59,7 @@ class Piece(NamedTuple):
     heading: str | None
     page: int | None
     row: int | None
+    line: int | None
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,12 @@ class Contents:
     text_ids: list[str] = field(default_factory=list[str])
     """The identity of each proposal that the file could be handed in as: its text, or a table's rows."""
     gap: Gap | None = None
+    tables: list[Table] = field(default_factory=list[Table])
 
     def in_context(self, piece: Piece) -> str:
         """A passage as it is searched: a clause seldom names its own contract. A row has its columns already."""
-        parts = (self.title if piece.row is None else None, piece.heading, piece.text)
-        return "\n".join(dict.fromkeys(filter(None, parts)))
+        has_title = piece.row is not None or (piece.heading or "").startswith(self.title.removesuffix("…"))
+        return "\n".join(dict.fromkeys(filter(None, [None if has_title else self.title, piece.heading, piece.text])))
 
     def vector_key(self, piece: Piece) -> str | None:
         """What its vector is stored under. None if it is searched by wording alone."""
@@ -87,9 +91,10 @@ class Contents:
             if not 0 <= at < len(self.pieces):
                 return None
             other = self.pieces[at]
-            return other.text if other.heading == piece.heading else f"({other.heading or name}) {other.text}"
+            section = (other.heading or name).rpartition(HEADING_SEPARATOR)[2]
+            return other.text if other.heading == piece.heading else f"({section}) {other.text}"
 
-        return Found(name, *piece, before=neighbour(position - 1), after=neighbour(position + 1))
+        return Found(name, **piece._asdict(), before=neighbour(position - 1), after=neighbour(position + 1))
 
 
 def read_contents(file: LibraryFile) -> Contents:
@@ -118,15 +123,16 @@ def _read(path: Path, data: bytes) -> Contents:
         if isinstance(error.__context__, _PASSING_FAULTS) and not error.__cause__:
             raise error.__context__ from None
         return Contents(gap=_unread(str(error), path))
-    if not excerpts:
-        return Contents(gap=Gap("unread", "It has no text."))
+    missing = " ".join(notice.text for notice in notices if _is_missing_evidence(notice, path, data))
+    gap = _unread(missing, path) if missing else None
+    if not excerpts:  # A page may be only front matter, which sends its readers to another.
+        return Contents(gap=gap if data.startswith((b"---", b"+++")) else gap or Gap("unread", "It has no text."))
     if is_results_row(excerpts[0].text):
         return Contents()
     if holds_secret("\n".join(excerpt.text for excerpt in excerpts)):
         return Contents(gap=_HAS_KEY)
-    missing = " ".join(notice.text for notice in notices if _is_missing_evidence(notice, path, data))
-    pieces = [Piece(one.text, one.heading, one.page, one.row) for one in excerpts]
-    return Contents(_title(excerpts[0]), pieces, _text_ids(path, data), _unread(missing, path) if missing else None)
+    pieces = [Piece(one.text, one.heading, one.page, one.row, one.line) for one in excerpts]
+    return Contents(_title(excerpts[0]), pieces, _text_ids(path, data), gap, tables_in(excerpts))
 
 
 def _is_missing_evidence(notice: Notice, path: Path, data: bytes) -> bool:
@@ -142,7 +148,7 @@ def _unread(cause: str, path: Path) -> Gap:
 
 def _title(first: Excerpt) -> str:
     """The first heading or line, or a table's columns."""
-    title = first.title or first.heading or first.text
+    title = (first.heading or first.text).partition(HEADING_SEPARATOR)[0]
     if first.row is not None:
         title = "a table of " + ", ".join(cell.partition(": ")[0] for cell in first.text.split("; "))
     title = " ".join(title.split())

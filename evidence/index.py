@@ -19,13 +19,14 @@ from .contents import Contents, Piece, read_contents
 from .embedder import Embedder
 from .files import Gap, LibraryFile, digest_of
 from .ranking import Meaning, Terms, language_of, term_numbers
+from .tables import Table
 
 Progress = Callable[[str], None]
 
 MAX_LIBRARY_BYTES = 200_000_000
 """Of text. Search holds every passage and vector in memory, which at this size is about 3 GB."""
 
-_FORMAT = 4  # Raise it when the schema, the terms or the passages change, so that indexes are built again.
+_FORMAT = 5  # Raise it when the schema, the terms or the passages change, so that indexes are built again.
 _PASSAGES_PER_COMMIT = 128
 _SECONDS_BETWEEN_REPORTS = 5
 _BUSY_SECONDS = 600  # Another process may be writing a very large file's passages.
@@ -81,9 +82,13 @@ def index_files(path: Path, files: Sequence[LibraryFile], progress: Progress) ->
 
 def _add(db: sqlite3.Connection, key: str, file: LibraryFile) -> Indexed:
     contents = Contents(gap=file.gap) if file.gap else read_contents(file)
-    terms = [term_numbers(f"{Path(file.name).stem}\n{contents.in_context(piece)}") for piece in contents.pieces]
+    terms = [
+        term_numbers(f"{Path(file.name).with_suffix('')}\n{contents.in_context(piece)}") for piece in contents.pieces
+    ]
     vector_keys, gap = [contents.vector_key(piece) for piece in contents.pieces], contents.gap
-    described = [contents.title, contents.pieces, contents.text_ids, gap and vars(gap), vector_keys, [*map(len, terms)]]
+    tables = [[table.heading, table.headers, table.rows, table.pieces] for table in contents.tables]
+    described = [contents.title, contents.pieces, contents.text_ids, gap and vars(gap), tables]
+    described += [vector_keys, [*map(len, terms)]]
     row = json.dumps(described), b"".join(own.tobytes() for own in terms)
     # Only what a reader made of the bytes is kept. Any other gap may have closed by the next time.
     if not file.gap and not (gap and gap.kind == "unavailable"):
@@ -93,8 +98,9 @@ def _add(db: sqlite3.Connection, key: str, file: LibraryFile) -> Indexed:
 
 
 def _stored(file: LibraryFile, described: str, terms: bytes) -> Indexed:
-    title, pieces, text_ids, gap, vector_keys, term_counts = json.loads(described)
-    contents = Contents(title, list(map(Piece._make, pieces)), text_ids, Gap(**gap) if gap else None)
+    title, pieces, text_ids, gap, tables, vector_keys, term_counts = json.loads(described)
+    gap, tables = Gap(**gap) if gap else None, [Table(*table) for table in tables]
+    contents = Contents(title, list(map(Piece._make, pieces)), text_ids, gap, tables)
     return Indexed(file, contents, vector_keys, term_counts, np.frombuffer(terms, np.uint32))
 
 
@@ -133,7 +139,8 @@ def _embed(db: sqlite3.Connection, texts: Mapping[str, str], embedder: Embedder,
         progress(f"Embedding the library: {len(keys):,} passages. This is done once, and resumes if interrupted.")
     report, first_done = _now_and_then(progress), 0.0
     for start in range(0, len(keys), _PASSAGES_PER_COMMIT):
-        batch = keys[start : start + _PASSAGES_PER_COMMIT]
+        # A model pads its texts to the longest among them, so those of one length go together.
+        batch = sorted(keys[start : start + _PASSAGES_PER_COMMIT], key=lambda key: len(texts[key]))
         vectors = embedder.embed([texts[key] for key in batch], passages=True).astype(np.float32)
         rows = [(k, embedder.name, language_of(texts[k]), v.tobytes()) for k, v in zip(batch, vectors, strict=True)]
         with db:

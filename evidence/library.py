@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -16,13 +16,18 @@ from ..debate.settings import Settings
 from ..debate.subject import DebateInput
 from ..documents.files import AnyPath
 from .contents import Found
+from .editions import without_copies
 from .embedder import Embedder
 from .files import LibraryFile, digest_of, list_library, roots_of
 from .index import Indexed, Progress, index_files, index_meaning, index_path
 from .precedents import FROM_THE_STORE
 from .ranking import RANKING_DEPTH, Meaning, Wording, fuse
+from .tables import Table
 
 T = TypeVar("T")
+
+MOST_ROWS_SHOWN = 200
+"""A longer table is left to `query`, even where a library is given whole."""
 
 _MOST_OPEN = 4
 _CAUSES_IN_AN_ERROR = 3
@@ -87,16 +92,29 @@ class Library:
         rankings = [self._shelf.wording.rank(query, depth, self._allowed)]
         if self._embedder and (meaning := self._shelf.meanings[self._embedder.name]):
             rankings.append(meaning.rank(self._embedder.embed([query])[0], depth, self._allowed))
-        return [self._found(passage) for passage in fuse(rankings, top)]
+        return without_copies(map(self._found, fuse(rankings, 2 * depth)))[:top]
 
-    def whole(self, most_bytes: int) -> list[Found] | None:
+    def whole(self, most_bytes: int, with_long_tables: bool = False) -> list[Found] | None:
         """Every passage in order, or None if their text is larger than this."""
-        if sum(len(piece.text.encode()) for one in self._files for piece in one.contents.pieces) > most_bytes:
-            return None
-        return list(self.passages())
+        found: list[Found] = []
+        for one in self._files:
+            long = (table for table in one.contents.tables if len(table.rows) > MOST_ROWS_SHOWN)
+            left_out = set[int]() if with_long_tables else {position for table in long for position in table.pieces}
+            for position in (at for at in range(len(one.contents.pieces)) if at not in left_out):
+                found.append(one.contents.found(one.file.name, position))
+                if (most_bytes := most_bytes - len(found[-1].text.encode())) < 0:
+                    return None
+        return found
 
-    def passages(self) -> Iterator[Found]:
-        return (one.contents.found(one.file.name, n) for one in self._files for n in range(len(one.contents.pieces)))
+    def passages(self, file: str | None = None) -> list[Found]:
+        """Every passage in order, or those of one file."""
+        own = (one for one in self._files if file in (None, one.file.name))
+        return [one.contents.found(one.file.name, at) for one in own for at in range(len(one.contents.pieces))]
+
+    @property
+    def tables(self) -> list[tuple[str, Table]]:
+        """Each table, after its file's name."""
+        return [(one.file.name, table) for one in self._files for table in one.contents.tables]
 
     def _found(self, passage: int) -> Found:
         position = int(np.searchsorted(self._starts, passage, side="right")) - 1

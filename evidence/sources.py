@@ -1,4 +1,4 @@
-"""Evidence from outside the library: a LangChain retriever, or a tool that takes a query."""
+"""Evidence from outside the library: a LangChain retriever or tool."""
 
 import asyncio
 import json
@@ -12,7 +12,7 @@ from typing import Any, cast
 from langchain_core.documents import Document
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import Runnable
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import BaseTool, Tool, ToolException
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ..debate.errors import CounterpointError, InputError
@@ -34,27 +34,50 @@ class SourceError(CounterpointError):
     """A source failed, so nothing is known of what it holds."""
 
 
-def query_argument(tool: BaseTool) -> str:
-    """The argument that takes the query. Raises `InputError` for a tool that a query alone cannot call."""
-    arguments: dict[str, Any] = tool.args
-    required = convert_to_openai_tool(tool)["function"].get("parameters", {}).get("required", [])
-    needed = [name for name in required if name in arguments]
-    texts = [name for name, schema in arguments.items() if schema.get("type", "string") == "string"]
-    candidates = needed or (["query"] if "query" in arguments else texts[:1])
-    if len(candidates) != 1 or candidates[0] not in texts:
+class Mistake(Exception):
+    """A request that a tool cannot carry out as it was written. The message tells the speaker how to mend it."""
+
+
+def arguments_of(tool: BaseTool) -> dict[str, Any]:
+    """The JSON schema of what a model passes to a tool. Raises `InputError` if that is not enough to call it."""
+    try:
+        schema: dict[str, Any] = convert_to_openai_tool(tool)["function"].get("parameters", {})
+        fields = {} if isinstance(tool.args_schema, dict) else tool.get_input_schema().model_fields
+    except Exception as error:
+        raise InputError(f"The tool {tool.name} has arguments that JSON cannot hold. Give it plain ones.") from error
+    if isinstance(tool, Tool) and not tool.args_schema:  # It takes one text, under a name that varies.
+        return {"properties": {"tool_input": {"type": "string"}}, "required": ["tool_input"]}
+    if hidden := [name for name, one in fields.items() if one.is_required() and name not in schema["properties"]]:
         raise InputError(
-            f"The tool {tool.name} cannot be a source: it is called with one text, but needs "
-            f"{', '.join(needed) or 'none'}. Wrap it in a tool that takes only `query: str`."
+            f"The tool {tool.name} needs {', '.join(hidden)} to be injected, which no debate does. Wrap it in a tool "
+            "that supplies that itself."
         )
-    return candidates[0]
+    return schema
 
 
-async def search_source(source: Runnable[Any, Any], query: str, top: int = 5) -> list[Found]:
-    """At most `top` results, in the source's order. Raises `SourceError` if it fails, or reports a failure."""
+def query_argument(tool: BaseTool) -> str | None:
+    """The argument that takes a query, if one text is enough to call the tool."""
+    schema = arguments_of(tool)
+    texts = [name for name, one in schema.get("properties", {}).items() if one.get("type", "string") == "string"]
+    candidates = schema.get("required") or (["query"] if "query" in texts else texts[:1])
+    return candidates[0] if len(candidates) == 1 and candidates[0] in texts else None
+
+
+async def search_source(
+    source: Runnable[Any, Any], query: str, top: int = 5, arguments: dict[str, Any] | None = None
+) -> list[Found]:
+    """At most `top` results, in the source's order. Raises `SourceError` if it fails, or reports a failure.
+
+    A tool is called with `arguments`, if they are given, and otherwise with the query.
+    """
     name = source.get_name()
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
-            answer = await (_call_tool(source, query) if isinstance(source, BaseTool) else source.ainvoke(query))
+            if isinstance(source, BaseTool):
+                given = {query_argument(source) or "query": query} if arguments is None else arguments
+                answer = await _call_tool(source, given)
+            else:
+                answer = await source.ainvoke(query)
         results = [result for result in _results(answer, name) if result.text.strip()][:top]
     except Exception as error:
         if isinstance(error, ToolException) and _NOTHING_FOUND.match(str(error)):
@@ -65,10 +88,9 @@ async def search_source(source: Runnable[Any, Any], query: str, top: int = 5) ->
     return [part for result in results for part in _nearest_parts(result, query, top // len(results))]
 
 
-async def _call_tool(tool: BaseTool, query: str) -> Any:
+async def _call_tool(tool: BaseTool, arguments: dict[str, Any]) -> Any:
     # A tool that handles its own errors would answer with their text.
     tool = tool.model_copy(update={"handle_tool_error": False, "handle_validation_error": False})
-    arguments = {query_argument(tool): query}
     if tool.response_format == "content":
         return await tool.ainvoke(arguments)
     # Only a tool call gets the artifact, in which a retriever's tool keeps each document with its source.

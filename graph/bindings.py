@@ -11,7 +11,7 @@ from langchain_core.tools import BaseTool
 from ..debate.errors import InputError
 from ..debate.settings import Settings
 from ..evidence.embedder import from_embeddings
-from ..evidence.sources import query_argument
+from ..evidence.sources import arguments_of
 from ..nodes.run import Bindings
 
 Models = BaseChatModel | Mapping[str, BaseChatModel] | None
@@ -38,5 +38,5 @@ def bind(
         raise InputError("`sources` takes LangChain retrievers and tools. For files, use `library` in the settings.")
     for source in listed:
         if isinstance(source, BaseTool):
-            query_argument(source)
+            arguments_of(source)
     return Bindings(named, as_settings(settings), None if embedder is None else from_embeddings(embedder), listed)

@@ -98,7 +98,7 @@ def with_evidence(debate: Debate, given: DebateInput, run: Run, notify: Callable
 def _with_whole_library(debate: Debate, library: Library) -> Debate:
     beside_text = WHOLE_LIBRARY_SHARE * _smallest_room(debate) - whole_text(debate).size
     most = min(whole_library_tokens(debate), beside_text)
-    if not (found := library.whole(int(most * _MOST_BYTES_A_TOKEN))):
+    if not (found := library.whole(int(most * _MOST_BYTES_A_TOKEN), not debate.settings.search_steps)):
         return debate
     # Their neighbours are beside them already.
     passages = [

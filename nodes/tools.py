@@ -17,7 +17,8 @@ from ..debate.replies import Lookup
 from ..debate.state import Debate, Update
 from ..evidence import Found, Library, SourceError
 from ..evidence.embedder import Embedder
-from ..evidence.tools import Mistake, tools_for
+from ..evidence.sources import Mistake
+from ..evidence.tools import tools_for
 from ..models.loop import all_of, in_thread
 from .services import Services
 
@@ -121,7 +122,7 @@ async def _run(
             return await services.with_embedder(on)
 
     library = await in_thread(opened, None)
-    offered = tools_for(library, bool(debate.whole_library), run.bindings.sources, debate.subject)
+    offered = await in_thread(tools_for, library, bool(debate.whole_library), run.bindings.sources, debate.subject)
     if not debate.tools.keys() <= offered.keys() and not run.settings.library:
         raise InputError("This debate began with other tools. Resume it with the same `library` and `sources`.")
 

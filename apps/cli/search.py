@@ -58,6 +58,7 @@ def search(
         say("No passage has any of those words.")
     for number, passage in enumerate(found, 1):
         place = [passage.heading, passage.page and f"page {passage.page}", passage.row and f"row {passage.row}"]
+        place.append(passage.line and f"line {passage.line}")
         print_line(f"{number}. " + ", ".join(str(part) for part in (passage.source, *place) if part))
         for line in passage.text.splitlines():
             print_line(f"   {line}")
