@@ -15,7 +15,7 @@ _FIELD = re.compile(r"(?m)^([\w-]+) *[:=] *[\"']?(\w.*?)[\"']?$")
 _ADDRESS = r"\((?=[^()]*[/.#:{]|\))(?:[^()]|\([^()]*\)){0,2000}\)"
 # Of each kind of markup, only the first group is kept: the words that a reader sees.
 _TAGS = (
-    r"data:[\w/+.-]+;base64,[\w+/=]+",
+    r"data:[\w/+.-]+;base64,[\w+/=]+|(?m:^<style>[^<]*</style>)",
     r"(?m)^ {0,3}\[[^\]\n^]+\]: *(?:<[^>\n]*>|\S*[/#]\S*)(?: +[\"'(].*)?$",  # where a link's address is defined
     r"\{%-?\s*(?:include|page|link|image|assign)[^%]*%\}",  # a template's tags, of which the others may show a name
     r"\{%[^%\"]*+(?:\"([^\"%]*)\")?[^%]*%\}|\{:[^}\n]*\}|\{#[\w-]+\}",
@@ -118,7 +118,7 @@ def _without_tags(text: str) -> str:
 def _without(patterns: tuple[str, ...], text: str) -> str:
     def words(found: re.Match[str]) -> str:
         kept = one_line(found[1] or "") if found.re.groups else " " * found[0].startswith("<br")
-        return kept + _SOFT_BREAK * found[0].count("\n")
+        return _SOFT_BREAK * found[0].count("\n") + kept
 
     for pattern in patterns:
         text = re.sub(pattern, words, text)
@@ -128,6 +128,7 @@ def _without(patterns: tuple[str, ...], text: str) -> str:
 def _is_same_paragraph(above: Block, block: Block) -> bool:
     """In wrapped text, a sentence may happen to end where a line does."""
     is_wrapped = above.last_line > above.line or block.last_line > block.line
+    is_wrapped = is_wrapped or (block.text[0].islower() and not ends_sentence(above.text))
     is_prose = not any(one.level or one.is_row or one.is_code for one in (above, block))
     return is_wrapped and is_prose and not block.marker and block.line == above.last_line + 1
 
@@ -157,7 +158,7 @@ def _blocks(paragraph: Paragraph, at: Block) -> Iterator[Block]:
 
 
 def _find_unmarked_headings(blocks: list[Block]) -> None:
-    """People make a heading with bold type, a number or only a short line. Of several in a row, each covers the next."""
+    """People make a heading with bold type, a number or a short line. Of several in a row, each covers the next."""
     has_marked = sum(block.level > 0 for block in blocks) > 1
     candidates: list[tuple[Block, Block]] = []
     in_list = False  # The short lines after a colon are a list.

@@ -91,15 +91,16 @@ def _section_excerpts(body: list[Block]) -> Iterator[Excerpt]:
             yield from (piece for row in _rows([block for block, _ in pairs], caption) for piece in row_pieces(row))
         else:
             yield from _prose_excerpts(pairs)
-            last = pairs[-1][0].text
-            caption = last if len(last) <= _LONGEST_CAPTION and not ends_sentence(last) else ""
+            last = pairs[-1][0]
+            is_caption = len(last.text) <= _LONGEST_CAPTION and not (ends_sentence(last.text) or last.is_bullet)
+            caption = last.text if is_caption else ""
 
 
 def _prose_excerpts(blocks: list[tuple[Block, list[Block]]]) -> Iterator[Excerpt]:
-    """Each block joins the passage of what leads into it, while that has room. So do bullets that are no sentences."""
+    """Each block joins the passage of what leads into it, while that has room. So do items that are no sentences."""
     held: Excerpt | None = None
     for (block, leads), (above, _) in zip(blocks, [(None, []), *blocks], strict=False):
-        is_listed = above and all(one.is_bullet and not ends_sentence(one.text) for one in (above, block))
+        is_listed = above and all(one.marker and not ends_sentence(one.text) for one in (above, block))
         for piece in cut(block.text, MAX_EXCERPT_CHARS):
             room = MAX_EXCERPT_CHARS // (2 if piece.endswith(":") else 1)  # A lead-in needs room for its list.
             if held and (leads or is_listed) and (len(held.text) + len(piece) <= room or _is_open(held)):

@@ -96,9 +96,25 @@ def _open(name: str, *, offline: bool) -> Any:
     from transformers.utils import logging
 
     logging.disable_progress_bar()
-    # Half precision, in which some models are stored, is slow on most processors.
-    model: Any = SentenceTransformer(name, device="cpu", local_files_only=offline, model_kwargs={"dtype": "float32"})
+    model: Any = SentenceTransformer(name, device="cpu", local_files_only=offline)
     # Without its files, as after an interrupted download, a tokenizer loads with special tokens alone.
     if len(model.tokenizer) <= len(model.tokenizer.all_special_tokens) + 1:
         raise FileNotFoundError("the tokenizer's files are missing")
+    _widen(model)
     return model
+
+
+def _widen(model: Any) -> None:
+    """Half precision is slow on most processors. Lookup tables stay as stored, since they are most of the memory."""
+    import torch
+
+    def to_float(_layer: Any, _input: Any, output: Any) -> Any:
+        return output.float()
+
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Embedding):
+            layer.register_forward_hook(to_float)
+            continue
+        for tensor in (*layer.parameters(recurse=False), *layer.buffers(recurse=False)):
+            if tensor.is_floating_point():
+                tensor.data = tensor.data.float()

@@ -30,8 +30,8 @@ _OBJECT = TypeAdapter(dict[str, Any])
 _FEWEST_RESULTS = 20  # A tool's own answer is not ranked, so it is not cut to a search's few passages.
 _SEARCH = "The nearest passages. Its input is a short query on one matter, worded as the document would."
 _OPEN = (
-    "A section of the library with its neighbours. Its input is a file's name, \"#\", and a heading or a clause's number, "
-    'as in "lease.md#4(g)". Use it to follow a reference. A file\'s name alone gives its outline.'
+    "A section of the library with its neighbours. Its input is a file's name, then # and a heading or a clause's "
+    "number, as in lease.md#4(g). Use it to follow a reference. A file's name alone gives its outline."
 )
 _QUERY = (
     "Runs one SQLite SELECT, which is its input. Use it to check any total, average or count that these tables could "

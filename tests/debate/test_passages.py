@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from counterpoint.debate.language import detect_language, language_code
-from counterpoint.debate.passages import MAX_PASSAGE_CHARS, split_passages
+from counterpoint.debate.passages import MAX_PASSAGE_CHARS, MAX_SENTENCE_CHARS, split_passages
 
 
 def texts(text):
@@ -24,6 +24,32 @@ def test_passages_follow_lines_bullets_and_rows():
 def test_a_wrapped_sentence_is_one_passage():
     wrapped = "The campaign will run from June to August and is expected to\nreturn its budget."
     assert texts(wrapped + "\nnext comes a new line.") == [wrapped, "next comes a new line."]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "No refund on a large order may be promised without written approval by our\nFinance Director, up to\n$2,500.",
+        "Chi phí vận chuyển cho các đơn hàng tại khu vực phía nam do công ty\nSao Bắc chịu.",
+        "The distributor must not\fsell in Canada.",
+        "The distributor and each of its agents must not sell the products outside\fCanada or Mexico.",
+        f"It costs {'a great deal, ' * 50}says Mr. Lee, e.g. in winter.",
+        f"| Kestrel | {'It delivers. ' * 50}| $14,000 |",
+    ],
+)
+def test_no_line_page_or_limit_cuts_a_sentence(sentence):
+    assert texts(f"First.\n{sentence}\nLast.") == ["First.", sentence.replace("\f", "\n"), "Last."]
+
+
+def test_a_long_paragraph_is_cut_between_sentences_and_each_piece_knows_its_page():
+    passages = split_passages({"proposal": "It is long. " * 50 + "And it\fgoes on. " + "So on. " * 100})
+    assert all(p.text.endswith(".") and len(p.text) <= MAX_PASSAGE_CHARS for p in passages)
+    assert [p.page for p in passages] == [1, 1, 2]
+
+
+def test_a_title_does_not_run_into_the_paragraph_below_it():
+    lines = ["Submitted by the Northern Account Manager, 14 October 2026", "We ask for samples. " * 5 + "That is all."]
+    assert texts("\n".join(lines)) == lines
 
 
 def test_short_lower_case_lines_stay_apart():
@@ -47,7 +73,7 @@ def test_pages_and_sources_are_numbered_through():
 def test_every_character_is_in_one_verbatim_passage(text):
     found = texts(text)
     assert "".join("".join(found).split()) == "".join(text.split())
-    assert all(piece in text and 0 < len(piece) <= MAX_PASSAGE_CHARS for piece in found)
+    assert all(piece in text.replace("\f", "\n") and 0 < len(piece) <= MAX_SENTENCE_CHARS for piece in found)
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ def test_a_table_row_carries_its_headers():
 def test_passages_know_their_heading_and_row(tmp_path):
     (tmp_path / "a.md").write_text("Intro\n## Prices\n- Net\n\n| Item | Cost |\n|---|--:|\n| Cards | $5 |\nEnd")
     (tmp_path / "a.csv").write_text("Item,Cost\n\nCards,$5")
-    assert read_passages(tmp_path / "a.md") == (
-        [Excerpt("Intro"), *(Excerpt(text, "Prices") for text in ("- Net", "Item: Cards; Cost: $5", "End"))],
-        [],
-    )
+    under = [
+        Excerpt(text, "Prices", line=line) for text, line in (("- Net", 3), ("Item: Cards; Cost: $5", 7), ("End", 8))
+    ]
+    assert read_passages(tmp_path / "a.md") == ([Excerpt("Intro", line=1), *under], [])
     assert read_passages(tmp_path / "a.csv") == ([Excerpt("Item: Cards; Cost: $5", row=3)], [])
 
 

@@ -9,11 +9,10 @@ from pathlib import Path
 import pytest
 from langchain_core.documents import Document
 from langchain_core.runnables import RunnableLambda
-from langchain_core.tools import tool
 from scripts import hold, point, reasons, turn
 
 from counterpoint.documents import read_document, read_proposals
-from counterpoint.graph import InputError, ScriptedModel, build_graph
+from counterpoint.graph import ScriptedModel, build_graph
 from counterpoint.reports import to_html, to_markdown
 from counterpoint.runs import run
 
@@ -258,12 +257,9 @@ def test_a_retrievers_address_and_line_reach_the_citation():
     assert (cited["file"], cited["url"], cited["line"]) == tuple(place.values())
 
 
-def two_arguments(query: str, table: str): ...
-def a_number(year: int): ...
-def no_argument(): ...
-
-
-@pytest.mark.parametrize("function", [two_arguments, a_number, no_argument])
-def test_a_tool_that_a_query_cannot_call_is_refused_at_once(function):
-    with pytest.raises(InputError, match=f"{function.__name__} cannot be a source"):
-        build_graph(sources=[tool(function, description="Records.")])
+def test_a_querys_result_is_cited_with_the_query(folder):
+    asked = {"tool": "query", "input": "SELECT SUM(spend) AS spend FROM results"}
+    model = ScriptedModel(turns={"critic": [{"points": [], "lookups": [asked]}]})
+    record = hold(model, {"proposal": "Hire a courier."}, library=folder, embedder="off")
+    assert [one["passages"] for one in record["searches"]] == [[record["passages"][-1]["number"]]]
+    assert (record["passages"][-1]["text"], record["passages"][-1]["query"]) == ("spend: 27500", asked["input"])

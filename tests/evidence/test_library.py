@@ -41,7 +41,8 @@ def test_a_passage_comes_with_its_place_and_neighbours(folder):
         Found(
             "contracts/agency.md",
             "Shop posters are exempt.",
-            "Exclusivity",
+            "Agency Agreement > Exclusivity",
+            line=7,
             before="Only the agency buys paid video.",
             after="Notice is ninety days.",
         )
