@@ -38,7 +38,7 @@ def test_a_found_passage_is_cited_kept_and_shown_to_the_judge(library):
     assert roles(record) == ["advocate", "critic", "critic", "arbitrator"]
     assert record["points"][0]["quotes"][1] == {"passage": FOUND, "text": BAN}
     found = record["passages"][FOUND - 1]
-    assert (found["source"], found["file"], found["heading"]) == ("library", "contract.md", "Terms")
+    assert (found["source"], found["file"], found["heading"]) == ("library", "contract.md", "Haulage > Terms")
     assert [(one["speaker"], one["query"], one["passages"]) for one in record["searches"]] == [
         ("critic", "appointed", [FOUND])
     ]
