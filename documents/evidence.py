@@ -1,7 +1,7 @@
 """Any file as plain evidence: background notes, one of a proposal's several files, or part of a library."""
 
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from os import PathLike
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..debate.errors import InputError
 from ..debate.notices import Notice
+from ..debate.pictures import is_only_pictures, with_readings
 from ..debate.provenance import DocumentText, Provenance
 from .document import document_text
 from .encoding import decode
@@ -20,6 +21,9 @@ from .omissions import Omissions, digest, digest_of_file
 from .rows import Table
 from .tables import load_tables
 from .visibility import without_hidden
+
+Recall = Callable[[str, Sequence[Notice]], tuple[dict[str, str], list[Notice]]]
+"""Takes a text and its notices. Gives what models have read in its pictures, and the notices that still hold."""
 
 
 def read_text(path: AnyPath, *, encoding: str | None = None) -> DocumentText:
@@ -94,19 +98,32 @@ def _stray_digest(entry: Entry) -> str:
         raise InputError(f"{entry.name} cannot be read: {error.strerror}. Check its permissions.") from None
 
 
-def read_passages(path: AnyPath, *, encoding: str | None = None) -> tuple[list[Excerpt], list[Notice]]:
+def read_passages(
+    path: AnyPath, *, encoding: str | None = None, recall: Recall = lambda _, notices: ({}, list(notices))
+) -> tuple[list[Excerpt], list[Notice]]:
     """A file as passages that make sense alone. A debate's size limit does not apply."""
     data, name = read_bytes(path), shown_name(path)
     kind, omissions = kind_of(data, name), Omissions(name)
     if kind in TABLE_KINDS:
-        rows = _table_excerpts(load_tables(data, omissions, name, (), None, encoding), omissions)
-        return [piece for row in rows for piece in row_pieces(row)], omissions.notices()
-    text = document_text(data, name, kind, encoding, None, in_library=True)
-    excerpts = excerpts_of(text)
-    if kind != "text":
-        return [replace(one, line=None) for one in excerpts], list(text.notices)
-    numbers = _line_numbers(text, decode(data, name, encoding, omissions))
-    return [replace(one, line=numbers[one.line - 1]) for one in excerpts if one.line], list(text.notices)
+        rows = list(_table_excerpts(load_tables(data, omissions, name, (), None, encoding), omissions))
+        text = DocumentText("\n".join(row.text for row in rows), omissions.notices())
+    else:
+        rows, text = None, document_text(data, name, kind, encoding, None, in_library=True)
+
+    def excerpts(readings: dict[str, str]) -> list[Excerpt]:
+        if rows is not None:
+            read = (replace(row, text=with_readings(row.text, readings).strip()) for row in rows)
+            return [piece for row in read for piece in row_pieces(row)]
+        found = excerpts_of(visible := with_readings(text, readings))
+        if kind != "text":
+            return [replace(one, line=None) for one in found]
+        numbers = _line_numbers(visible, decode(data, name, encoding, omissions))
+        return [replace(one, line=numbers[one.line - 1]) for one in found if one.line]
+
+    readings, notices = recall(text, text.notices)
+    found = [one for one in excerpts(readings) if not is_only_pictures(one.text.splitlines())]
+    typed = {one.text for one in (excerpts(dict.fromkeys(readings, "")) if readings else found)}
+    return [one if one.text in typed else replace(one, model_read=True) for one in found], notices
 
 
 def _line_numbers(visible: str, saved: str) -> list[int]:

@@ -36,6 +36,8 @@ class Excerpt:
     """The row of a sheet, the line of a CSV file or the item of a JSON list."""
     line: int | None = None
     """The line that it starts on, in plain text."""
+    model_read: bool | None = None
+    """Set if a model read it from a picture or a scan."""
     cells: Sequence[tuple[str, str]] = field(default=(), compare=False)
     """For a table's row, each header with its cell."""
 

@@ -27,7 +27,7 @@ UNCHECKED = "is in a format whose hidden text, comments and raised figures canno
 SMALL_PICTURE = 3 * 72 * 72
 """Three square inches, in square points: room for a logo or a signature, but not for a budget."""
 
-_STRIP_SHAPE = 3  # a picture so many times as wide as it is high may be a line of text
+STRIP_SHAPE = 3  # a picture so many times as wide as it is high may be a line of text
 _MIN_LINE_POINTS = 6  # a lower one is a rule
 _WHOLE_FILE = "file"  # in place of a digest, where the unread part has no bytes of its own
 _DECORATION = re.compile(r"(?i)(?<![a-z])(logo|icon|badge|shields|signature|avatar|spacer|banner)s?(?![a-z])")
@@ -144,7 +144,7 @@ def is_small(size: Size | None) -> bool:
     if size is None:
         return False
     width, height = size
-    return width * height < SMALL_PICTURE and (height < _MIN_LINE_POINTS or width < height * _STRIP_SHAPE)
+    return width * height < SMALL_PICTURE and (height < _MIN_LINE_POINTS or width < height * STRIP_SHAPE)
 
 
 def digest(content: bytes | str) -> str:

@@ -10,13 +10,16 @@ from typing import NamedTuple
 
 from ..debate.errors import InputError
 from ..debate.notices import Notice
+from ..debate.pictures import is_only_pictures, key_of
 from ..debate.provenance import text_id
 from ..documents import read_proposals
 from ..documents.evidence import read_passages
 from ..documents.excerpts import HEADING_SEPARATOR, Excerpt
-from ..documents.files import SUFFIXES, shown_name
+from ..documents.files import PICTURE_SUFFIXES, SUFFIXES, shown_name
+from ..documents.omissions import UNCHECKED
 from .file_kinds import holds_secret, is_record, is_results_row
 from .files import Gap, LibraryFile, digest_of
+from .readings import kept, readings_for
 from .tables import Table, tables_in
 
 MOST_ROWS_EMBEDDED = 2_000
@@ -50,6 +53,7 @@ class Found:
     url: str | None = None
     query: str | None = None
     """The query whose result it is."""
+    model_read: bool | None = None
 
 
 class Piece(NamedTuple):
@@ -60,6 +64,7 @@ class Piece(NamedTuple):
     page: int | None
     row: int | None
     line: int | None
+    model_read: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,13 @@ class Contents:
     """The identity of each proposal that the file could be handed in as: its text, or a table's rows."""
     gap: Gap | None = None
     tables: list[Table] = field(default_factory=list[Table])
+    pictures: list[str] = field(default_factory=list[str])
+    """The keys of its pictures that no model had read."""
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a model has read one of them since. Blocks."""
+        return any(map(kept, self.pictures))
 
     def in_context(self, piece: Piece) -> str:
         """A passage as it is searched: a clause seldom names its own contract. A row has its columns already."""
@@ -117,7 +129,7 @@ def _read(path: Path, data: bytes) -> Contents:
     if is_record(data):
         return Contents()
     try:
-        excerpts, notices = read_passages(path)
+        excerpts, notices = read_passages(path, recall=readings_for)
     except InputError as error:
         # A format's library raises these for a damaged file too, and is then given as the cause.
         if isinstance(error.__context__, _PASSING_FAULTS) and not error.__cause__:
@@ -125,18 +137,23 @@ def _read(path: Path, data: bytes) -> Contents:
         return Contents(gap=_unread(str(error), path))
     missing = " ".join(notice.text for notice in notices if _is_missing_evidence(notice, path, data))
     gap = _unread(missing, path) if missing else None
+    pictures = [key_of(picture) for notice in notices for picture in notice.pictures]
+    if not excerpts and (pictures or path.suffix.lower() in PICTURE_SUFFIXES):  # An icon has no gap.
+        return Contents(gap=gap, pictures=pictures)
     if not excerpts:  # A page may be only front matter, which sends its readers to another.
         return Contents(gap=gap if data.startswith((b"---", b"+++")) else gap or Gap("unread", "It has no text."))
     if is_results_row(excerpts[0].text):
         return Contents()
     if holds_secret("\n".join(excerpt.text for excerpt in excerpts)):
         return Contents(gap=_HAS_KEY)
-    pieces = [Piece(one.text, one.heading, one.page, one.row, one.line) for one in excerpts]
-    return Contents(_title(excerpts[0]), pieces, _text_ids(path, data), gap, tables_in(excerpts))
+    pieces = [Piece(one.text, one.heading, one.page, one.row, one.line, one.model_read) for one in excerpts]
+    return Contents(_title(excerpts[0]), pieces, _text_ids(path, data), gap, tables_in(excerpts), pictures)
 
 
 def _is_missing_evidence(notice: Notice, path: Path, data: bytes) -> bool:
     """A page only links to its pictures. One in the library is judged as a file, and any other is no part of it."""
+    if UNCHECKED in notice.text:  # Hidden text that is read takes nothing away.
+        return False
     only_links = SUFFIXES.get(path.suffix.lower()) in ("text", "html") and b"data:image" not in data
     return notice.needs_human and not (only_links and "has pictures that were not read" in notice.text)
 
@@ -161,4 +178,5 @@ def _text_ids(path: Path, data: bytes) -> list[str]:
         texts.append(data.decode("utf-8-sig"))
     with suppress(InputError):  # It is too long for a proposal, or is a table of something else.
         texts += [proposal.text for proposal in read_proposals(path) if proposal.text]
-    return [text_id(text) for text in texts]
+    # All scans of one length have the same words.
+    return [text_id(text) for text in texts if not is_only_pictures(text.splitlines())]

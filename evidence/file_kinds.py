@@ -2,12 +2,12 @@
 
 import os
 import re
-import struct
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from ..documents.files import SUFFIXES
+from ..documents.files import PICTURE_SUFFIXES, SUFFIXES
+from ..documents.omissions import STRIP_SHAPE
 
 FileKind = Literal["document", "unreadable", "secret", "ignored"]
 """`unreadable` may be evidence, in a format that no reader takes. `ignored` is decoration, code or our own output."""
@@ -20,7 +20,6 @@ _NO_DOCUMENT = re.compile(
     r"\.(py[ci]?|[cm]?[jt]sx?|sh|bat|ps1|rb|go|rs|java|php|c|h|cpp|cs|s?css|less|map|toml|ya?ml|ini|cfg|conf|lock|lnk"
     r"|url|svg|ico|gif|woff2?|[ot]tf|eot|exe|dll|so|tmp|log|crt|pub|sqlite(-wal|-shm)?)"
 )
-_PICTURES = (".png", ".jpg", ".jpeg", ".webp")
 _DECORATION = re.compile(r"(?<![a-z])(logo|(fav)?icon|badge|avatar|spacer|banner)s?(?![a-z])")
 _LARGEST_ICON = 400  # In pixels, each way.
 _SECRET_NAME = re.compile(
@@ -50,7 +49,7 @@ def kind_by_name(path: Path) -> FileKind:
     name, suffix = path.name.lower(), path.suffix.lower()
     if _SECRET_NAME.fullmatch(name):
         return "secret"
-    if _NO_DOCUMENT.fullmatch(suffix) or (suffix in _PICTURES and _DECORATION.search(name)):
+    if _NO_DOCUMENT.fullmatch(suffix) or (suffix in PICTURE_SUFFIXES and _DECORATION.search(name)):
         return "ignored"
     return "document" if suffix in SUFFIXES or not suffix else "unreadable"
 
@@ -92,5 +91,6 @@ def _is_standard_output(path: Path) -> bool:
 
 
 def _is_icon(png: bytes) -> bool:
-    width_and_height = png[16:24]
-    return len(width_and_height) == 8 and max(struct.unpack(">II", width_and_height)) <= _LARGEST_ICON
+    """A strip is none, since it may be a line of text."""
+    width, height = int.from_bytes(png[16:20]), int.from_bytes(png[20:24])
+    return 0 < max(width, height) <= _LARGEST_ICON and width < STRIP_SHAPE * height

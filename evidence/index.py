@@ -26,7 +26,7 @@ Progress = Callable[[str], None]
 MAX_LIBRARY_BYTES = 200_000_000
 """Of text. Search holds every passage and vector in memory, which at this size is about 3 GB."""
 
-_FORMAT = 5  # Raise it when the schema, the terms or the passages change, so that indexes are built again.
+_FORMAT = 6  # Raise it when the schema, the terms or the passages change, so that indexes are built again.
 _PASSAGES_PER_COMMIT = 128
 _SECONDS_BETWEEN_REPORTS = 5
 _BUSY_SECONDS = 600  # Another process may be writing a very large file's passages.
@@ -63,8 +63,9 @@ def index_files(path: Path, files: Sequence[LibraryFile], progress: Progress) ->
     size, report = 0, _now_and_then(progress)
     with _opened(path, "files", progress) as db:
         for count, (key, file) in enumerate(keys.items(), 1):
-            if row := db.execute("SELECT contents, terms FROM files WHERE key = ?", [key]).fetchone():
-                indexed.append(_stored(file, *row))
+            row = db.execute("SELECT contents, terms FROM files WHERE key = ?", [key]).fetchone()
+            if row and not (stored := _stored(file, *row)).contents.is_outdated:
+                indexed.append(stored)
             else:
                 if not file.gap:
                     report(f"Reading the library: file {count:,} of {len(keys):,}, {file.name}")
@@ -87,20 +88,20 @@ def _add(db: sqlite3.Connection, key: str, file: LibraryFile) -> Indexed:
     ]
     vector_keys, gap = [contents.vector_key(piece) for piece in contents.pieces], contents.gap
     tables = [[table.heading, table.headers, table.rows, table.pieces] for table in contents.tables]
-    described = [contents.title, contents.pieces, contents.text_ids, gap and vars(gap), tables]
+    described = [contents.title, contents.pieces, contents.text_ids, gap and vars(gap), tables, contents.pictures]
     described += [vector_keys, [*map(len, terms)]]
     row = json.dumps(described), b"".join(own.tobytes() for own in terms)
     # Only what a reader made of the bytes is kept. Any other gap may have closed by the next time.
     if not file.gap and not (gap and gap.kind == "unavailable"):
         with db:
-            db.execute("INSERT INTO files VALUES (?, ?, ?)", [key, *row])
+            db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", [key, *row])
     return _stored(file, *row)
 
 
 def _stored(file: LibraryFile, described: str, terms: bytes) -> Indexed:
-    title, pieces, text_ids, gap, tables, vector_keys, term_counts = json.loads(described)
+    title, pieces, text_ids, gap, tables, pictures, vector_keys, term_counts = json.loads(described)
     gap, tables = Gap(**gap) if gap else None, [Table(*table) for table in tables]
-    contents = Contents(title, list(map(Piece._make, pieces)), text_ids, gap, tables)
+    contents = Contents(title, list(map(Piece._make, pieces)), text_ids, gap, tables, pictures)
     return Indexed(file, contents, vector_keys, term_counts, np.frombuffer(terms, np.uint32))
 
 

@@ -58,13 +58,16 @@ class Library:
         """By file, why it or a part of it is missing."""
         self.titles = {one.file.name: one.contents.title for one in self._files if one.contents.pieces}
         """By file, of those that could be read."""
+        self.pictures = {one.file.path: one.contents.pictures for one in self._files if one.contents.pictures}
+        """By file, the keys of the pictures that no model has read."""
 
     @property
     def digest(self) -> str:
         """Of all that a debate depends on: the files' names and contents, and what is missing."""
-        gaps = {name: gap.kind for name, gap in self.gaps.items() if gap.kind != "secret"}
+        # What is unread follows from the bytes, and a debate that goes on to read a scan is still the same debate.
+        gaps = {name: gap.kind == "unavailable" for name, gap in self.gaps.items() if gap.kind != "secret"}
         files = (one.file for one in self._files if one.file.name in self.titles or one.file.name in gaps)
-        return digest_of(sorted((file.name, file.digest, gaps.get(file.name, "")) for file in files))
+        return digest_of(sorted((file.name, file.digest, gaps.get(file.name, False)) for file in files))
 
     def notices(self, expected: Iterable[str] = ()) -> list[Notice]:
         """One notice for each kind of gap. `expected` are files that were read earlier, and should still be there."""
@@ -138,7 +141,8 @@ def open_library(
     roots = roots_of(paths)
     path, files = index_path(roots), list_library(roots, exclude)
     shelf = _mending(path, lambda: _shelf(path, files, progress))
-    if not any(one.contents.pieces for one in shelf.files) and (gaps := Library(shelf, None, ()).gaps):
+    is_readable = any(one.contents.pieces or one.contents.pictures for one in shelf.files)
+    if not is_readable and (gaps := Library(shelf, None, ()).gaps):
         causes = [f"{name}: {gap.cause}" for name, gap in gaps.items()][:_CAUSES_IN_AN_ERROR]
         raise InputError(" ".join(["The library has no file that can be read. Check its path.", *causes]))
     if embedder:
@@ -181,7 +185,7 @@ _loading: dict[Path, threading.Lock] = {}
 def _shelf(path: Path, files: list[LibraryFile], progress: Progress) -> _Shelf:
     with _loading.setdefault(path, threading.Lock()):
         shelf = _shelves.pop(path, None)
-        if not shelf or [one.file for one in shelf.files] != files or any(map(_failed_to_read, shelf.files)):
+        if not shelf or [one.file for one in shelf.files] != files or any(map(_needs_reading, shelf.files)):
             indexed = index_files(path, files, progress)
             counts = [count for one in indexed for count in one.term_counts]
             shelf = _Shelf(indexed, Wording([one.terms for one in indexed], counts))
@@ -191,8 +195,9 @@ def _shelf(path: Path, files: list[LibraryFile], progress: Progress) -> _Shelf:
         return shelf
 
 
-def _failed_to_read(one: Indexed) -> bool:
-    return bool(not one.file.gap and one.contents.gap and one.contents.gap.kind == "unavailable")
+def _needs_reading(one: Indexed) -> bool:
+    has_failed = bool(not one.file.gap and one.contents.gap and one.contents.gap.kind == "unavailable")
+    return has_failed or one.contents.is_outdated
 
 
 def _mending(path: Path, work: Callable[[], T]) -> T:

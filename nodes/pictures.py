@@ -1,16 +1,20 @@
 """At intake, a model that can see reads each picture of the input and the library that none has read before."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 from filelock import AsyncFileLock
 from pydantic import TypeAdapter
 
 from ..debate.errors import InputError, ModelError
 from ..debate.notices import Notice
-from ..debate.pictures import is_only_pictures, pictures_in
+from ..debate.pictures import is_only_pictures, key_of, pictures_in
 from ..debate.state import Debate, Speaker
 from ..debate.subject import DebateInput
+from ..documents.evidence import read_passages
+from ..evidence.library import identities_under_review
 from ..evidence.readings import file_of, kept, readings_for
 from ..models.budget import Budget
 from ..models.caller import Overflow, Voice, ask, journalled
@@ -19,6 +23,7 @@ from ..prompts.pictures import transcription
 from .run import Run
 from .services import Services, too_small
 
+_FILES_AT_ONCE = 4
 _MOST_FAILURES = 8
 """After so many, the model is taken to be down or the budget to be spent, and the rest wait for a later debate."""
 _USUAL_READING = "A line of a scanned page has about this many words in it, or a few more than that.\n" * 30
@@ -39,7 +44,12 @@ def as_if_read(given: DebateInput) -> DebateInput:
 
 def unread_pictures(given: DebateInput, run: Run, notify: Callable[[str], None]) -> list[str]:
     """The keys of the pictures that would be read for this input. Blocks."""
-    return list(pictures_in(_texts(given), given.notices))
+    in_library = (key for keys in _in_library(given, run, notify).values() for key in keys)
+    return list(dict.fromkeys([*pictures_in(_texts(given), given.notices), *in_library]))
+
+
+def _in_library(given: DebateInput, run: Run, notify: Callable[[str], None]) -> dict[Path, list[str]]:
+    return run.library(identities_under_review(given), None, notify).pictures if run.settings.library else {}
 
 
 async def read_pictures(
@@ -57,6 +67,10 @@ async def read_pictures(
         except (ModelError, Overflow) as error:
             errors.append(str(error) or too_small(speaker, voice.window))
 
+    async def read_file(path: Path) -> None:
+        pictures = await in_thread(_pictures_of, path) if len(errors) < _MOST_FAILURES else []
+        await all_of(read(key_of(picture), picture) for picture in pictures)
+
     async def listed() -> list[str]:
         return keys
 
@@ -65,14 +79,15 @@ async def read_pictures(
         await journalled(voice, transcription(key, None), budget)
     if keys:
         services.notify(f"Pictures and scanned pages to read: {len(keys)}.")
-    batches = _by_file(given, run)
-    while len(errors) < _MOST_FAILURES and (pictures := await in_thread(lambda: next(batches, None))) is not None:
-        await all_of(read(key, picture) for key, picture in pictures.items())
+        await all_of(read(*one) for one in pictures_in(_texts(given), given.notices).items())
+        await all_of(map(read_file, await in_thread(_in_library, given, run, services.notify)), _FILES_AT_ONCE)
     return [Notice(text=f"Some pictures could not be read: {error}", kind="unavailable") for error in errors[:1]]
 
 
-def _by_file(given: DebateInput, run: Run) -> Iterator[dict[str, str]]:
-    yield pictures_in(_texts(given), given.notices)
+def _pictures_of(path: Path) -> list[str]:
+    with suppress(InputError):  # it has just changed, which the library will tell
+        return [picture for notice in read_passages(path, recall=readings_for)[1] for picture in notice.pictures]
+    return []
 
 
 async def _read_once(key: str, picture: str, voice: Voice, budget: Budget) -> None:

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from email.message import EmailMessage
@@ -19,7 +20,7 @@ from PIL import Image
 from counterpoint.debate.errors import InputError, ModelError
 from counterpoint.debate.record import Record
 from counterpoint.documents import read_document, read_document_bytes, read_documents, read_proposals
-from counterpoint.graph import build_graph
+from counterpoint.graph import ScriptedModel, build_graph
 from counterpoint.runs import Store, estimate, run
 
 BUDGET, CONTRACT, SMUDGED = 60, 120, 180
@@ -205,6 +206,41 @@ def test_deleting_a_debate_deletes_what_was_read_in_its_pictures(seen):
         store.delete(run(proposal(), context=SEEING)["id"])
     debate(proposal())
     assert seen == [BUDGET, BUDGET]
+
+
+@pytest.mark.parametrize("whole_library_tokens", [0, 5000])
+def test_a_librarys_scan_is_read_once_and_the_store_answers_again(seen, server, tmp_path, whole_library_tokens):
+    (tmp_path / "lease.pdf").write_bytes(scan(BUDGET, CONTRACT))
+    (tmp_path / "logo.png").write_bytes(picture(0))
+    server.script = ScriptedModel(turns={"critic": [{"searches": ["sublet"]}]})
+    given, library = (
+        {"proposal": "Sublet the shop."},
+        {"library": [str(tmp_path)], "whole_library_tokens": whole_library_tokens},
+    )
+    assert "unread" in reasons(debate(given, BLIND | library))
+    unread = estimate(given, context=SEEING | library).calls[0]
+    first, again = (Record.model_validate(run(given, context=SEEING | library)) for _ in range(2))
+    assert (sorted(seen), again.from_store, first.warnings) == ([BUDGET, CONTRACT], True, [])
+    assert (
+        first.usage.by_participant["transcriber"].calls
+        == 2
+        == unread - estimate(given, context=SEEING | library).calls[0]
+    )
+    assert re.search(
+        r'page 2":\n\[\w+\] \(model-read from a picture\) "The tenant may never sublet."', server.received[-1].prompt
+    )
+
+
+def test_a_scanned_proposal_does_not_hide_the_librarys_other_pictures(seen, server, tmp_path):
+    (tmp_path / "lease.png").write_bytes(picture(CONTRACT))
+    (tmp_path / "rates.xlsx").write_bytes(sheet())
+    debate({"proposal": read_document_bytes(picture(SMUDGED))}, SEEING | {"library": [str(tmp_path)]})
+    assert [text in server.received[-1].prompt for text in ("never sublet", "$90,000")] == [True, True]
+
+
+def test_an_old_format_in_the_library_asks_for_nobody(seen, tmp_path):
+    (tmp_path / "lease.rtf").write_text(r"{\rtf1 The tenant may never sublet.\par}")
+    assert debate({"proposal": "Buy a van."}, BLIND | {"library": [str(tmp_path)]}).warnings == []
 
 
 def slide():
