@@ -26,7 +26,8 @@ Progress = Callable[[str], None]
 MAX_LIBRARY_BYTES = 200_000_000
 """Of text. Search holds every passage and vector in memory, which at this size is about 3 GB."""
 
-_FORMAT = 6  # Raise it when the schema, the terms or the passages change, so that indexes are built again.
+_FORMAT = 5  # Raise it when the schema changes, so that indexes are built again.
+_READING = 1  # Raise it when the terms or the passages change, so that files are read again. Vectors are kept.
 _PASSAGES_PER_COMMIT = 128
 _SECONDS_BETWEEN_REPORTS = 5
 _BUSY_SECONDS = 600  # Another process may be writing a very large file's passages.
@@ -58,7 +59,7 @@ def index_path(roots: list[Path]) -> Path:
 
 def index_files(path: Path, files: Sequence[LibraryFile], progress: Progress) -> list[Indexed]:
     """Every file, from the index or else read now. Files that are gone or changed are dropped from it."""
-    keys = {digest_of([file.name, file.digest]): file for file in files}
+    keys = {digest_of([_READING, file.name, file.digest]): file for file in files}
     indexed: list[Indexed] = []
     size, report = 0, _now_and_then(progress)
     with _opened(path, "files", progress) as db:
