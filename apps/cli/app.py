@@ -10,7 +10,7 @@ import typer
 from . import batch, conditions, decide, desk, doctor, evaluate, follow_up, review, search, stored
 from .exits import BAD_INPUT, CRASHED, guarded
 from .options import Command
-from .streams import StandardStreams
+from .streams import make_forgiving
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 """At Python's own 700, looking for garbage takes an eighth of a batch's CPU time, and stalls every debate."""
@@ -60,11 +60,12 @@ def _before(
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    streams = StandardStreams()
+    stdout, _ = make_forgiving("stdout"), make_forgiving("stderr")
     try:
         app()
     except SystemExit:
-        if not (error := streams.lost_output()):
+        # A reader that had seen enough, as `head` does, is no failure.
+        if not (error := stdout and stdout.error) or isinstance(error, BrokenPipeError):
             raise
         typer.echo(
             f"Error: Cannot write to standard output: {error.strerror}. Send it elsewhere, and run again.", err=True
