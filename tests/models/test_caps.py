@@ -121,7 +121,7 @@ def test_a_batchs_cap_needs_the_fallbacks_price(server):
     assert {received.body["model"] for received in server.received} == {"gpt-6.2-sol"}
 
 
-def test_a_batchs_estimate_is_near_the_sum_of_its_rows(cli, tmp_path):
+def test_a_batchs_estimate_is_the_sum_of_its_rows(cli, tmp_path):
     rows = [f"{text} {'More detail follows here. ' * n**2}" for n, text in enumerate(texts(20))] + [
         "ซื้อรถตู้เพิ่มอีกหนึ่งคัน"
     ] * 2
@@ -129,8 +129,8 @@ def test_a_batchs_estimate_is_near_the_sum_of_its_rows(cli, tmp_path):
     total = json.loads(cli("batch", tmp_path / "rows.jsonl", "--estimate", "--json", "--model=gpt-6.2-sol").stdout)
     each = [estimate({"proposal": text}, context={"model": "gpt-6.2-sol"}) for text in rows]
     assert total["calls"][1] == sum(one.calls[1] for one in each)
-    assert total["cost"][1] == pytest.approx(sum(one.cost[1] for one in each), rel=0.02)
-    assert total["likely_cost"] == pytest.approx(sum(one.likely_cost for one in each), rel=0.02)
+    assert total["cost"][1] == pytest.approx(sum(one.cost[1] for one in each))
+    assert total["likely_cost"] == pytest.approx(sum(one.likely_cost for one in each))
 
 
 @pytest.mark.parametrize("details", [{}, {"reasoning_tokens": 19_900}], ids=["words", "thinking"])
