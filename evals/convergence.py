@@ -13,6 +13,8 @@ from ..documents.encoding import read_text
 from ..evidence.embedder import Embedder, embedder
 from ..evidence.repeats import find_repeats
 
+_FORMAT = "Give one JSON object a line, with `earlier` and `latest` (lists of texts) and `stalled` (true or false)."
+_ROW = "{:>6}  {:>4}  {:>4}  {:>14}  {:>13}  {:>11}  {}"
 _Texts = Annotated[list[Annotated[str, StringConstraints(pattern=r"\S")]], Field(min_length=1)]
 
 
@@ -40,8 +42,8 @@ class CaseResult(BaseModel):
     """The file's label."""
     whole_turn_score: float
     """The cosine between all earlier and all latest texts, for comparison."""
-    language: str | None
-    kind: str | None
+    groups: list[str]
+    """Its language and its kind, where the file gives them."""
 
 
 class Figures(BaseModel):
@@ -66,9 +68,8 @@ class ConvergenceReport(BaseModel):
     embedder: str
     threshold: float
     overall: Figures
-    by_language: dict[str, Figures]
-    by_kind: dict[str, Figures]
-    """A kind with one label only has its AUC measured against all cases of the other label."""
+    groups: dict[str, Figures]
+    """For each language and each kind."""
     cases: list[CaseResult]
 
 
@@ -80,57 +81,39 @@ def evaluate_convergence(
         raise InputError(f"The threshold is {threshold}. Give a number from 0 to 1.")
     if embedder_name == "off":
         raise InputError("The embedder is off, so there is no detector to measure. Name a model with --embedder.")
-    cases = _read_cases(path)
-    model = embedder(embedder_name)
-    results = [_judge(model, name, case, threshold) for name, case in cases.items()]
-    languages = sorted({result.language for result in results if result.language})
-    kinds = sorted({result.kind for result in results if result.kind})
+    cases, model = _read_cases(path), embedder(embedder_name)
+    results = [_judge(model, case.id or f"line-{line}", case, threshold) for line, case in cases.items()]
+    names = sorted({name for result in results for name in result.groups})
+    groups = {name: _figures([result for result in results if name in result.groups]) for name in names}
     return ConvergenceReport(
-        embedder=embedder_name,
-        threshold=threshold,
-        overall=_figures(results),
-        by_language={name: _figures([case for case in results if case.language == name]) for name in languages},
-        by_kind={name: _figures([case for case in results if case.kind == name], results) for name in kinds},
-        cases=results,
+        embedder=embedder_name, threshold=threshold, overall=_figures(results), groups=groups, cases=results
     )
 
 
 def render_convergence(report: ConvergenceReport) -> str:
     """The report as a plain-text table."""
-    groups = [("all", report.overall), *report.by_language.items(), *report.by_kind.items()]
-    rows = [["", "Stalls", "Live", "AUC", "Whole-turn AUC", "Stalls caught", "False stops"]]
-    for name, group in groups:
-        aucs = ["-" if value is None else f"{value:.2f}" for value in (group.auc, group.whole_turn_auc)]
-        shares = ["-" if value is None else f"{value:.0%}" for value in (group.stalls_caught, group.false_stops)]
-        rows.append(["".join(filter(str.isprintable, name)), str(group.stalls), str(group.live), *aucs, *shares])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
-    note = "An AUC of 0.5 is chance."
-    if report.by_kind:
-        note += " A kind with one label is ranked against all cases of the other."
-    return "\n".join([f"Embedder {report.embedder}, threshold {report.threshold:g}", "", *table, "", note])
+    lines = [f"Embedder {report.embedder}, threshold {report.threshold:g}. An AUC of 0.5 is chance.", ""]
+    lines.append(_ROW.format("Stalls", "Live", "AUC", "Whole-turn AUC", "Stalls caught", "False stops", "Cases"))
+    for name, group in [("all", report.overall), *report.groups.items()]:
+        shares = (group.auc, group.whole_turn_auc, group.stalls_caught, group.false_stops)
+        shown = ["-" if value is None else f"{value:.2f}" for value in shares]
+        lines.append(_ROW.format(group.stalls, group.live, *shown, name))
+    return "\n".join(lines)
 
 
-def _read_cases(path: str | PathLike[str]) -> dict[str, _Case]:
-    cases: dict[str, _Case] = {}
+def _read_cases(path: str | PathLike[str]) -> dict[int, _Case]:
+    """By the number of each one's line."""
+    cases: dict[int, _Case] = {}
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip():
-            continue
         try:
-            case = _Case.model_validate_json(line)
+            if line.strip():
+                cases[number] = _Case.model_validate_json(line)
         except ValidationError as error:
             fault = error.errors()[0]
             cause = ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
-            raise InputError(
-                f"{path}, line {number}: {cause}. Each line must be a JSON object with `earlier` and `latest` "
-                "(lists of texts, none blank) and `stalled` (true or false)."
-            ) from None
-        name = case.id or f"line-{number}"
-        if name in cases:
-            raise InputError(f"{path}, line {number}: the id {name!r} is already taken. Give each case its own.")
-        cases[name] = case
+            raise InputError(f"{path}, line {number}: {cause}. {_FORMAT}") from None
     if not cases:
-        raise InputError(f"{path} has no cases. Give one JSON object a line, with `earlier`, `latest` and `stalled`.")
+        raise InputError(f"{path} has no cases. {_FORMAT}")
     return cases
 
 
@@ -143,20 +126,17 @@ def _judge(model: Embedder, name: str, case: _Case, threshold: float) -> CaseRes
         stalled=score >= threshold,
         expected=case.stalled,
         whole_turn_score=float(earlier @ latest),
-        language=case.language,
-        kind=case.kind,
+        groups=list(filter(None, [case.language, case.kind])),
     )
 
 
-def _figures(group: Sequence[CaseResult], others: Sequence[CaseResult] = ()) -> Figures:
+def _figures(group: Sequence[CaseResult]) -> Figures:
     stalls, live = [case for case in group if case.expected], [case for case in group if not case.expected]
-    high = stalls or [case for case in others if case.expected]
-    low = live or [case for case in others if not case.expected]
     return Figures(
         stalls=len(stalls),
         live=len(live),
-        auc=_auc([case.score for case in high], [case.score for case in low]),
-        whole_turn_auc=_auc([case.whole_turn_score for case in high], [case.whole_turn_score for case in low]),
+        auc=_auc([case.score for case in stalls], [case.score for case in live]),
+        whole_turn_auc=_auc([case.whole_turn_score for case in stalls], [case.whole_turn_score for case in live]),
         stalls_caught=sum(case.stalled for case in stalls) / len(stalls) if stalls else None,
         false_stops=sum(case.stalled for case in live) / len(live) if live else None,
     )

@@ -37,12 +37,8 @@ def test_figures_follow_from_the_scores(tmp_path, monkeypatch):
         ("line-4", 0.5, True, False),
     ]
     assert (report.overall.auc, report.overall.stalls_caught, report.overall.false_stops) == (0.625, 0.5, 0.5)
-    assert {kind: group.auc for kind, group in report.by_kind.items()} == {
-        "fresh": 1,
-        "near_miss": 0.25,
-        "reworded": 0.625,
-    }
-    assert ["vi", "1", "0", "-", "-", "0%", "-"] in [line.split() for line in render_convergence(report).splitlines()]
+    assert (report.groups["en"].auc, report.groups["near_miss"].false_stops) == (0.75, 1)
+    assert ["1", "0", "-", "-", "0.00", "-", "vi"] in [line.split() for line in render_convergence(report).splitlines()]
 
 
 def test_the_defaults_tell_close_wordings_apart():
@@ -60,7 +56,6 @@ def test_the_defaults_tell_close_wordings_apart():
         (CASE | {"latest": "one text"}, "latest"),
         (CASE | {"latest": [" "]}, "latest"),
         (CASE | {"stalled": "maybe"}, "stalled"),
-        (CASE | {"id": 7}, "already taken"),
     ],
 )
 def test_a_bad_line_is_named(tmp_path, line, fault):
