@@ -19,7 +19,8 @@ _FIGURES = {
     "unreviewed_false_approvals": "False among those",
     "unreviewed_agreement": "Agreement with no review",
 }
-_NOT_MEASURED = "not measured"
+_MEASURES = {"verdict": "the four verdicts", "approval": "approving or not"}
+_NOT_MEASURED, _UNCLEAR = "not measured", "not clearly different from"
 _WHAT_NEXT = "--html FILE and --json have every figure and case. `counterpoint calibrate` sets which need no review."
 
 
@@ -38,39 +39,17 @@ def _names(evaluation: Data) -> dict[str, str]:
 
 
 def _conclusion(evaluation: Data) -> str:
-    """One sentence: how the debate did beside each baseline, by the measure that the labels allow, and at what cost."""
-    figure, systems = f"{evaluation['match']}_agreement", evaluation["systems"]
-    measure = "the four verdicts" if evaluation["match"] == "verdict" else "approving or not"
-    opening = f"On {measure}, the debate agreed with {_share(systems['debate'][figure])[0]} of the labels"
-    gaps = {system: own[figure] for system, own in evaluation["differences"].items() if own[figure]}
-    if not gaps:
-        return f"{opening}, and no baseline was run."
-    names = {system: name.lower() for system, name in _names(evaluation).items()}
-    names |= {"vote": f"a vote of {evaluation['votes']}", "full": "a full-length debate", "title": "the title alone"}
+    """One sentence: how the debate did beside each baseline, by the measure that the labels allow."""
+    figure, names = f"{evaluation['match']}_agreement", _names(evaluation)
     by_standing = defaultdict[str, list[str]](list)
-    for system, gap in gaps.items():
-        standing = (
-            "better than" if gap["low"] > 0 else "worse than" if gap["high"] < 0 else "not clearly different from"
-        )
-        # Several baselines' figures are easier to read in the table below.
-        agreement = f" ({_share(systems[system][figure])[0]})" if len(gaps) == 1 else ""
-        by_standing[standing].append(names[system] + agreement)
-    clauses = [f"{standing} {_listed(baselines)}" for standing, baselines in by_standing.items()]
-    clauses += _price(systems["debate"]["means"], {names[system]: systems[system]["means"] for system in gaps})
-    return f"{opening}, which is {'; '.join(clauses)}."
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def _price(debate: Data, baselines: Mapping[str, Data]) -> list[str]:
-    """A clause on the debate's cost beside the dearest and the cheapest baseline. Without prices, it counts tokens."""
-    unit = "cost" if all(means["cost"] for means in (debate, *baselines.values())) else "tokens"
-    verb, amount = ("cost", "as much as") if unit == "cost" else ("used", "as many tokens as")
-    ratios = sorted((debate[unit] / means[unit], name) for name, means in baselines.items() if means[unit])
-    ends = [f"{ratio:.1f} times {amount} {name}" for ratio, name in ratios[:1] + ratios[1:][-1:]]
-    return [f"the debate {verb} {'from ' if ends[1:] else ''}{' to '.join(ends)}"] if ends else []
+    for system, own in evaluation["differences"].items():
+        if gap := own[figure]:
+            standing = "better than" if gap["low"] > 0 else "worse than" if gap["high"] < 0 else _UNCLEAR
+            by_standing[standing].append(f"“{names[system]}”")
+    agreed = _share(evaluation["systems"]["debate"][figure])[0]
+    clauses = [f"{standing} {', '.join(baselines)}" for standing, baselines in by_standing.items()]
+    comparison = f"which is {'; '.join(clauses)}" if clauses else "and no baseline was run"
+    return f"On {_MEASURES[evaluation['match']]}, the debate agreed with {agreed} of the labels, {comparison}."
 
 
 def _share(share: Data | None) -> tuple[str, str]:
@@ -111,10 +90,16 @@ def _figures(own: Data, labels: Mapping[str, str]) -> dict[str, tuple[str, str]]
 
 
 def _differences(evaluation: Data) -> dict[str, dict[str, tuple[str, str]]]:
-    return {
-        system: {label: _difference(own[figure]) for figure, label in _labels(evaluation).items() if figure in own}
-        for system, own in evaluation["differences"].items()
-    }
+    """For each baseline, the debate's lead in each figure, and how much more it took."""
+    labels, ours = _labels(evaluation), evaluation["systems"]["debate"]["means"]
+    rows: dict[str, dict[str, tuple[str, str]]] = {}
+    for system, own in evaluation["differences"].items():
+        rows[system] = {label: _difference(own[figure]) for figure, label in labels.items() if figure in own}
+        for unit in ("tokens", "cost"):
+            theirs = evaluation["systems"][system]["means"][unit]
+            ratio = f"{ours[unit] / theirs:.1f} times" if ours[unit] and theirs else _NOT_MEASURED
+            rows[system][f"{unit.title()}, over all cases"] = (ratio, "")
+    return rows
 
 
 def evaluation_to_html(evaluation: Data) -> str:
@@ -153,7 +138,6 @@ def _block(title: str, rows: Mapping[str, tuple[str, str]]) -> list[str]:
 
 def calibration_to_text(calibration: Data) -> str:
     asked = f"{100 * calibration['agreement']:g}% agreement"
-    on = "the four verdicts" if calibration["match"] == "verdict" else "approving or not"
     everything, needed = calibration["trials"][0], calibration["cases_needed"]
     if calibration["threshold"] is not None:
         outcome = (
@@ -179,7 +163,7 @@ def calibration_to_text(calibration: Data) -> str:
     return "\n".join(
         [
             f"{counted(calibration['cases'], 'case')}, {calibration['failed']} failed, with "
-            f"{one_line(', '.join(calibration['models']))}. Agreement is on {on}.",
+            f"{one_line(', '.join(calibration['models']))}. Agreement is on {_MEASURES[calibration['match']]}.",
             *_block("By uncalibrated confidence, where there is no other reason to ask a person", rows),
             "",
             outcome,
