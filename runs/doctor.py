@@ -1,11 +1,14 @@
 """A check of the set-up: the settings in force, the store, and one small call to each model."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from ..debate.errors import CounterpointError, InputError
+from ..debate.errors import CounterpointError, InputError, ModelError
 from ..debate.request import Request
 from ..debate.state import Speaker
 from ..debate.subject import DebateInput
@@ -14,7 +17,7 @@ from ..models.budget import Budget
 from ..models.caller import Overflow, Voice, ask
 from ..models.config.folders import data_folder
 from ..models.config.load import is_embedded
-from ..models.loop import in_thread
+from ..models.loop import wait_for
 from ..models.roster import Roster, name_of
 from ..nodes.intake import draft
 from ..nodes.run import Bindings, Run
@@ -67,7 +70,7 @@ class Diagnosis(BaseModel):
     checks: list[Check]
 
 
-async def diagnose(context: Context) -> Diagnosis:
+def diagnose(context: Context) -> Diagnosis:
     roster = roster_for(context, None)
     layers = roster.config.layers(as_settings(context))
     settings = {
@@ -77,46 +80,44 @@ async def diagnose(context: Context) -> Diagnosis:
         )
         for name, value in roster.settings
     }
-    try:
-        choices = roster.choices()
-    except InputError as error:  # no model is named
-        unnamed = Check(name="model", ok=False, detail=str(error), exit_code=2)
-        return Diagnosis(settings=settings, checks=[_check_store(), unnamed])
     users: dict[str, list[str]] = {}
-    for name, choice in {**choices, "fallback": roster.fallback}.items():
-        if choice:
-            users.setdefault(name_of(choice), []).append(name)
-    models = [await _check_model(roster, model, names) for model, names in users.items()]
-    return Diagnosis(settings=settings, checks=[_check_store(), await in_thread(_check_settings, roster), *models])
+    with suppress(InputError):  # no model is named, which the check of the settings reports
+        for name, choice in {**roster.choices(), "fallback": roster.fallback}.items():
+            if choice:
+                users.setdefault(name_of(choice), []).append(name)
+    checks = {"store": _open_store, "settings": partial(_draft_debate, roster)}
+    for model, names in users.items():
+        checks[f"{model} ({', '.join(names)})"] = partial(_call_model, roster, model, names[0])
+    return Diagnosis(settings=settings, checks=[_checked(name, work) for name, work in checks.items()])
 
 
-def _check_store() -> Check:
+def _checked(name: str, work: Callable[[], list[str]]) -> Check:
+    """`work` returns what it found and then any warnings, or raises."""
     try:
-        with Store() as store:
-            return Check(name="store", ok=True, detail=f"{len(store.list())} debates in {data_folder()}")
+        detail, *warnings = work()
     except CounterpointError as error:
-        return Check(name="store", ok=False, detail=str(error), exit_code=2)
+        return Check(name=name, ok=False, detail=str(error), exit_code=3 if isinstance(error, ModelError) else 2)
+    return Check(name=name, ok=True, detail=detail, warnings=warnings)
 
 
-def _check_settings(roster: Roster) -> Check:
-    """Whatever would refuse even a one-line proposal, such as a limit on cost without a price."""
+def _open_store() -> list[str]:
+    with Store() as store:
+        return [f"{len(store.list())} debates in {data_folder()}"]
+
+
+def _draft_debate(roster: Roster) -> list[str]:
+    """Raises whatever would refuse even a one-line proposal, such as a limit on cost without a price."""
+    draft(_PROPOSAL, Run(Bindings(settings=roster.settings, config=roster.config)))
+    return ["they allow a debate"]
+
+
+def _call_model(roster: Roster, model: str, user: str) -> list[str]:
+    voice = _voice_for(roster, model, user)
     try:
-        draft(_PROPOSAL, Run(Bindings(settings=roster.settings, config=roster.config)))
-    except InputError as error:
-        return Check(name="settings", ok=False, detail=str(error), exit_code=2)
-    return Check(name="settings", ok=True, detail="they allow a debate")
-
-
-async def _check_model(roster: Roster, model: str, users: list[str]) -> Check:
-    name = f"{model} ({', '.join(users)})"
-    try:
-        voice = await in_thread(_voice_for, roster, model, users[0])
-        await ask(voice, _REQUEST, Budget())
+        wait_for(ask(voice, _REQUEST, Budget()))
     except Overflow:
-        return Check(name=name, ok=False, detail="Even a one-line prompt did not fit. Raise its window.", exit_code=2)
-    except CounterpointError as error:
-        return Check(name=name, ok=False, detail=str(error), exit_code=2 if isinstance(error, InputError) else 3)
-    return _findings(name, voice)
+        raise InputError("Even a one-line prompt did not fit. Raise its window.") from None
+    return [_findings(voice), *_warnings(voice)]
 
 
 def _voice_for(roster: Roster, model: str, user: str) -> Voice:
@@ -130,16 +131,15 @@ def _voice_for(roster: Roster, model: str, user: str) -> Voice:
     return Voice(speaker, [(endpoint, roster.price(model))], roster.settings.model_copy(update={"retries": 1}))
 
 
-def _findings(name: str, voice: Voice) -> Check:
+def _findings(voice: Voice) -> str:
     speaker, (endpoint, price) = voice.speaker, voice.models[0]
     if (served := endpoint.listing.window) and speaker.window > served:
-        detail = (
+        raise InputError(
             f"`context_window` is {speaker.window:,}, but the server's is {served:,}. Lower the setting, or raise the "
             "server's (for Ollama, OLLAMA_CONTEXT_LENGTH)."
         )
-        return Check(name=name, ok=False, detail=detail, exit_code=2)
     if speaker.window < _USEFUL_WINDOW:
-        return Check(name=name, ok=False, detail=too_small(speaker, speaker.window), exit_code=2)
+        raise InputError(too_small(speaker, speaker.window))
     where = "in this process" if is_embedded(endpoint.name) else f"at {endpoint.provider.address}"
     found = [
         f"answered {where} in {voice.calls[-1].seconds:.1f} s by {endpoint.mode}",
@@ -150,7 +150,7 @@ def _findings(name: str, voice: Voice) -> Check:
         found.append("it thinks before it answers")
     if voice.calls[-1].estimated:
         found.append("it reports no usage, so tokens are estimated")
-    return Check(name=name, ok=True, detail="; ".join(found), warnings=_warnings(voice))
+    return "; ".join(found)
 
 
 def _warnings(voice: Voice) -> list[str]:

@@ -17,12 +17,10 @@ def doctor(*, settings: opt.Given, as_json: opt.AsJson = False) -> None:
     Example:
       counterpoint doctor --model gpt-6.2-sol
     """
-    import asyncio
-
     from ...runs.doctor import diagnose
     from .output import print_json, print_line
 
-    found = asyncio.run(diagnose(settings))
+    found = diagnose(settings)
     if as_json:
         print_json(found)
     else:

@@ -95,7 +95,7 @@ def test_a_server_that_ignores_the_schema_is_noticed(server, doctor):
 def test_with_no_model_named_it_shows_how_to_name_one(doctor):
     code, checks, settings = doctor()
     assert (code, checks["store"]["ok"], settings["preset"]["value"]) == (2, True, "balanced")
-    assert all(words in checks["model"]["detail"] for words in ("No model is named", "--model local"))
+    assert all(words in checks["settings"]["detail"] for words in ("No model is named", "--model local"))
 
 
 def test_a_retirement_in_the_price_list_is_a_warning(server, doctor, configure, monkeypatch):
