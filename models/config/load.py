@@ -2,13 +2,13 @@
 
 import os
 import tomllib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from ...debate.errors import InputError
-from ...debate.settings import PRESETS, Settings
+from ...debate.settings import PRESETS, Checked, Settings
 from ...debate.state import ResolvedSettings
 from ...debate.usage import Price
 from .folders import data_folder
@@ -21,15 +21,14 @@ _TABLES = ("participants", "roles", "criteria")
 _EMBEDDED_TURN_WORDS = 80
 
 
-@dataclass(frozen=True)
-class _File:
+class _File(Checked, frozen=True):
     """What one counterpoint.toml says."""
 
     content: bytes
     settings: Settings
-    providers: dict[str, Provider]
-    prices: dict[str, Price]
-    limits: Limits
+    providers: dict[str, Provider] = {}
+    prices: dict[str, Price] = {}
+    limits: Limits = Limits()
 
 
 @dataclass(frozen=True)
@@ -129,7 +128,7 @@ def _read(path: Path) -> _File:
         file = _parse(path.read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from None
-    return replace(file, settings=_with_paths_from(path.absolute().parent, file.settings))
+    return file.model_copy(update={"settings": _with_paths_from(path.absolute().parent, file.settings)})
 
 
 def _with_paths_from(folder: Path, settings: Settings) -> Settings:
@@ -152,22 +151,12 @@ def _parse(data: bytes) -> _File:
         table = tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8. Save it as UTF-8.") from None
-    providers = {name: Provider(**values) for name, values in _tables(table, "providers").items()}
-    for name, provider in providers.items():
+    tables = {name: table.pop(name) for name in ("providers", "prices", "limits") if name in table}
+    file = _File(content=data, settings=Settings(**table), **tables)
+    for name, provider in file.providers.items():
         if name == "local" or not (provider.base_url or name in BUILT_IN):
             raise InputError(f"[providers.{name}] needs a base_url, and a name other than 'local'.")
-    prices = Provider(prices=_tables(table, "prices")).prices
-    limits: Any = table.pop("limits", {})
-    if not hasattr(limits, "keys"):
-        raise InputError("write the limits as a table: [limits].")
-    return _File(data, Settings(**table), providers, prices, Limits(**limits))
-
-
-def _tables(table: dict[str, Any], key: str) -> dict[str, Any]:
-    found: Any = table.pop(key, {})
-    if not hasattr(found, "values") or not all(isinstance(value, dict) for value in found.values()):
-        raise InputError(f"write each of the {key} as a table of its own: [{key}.NAME].")
-    return found
+    return file
 
 
 def _environment_settings() -> Settings:
