@@ -1,10 +1,9 @@
 """Does the debate decide as people did, and better than its baselines?"""
 
 from collections import Counter
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import partial, wraps
-from typing import Any, ParamSpec
+from functools import partial
 
 from pydantic import BaseModel
 
@@ -13,7 +12,7 @@ from ..debate.errors import InputError
 from ..debate.record import APPROVALS, VERDICTS
 from ..graph.bindings import Models
 from ..graph.compiled import DebateGraph
-from ..models.loop import in_thread, wait_for
+from ..models.loop import blocking, in_thread
 from ..runs.runner import Context, OnEvent, Sources
 from .baselines import CHANGES
 from .cases import Case, match_for
@@ -22,8 +21,6 @@ from .experiment import OnAnswer, Result, run_experiment
 from .intervals import Difference
 from .metrics import Measured, compare, measure
 from .targets import Target
-
-P = ParamSpec("P")
 
 BASELINES = [name for name in CHANGES if name != "debate"]
 
@@ -107,15 +104,7 @@ async def aevaluate_decisions(
     )
 
 
-def _blocking(work: Callable[P, Coroutine[Any, Any, Evaluation]]) -> Callable[P, Evaluation]:
-    @wraps(work)
-    def blocking(*args: P.args, **options: P.kwargs) -> Evaluation:
-        return wait_for(work(*args, **options))
-
-    return blocking
-
-
-evaluate_decisions = _blocking(aevaluate_decisions)
+evaluate_decisions = blocking(aevaluate_decisions)
 
 
 def _affordable_votes(debates: Sequence[Result], singles: Sequence[Result]) -> int | None:

@@ -9,13 +9,14 @@ import threading
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from contextvars import copy_context
-from functools import partial
+from functools import partial, wraps
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from ..debate.errors import InputError
 
 T = TypeVar("T")
+P = ParamSpec("P")
 _Jobs = SimpleQueue[Callable[[], None]]
 
 _AT_ONCE = 16
@@ -50,6 +51,16 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
         return future.result()
     finally:
         future.cancel()
+
+
+def blocking(work: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    """An async function's twin for sync code, with the same signature and docstring."""
+
+    @wraps(work)
+    def twin(*args: P.args, **options: P.kwargs) -> T:
+        return wait_for(work(*args, **options))
+
+    return twin
 
 
 async def shared(work: Coroutine[Any, Any, T]) -> T:
