@@ -11,6 +11,7 @@ from . import options as opt
 
 
 @opt.with_settings
+@labelled.with_table
 def calibrate(
     source: labelled.Source = None,
     *,
@@ -28,13 +29,7 @@ def calibrate(
     match: labelled.Match = None,
     concurrency: opt.Concurrency = None,
     settings: opt.Given,
-    background: opt.Background = None,
-    verdict_column: labelled.VerdictColumn = None,
-    include: labelled.Include = None,
-    column: opt.Column = None,
-    id_column: opt.IdColumn = None,
-    sheet: opt.Sheet = None,
-    encoding: opt.Encoding = None,
+    table: opt.Given,
 ) -> None:
     """Fit confidence to your team's own decisions.
 
@@ -48,29 +43,26 @@ def calibrate(
     """
     from ...evals import Target
     from ...evals import calibrate as fit_to
-    from ...models.config.calibrations import calibration_file, calibration_setups
+    from ...models.config.calibrations import calibration_file, calibration_setups, remove_calibration
     from ...reports.evaluation import calibration_to_text
-    from .output import ModelNotices, print_json, print_line, say, warn_unused
+    from .output import ModelNotices, print_json, print_line, say
 
-    table = {"column": column, "id_column": id_column, "sheet": sheet, "encoding": encoding}
     setup = Target(context=settings).describe()["setup"]
     outdated = [other for other in calibration_setups() if other != setup]
-    if show or remove or remove_outdated:
-        flag = "--list" if show else "--remove" if remove else "--remove-outdated"
-        if source or dry_run or show + remove + remove_outdated > 1:
-            raise InputError(f"{flag} takes no cases and no other action. Give it only the settings, such as --model.")
-        fitting = {"match": match, "concurrency": concurrency, "verdict_column": verdict_column, "include": include}
-        warn_unused(f"with {flag}", **table, **fitting, background=background)
+    if actions := show + remove + remove_outdated:
+        if source or table or match or concurrency or dry_run or actions > 1:
+            raise InputError("--list, --remove and --remove-outdated each take only the settings, such as --model.")
         if show:
             return _print_list(setup, as_json)
-        return _remove(setup, outdated, as_json) if remove else _remove_outdated(outdated, as_json)
+        removed = [one for one in ([setup] if remove else outdated) if remove_calibration(one)]
+        if remove and not removed:
+            raise InputError("These settings have no calibration. --list shows those of other settings.")
+        return print_json({"removed": removed}) if as_json else print_line(f"Calibrations removed: {len(removed)}.")
     if outdated:
-        say("These calibrations do not fit these settings. --remove-outdated removes them.", "yellow")
-        for other in outdated:
-            say(f"  {_line(_describe(other))}", "yellow")
+        say("Some calibrations do not fit these settings. --list shows them, and --remove-outdated removes them.")
     progress = labelled.CaseProgress()
     calibration = fit_to(
-        labelled.cases_from(source, background, verdict_column=verdict_column, include=include, **table),
+        labelled.cases_from(source, **table),
         agreement=_share(agreement),
         certainty=_share(certainty),
         context=settings,
@@ -86,52 +78,23 @@ def calibrate(
     raise typer.Exit(progress.exit_code)
 
 
-def _describe(setup: str) -> dict[str, Any]:
-    from ...models.config.calibrations import load_calibration
-
-    try:
-        calibration = load_calibration(setup)
-    except StoreError as error:
-        return {"setup": setup, "error": str(error)}
-    return calibration.model_dump(include={"setup", "models", "created_at", "cases"}) if calibration else {}
-
-
-def _line(about: dict[str, Any]) -> str:
-    if "models" not in about:
-        return about.get("error", "")
-    return f"{about['setup']}  {about['created_at'][:10]}  {about['cases']} cases  {', '.join(about['models'])}"
-
-
-def _print_list(setup: str, as_json: bool) -> None:
-    from ...models.config.calibrations import calibration_setups
-    from .output import print_json, print_line, say
-
-    found = [_describe(other) | {"fits": other == setup} for other in calibration_setups()]
-    if as_json:
-        print_json(found)
-    elif found:
-        for about in found:
-            print_line(f"{'in force' if about['fits'] else 'outdated'}  {_line(about)}")
-    else:
-        say("There is no calibration.")
-
-
-def _remove(setup: str, outdated: list[str], as_json: bool) -> None:
-    from ...models.config.calibrations import remove_calibration
+def _print_list(fitting: str, as_json: bool) -> None:
+    from ...models.config.calibrations import calibration_setups, load_calibration
     from .output import print_json, print_line
 
-    if not remove_calibration(setup):
-        fix = " --list shows those of other settings, and --remove-outdated removes them." if outdated else ""
-        raise InputError(f"These settings have no calibration.{fix}")
-    print_json({"removed": setup}) if as_json else print_line("The calibration was removed.")
-
-
-def _remove_outdated(outdated: list[str], as_json: bool) -> None:
-    from ...models.config.calibrations import remove_calibration
-    from .output import print_json, print_line
-
-    removed = [setup for setup in outdated if remove_calibration(setup)]
-    print_json({"removed": removed}) if as_json else print_line(f"Outdated calibrations removed: {len(removed)}.")
+    listed: list[dict[str, Any]] = []
+    lines: list[str] = []
+    for setup in calibration_setups():
+        try:
+            if not (one := load_calibration(setup)):
+                continue
+            about = one.model_dump(include={"models", "created_at", "cases"})
+            line = f"{setup}  {one.created_at[:10]}  {one.cases} cases  {', '.join(one.models)}"
+        except StoreError as error:
+            about, line = {"error": str(error)}, str(error)
+        listed.append({"setup": setup, "fits": setup == fitting, **about})
+        lines.append(f"{'in force' if setup == fitting else 'outdated'}  {line}")
+    print_json(listed) if as_json else print_line("\n".join(lines) or "There is no calibration.")
 
 
 def _share(text: str) -> float:

@@ -23,6 +23,7 @@ def register(app: typer.Typer) -> None:
 @group.command(cls=opt.Command)
 @guarded
 @opt.with_settings
+@labelled.with_table
 def decisions(
     source: labelled.Source = None,
     *,
@@ -36,13 +37,7 @@ def decisions(
     match: labelled.Match = None,
     concurrency: opt.Concurrency = None,
     settings: opt.Given,
-    background: opt.Background = None,
-    verdict_column: labelled.VerdictColumn = None,
-    include: labelled.Include = None,
-    column: opt.Column = None,
-    id_column: opt.IdColumn = None,
-    sheet: opt.Sheet = None,
-    encoding: opt.Encoding = None,
+    table: opt.Given,
 ) -> None:
     """Compare the debate and baselines with people's decisions.
 
@@ -56,9 +51,8 @@ def decisions(
     from ...reports.evaluation import evaluation_to_html, evaluation_to_text
     from .output import ModelNotices, check_reports, print_json, print_line, write_report
 
-    check_reports(html, as_json=as_json, inputs=[*([Path(source)] if source else []), *(background or [])])
-    table = {"column": column, "id_column": id_column, "sheet": sheet, "encoding": encoding}
-    cases = labelled.cases_from(source, background, verdict_column=verdict_column, include=include, **table)
+    check_reports(html, as_json=as_json, inputs=[*([Path(source)] if source else []), *table.get("background", [])])
+    cases = labelled.cases_from(source, **table)
     named = [name.strip() for names in baseline or ["single"] for name in names.split(",")]
     progress = labelled.CaseProgress()
     work = aevaluate_decisions(
@@ -111,6 +105,7 @@ def convergence(
 
 @group.command(cls=opt.Command)
 @guarded
+@labelled.with_table
 def push(
     file: Annotated[
         str | None,
@@ -119,13 +114,7 @@ def push(
     *,
     dataset: Annotated[str, Option(metavar="NAME", help="The LangSmith dataset. It is made if need be.")],
     as_json: opt.AsJson = False,
-    background: opt.Background = None,
-    verdict_column: labelled.VerdictColumn = None,
-    include: labelled.Include = None,
-    column: opt.Column = None,
-    id_column: opt.IdColumn = None,
-    sheet: opt.Sheet = None,
-    encoding: opt.Encoding = None,
+    table: opt.Given,
 ) -> None:
     """Send labelled proposals to a LangSmith dataset.
 
@@ -138,8 +127,7 @@ def push(
     from ...evals import datasets
     from .output import print_json, print_line
 
-    table = {"column": column, "id_column": id_column, "sheet": sheet, "encoding": encoding}
-    cases = labelled.cases_from(file, background, verdict_column=verdict_column, include=include, **table)
+    cases = labelled.cases_from(file, **table)
     if isinstance(cases, str):
         raise InputError(f"There is no file {cases!r}. Name a table, or none to push the decisions that you recorded.")
     pushed = datasets.push(cases, dataset)

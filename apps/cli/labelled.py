@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ...debate.errors import InputError
+from . import options as opt
 from .exits import BAD_INPUT, MODEL_FAILED
 
 if TYPE_CHECKING:
@@ -26,17 +27,28 @@ Match = Annotated[
     str | None,
     Option(metavar="WHAT", help="What counts as agreeing: verdict or approval. Default: what the labels can tell."),
 ]
+with_table = opt.flags_as(
+    "table",
+    {
+        "background": opt.Background,
+        "verdict_column": VerdictColumn,
+        "include": Include,
+        "column": opt.Column,
+        "id_column": opt.IdColumn,
+        "sheet": opt.Sheet,
+        "encoding": opt.Encoding,
+    },
+)
 
 _DATASET = "langsmith:"
 
 
-def cases_from(source: str | None, background: list[Path] | None, **table: Any) -> "list[Case] | str":
+def cases_from(source: str | None, background: list[Path] | None = None, **table: Any) -> "list[Case] | str":
     """The cases in a file, those recorded with `decide`, or else the name of a LangSmith dataset."""
     from ...documents.files import SUFFIXES
     from ...evals import read_cases, recorded_cases
     from .inputs import read_background
 
-    table = {name: value for name, value in table.items() if value}
     # A mistyped file name must not be sent to LangSmith as a dataset's.
     is_file = source and (lexists(source) or Path(source).suffix.lower() in SUFFIXES or bool({"/", "\\"} & set(source)))
     if source and is_file and not source.startswith(_DATASET):

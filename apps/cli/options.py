@@ -10,7 +10,7 @@ from typer import Option
 from typer.core import TyperArgument, TyperCommand
 
 Given = dict[str, Any]
-"""The settings that were given as flags."""
+"""The flags of a group that were given, such as the settings."""
 
 STREAM = Path("-")
 """In place of a file: standard input, output or error."""
@@ -83,25 +83,26 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
-def with_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Puts a flag for each setting in place of the command's `settings` parameter, unless it has its own."""
-    own = inspect.signature(command).parameters
-    shared = {name: annotation for name, annotation in _SETTINGS.items() if name not in own}
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    flags = [inspect.Parameter(name, keyword, default=None, annotation=kind) for name, kind in shared.items()]
-    parameters = [p.replace(kind=keyword) for name in own for p in (flags if name == "settings" else [own[name]])]
+def flags_as(group: str, kinds: dict[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Puts these flags in place of a command's parameter `group`, which gets those that were given, by name."""
 
-    @wraps(command)
-    def run(**options: Any) -> None:
-        given = {name: value for name in shared if (value := options.pop(name)) not in (None, [])}
-        if "search_steps" in given and "library" not in given and not options.get("server"):
-            from ...debate.settings import Settings
-            from ...models.config.load import load_config
-            from .output import warn_unused
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own = inspect.signature(command).parameters
+        shared = {name: kind for name, kind in kinds.items() if name not in own}  # a command's own flag wins
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        flags = [inspect.Parameter(name, keyword, default=None, annotation=kind) for name, kind in shared.items()]
+        parameters = [p.replace(kind=keyword) for name in own for p in (flags if name == group else [own[name]])]
 
-            warn_unused("without --library", search_steps=not load_config().resolve(Settings()).library)
-        command(settings=given, **options)
+        @wraps(command)
+        def run(**options: Any) -> None:
+            given = {name: value for name in shared if (value := options.pop(name)) not in (None, [])}
+            command(**{group: given}, **options)
 
-    vars(run)["__signature__"] = inspect.Signature(parameters)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+        vars(run)["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+with_settings = flags_as("settings", _SETTINGS)

@@ -183,7 +183,6 @@ def test_help_has_examples_and_no_python_types(cli):
     [
         (["review", "plan.md", "--estimate", "--html", "r.html", "--fresh"], "--html, --fresh do nothing with --est"),
         (["review", "plan.md", "--log-text"], "--log-text does nothing without --log"),
-        (["review", "plan.md", "--search-steps", "2"], "--search-steps does nothing without --library"),
         (["batch", "plan.md", "--estimate", "--out", "out"], "--out does nothing"),
         (["batch", "plan.md", "--estimate", "--subfolders"], "--subfolders does nothing"),
         (["batch", "plan.md", "--estimate", "--sheet", "May"], "--sheet does nothing"),
@@ -236,7 +235,8 @@ def test_outdated_calibrations_are_listed_and_removed(cli, proposal, server, tmp
     cli("calibrate", "cases.csv", "--model", "old")
     (own_environment / "calibrations/broken.json").write_text("{")
     assert "calibration_outdated" in cli("review", proposal, "--json").stdout
-    assert all(text in cli("calibrate", "cases.csv").stderr for text in ("do not fit", "1 cases  old", "damaged"))
+    assert "do not fit" in cli("calibrate", "cases.csv").stderr
+    assert all(text in cli("calibrate", "--list").stdout for text in ("1 cases  old", "damaged"))
     assert sorted(one["fits"] for one in json.loads(cli("calibrate", "--list", "--json").stdout)) == [
         False,
         False,
