@@ -12,7 +12,7 @@ from pydantic import BaseModel, field_validator
 
 from .notices import Notice
 
-UNREAD = "Picture, not read"
+UNREAD, ILLEGIBLE = "Picture, not read", "(illegible)"
 _KEY = re.compile(r" #picture-([0-9a-f]{16})(?=\])")
 _MARK = re.compile(rf"\[[^\[\]]*{_KEY.pattern}\]")
 _PICTURE_FILE = re.compile(rf"(?m)^# File: .*\n\[{UNREAD}\]$")
@@ -26,6 +26,11 @@ class Reading(BaseModel):
     text: str
     unclear: str
     """What it could not make out, if anything."""
+
+    @property
+    def doubt(self) -> str:
+        """A model may mark a gap in the text and forget to report it."""
+        return self.unclear or next((line for line in self.text.splitlines() if ILLEGIBLE in line), "")
 
     @field_validator("text", "unclear")
     @classmethod

@@ -63,7 +63,7 @@ def pick_precedents(
     own = [time for time, candidate in zip(times, candidates, strict=True) if _is_own(candidate, subject, identity)]
     end = min([*own, (moment(as_of) if as_of else datetime.max.replace(tzinfo=UTC), len(candidates))])
     earlier = [candidate for time, candidate in zip(times, candidates, strict=True) if time < end]
-    ranking = nearest([candidate.proposal for candidate in earlier], subject.text, embedder, PRECEDENTS_SHOWN)
+    ranking = nearest([one.proposal for one in earlier], subject.text_as_read, embedder, PRECEDENTS_SHOWN)
     # By wording alone, few may match. A person's reason can apply all the same, so the latest fill the places left.
     chosen = list(dict.fromkeys([*ranking, *reversed(range(len(earlier)))]))[:PRECEDENTS_SHOWN]
     return [earlier[index] for index in chosen]

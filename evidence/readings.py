@@ -36,7 +36,7 @@ def readings_for(text: str, notices: Sequence[Notice]) -> tuple[dict[str, str], 
         own = [readings.get(key_of(picture)) for picture in notice.pictures]
         if not own or None in own:
             left.append(notice.model_copy(update={"pictures": tuple(filter(unread.__contains__, notice.pictures))}))
-        elif unclear := [quoted(reading.unclear) for reading in own if reading and reading.unclear]:
+        elif unclear := [quoted(reading.doubt) for reading in own if reading and reading.doubt]:
             said = f"{notice.text} A model has read them since, but could not make out: {listing(unclear)}."
             left.append(Notice(text=said, kind="unread", part=notice.part))
     return {key: reading.text for key, reading in readings.items()}, left

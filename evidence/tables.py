@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from ..debate.pictures import with_readings
 from ..debate.record import Subject
 from ..documents.excerpts import Excerpt, excerpts_of
 from .dates import read_dates
@@ -64,7 +65,8 @@ def tables_in(excerpts: Sequence[Excerpt]) -> list[Table]:
 def tables_in_proposal(subject: Subject) -> list[tuple[str, Table]]:
     """The long tables of a proposal and its background. An attached sheet is there as lines of "Header: cell; …"."""
     tables: list[tuple[str, Table]] = []
-    for name, text in (("proposal", subject.text), ("background", subject.background or "")):
+    background = with_readings(subject.background or "", subject.provenance.readings)
+    for name, text in (("proposal", subject.text_as_read), ("background", background)):
         sheets: list[Excerpt] = []
         for is_sheet, lines in groupby(map(_labelled_cells, text.split("\n")), lambda cells: len(cells) > 1):
             rows = list(lines) if is_sheet else []

@@ -107,7 +107,8 @@ def _from_profile(name: str, profile: Mapping[str, Any], listed: ModelInfo | Non
         longest_reply=profile.get("max_output_tokens"),
         thinks=profile.get("reasoning_output"),
         efforts=tuple(profile.get("reasoning_effort_levels", ())),
-        sees=profile.get("image_inputs", name.startswith("gemini-")),  # Gemini has no profile here
+        # Gemini has no profile here. GPT-4o mini counts a picture as many times what a cap reserves for it.
+        sees=profile.get("image_inputs", name.startswith("gemini-")) and not name.startswith("gpt-4o-mini"),
         takes_temperature=profile.get("temperature") is not False,
         takes_schema=profile.get("structured_output") is not False,
         is_deprecated=profile.get("status") == "deprecated" or bool(listed and listed.deprecated),

@@ -154,7 +154,7 @@ def _equipped(debate: Debate, given: DebateInput, run: Run, notify: Callable[[st
 def _embedded_notices(debate: Debate) -> list[Notice]:
     if not any(speaker.is_small for speaker in debate.seats):
         return []
-    foreign = {debate.subject.language, detect_language(debate.subject.text)} - {"en", None}
+    foreign = {debate.subject.language, detect_language(debate.subject.text_as_read)} - {"en", None}
     return [Notice(text=_TRIAL_WARNING, kind="embedded_model")] + [
         Notice(text=f"The embedded model is best at English: expect it to misread {language_name(code)}.")
         for code in sorted(filter(None, foreign))

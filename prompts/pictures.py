@@ -1,6 +1,6 @@
 """The prompt that turns one picture into text. It shows nothing of the debate, so its reply serves any other."""
 
-from ..debate.pictures import Reading
+from ..debate.pictures import ILLEGIBLE, Reading
 from ..debate.request import Request
 from .lines import section
 from .schemas import STRING, object_of
@@ -16,7 +16,7 @@ _TASK = (
     "figure and unit as it stands. Do not correct, sum up or judge. Give a chart as a table of its values, with "
     '"about" before those read off an axis. In round brackets, say in a sentence what a photo, a diagram, a stamp or '
     "a signature shows.",
-    'Never guess: write (illegible) instead. In "unclear", say briefly which words or figures you could not make out, '
+    f'Never guess: write {ILLEGIBLE} instead. In "unclear", say briefly which words or figures you could not make out, '
     'or that you were shown no picture. If you read everything but signatures, "unclear" is "".',
 )
 

@@ -151,7 +151,7 @@ def refresh(connection: Connection, proposal: str | None, standing: Record) -> N
     record = standing.model_copy(update={"human_decisions": decisions_on(connection, proposal)})
     query = "SELECT source_id, columns FROM proposals WHERE id = ?"
     source_id, stored = connection.execute(query, (proposal,)).fetchone()
-    columns, text, decision = json.loads(stored), record.subject.text, record.decision
+    columns, text, decision = json.loads(stored), record.subject.text_as_read, record.decision
     # Every row of a sheet has the same headers, and a row without an id has one that nobody typed.
     unlabelled = re.sub(f"(?m)^(?:{'|'.join(map(re.escape, columns))}): ", "", text)
     parts = [unlabelled, decision.headline or decision.summary, source_id if is_typed_id(source_id) else ""]

@@ -20,14 +20,16 @@ from PIL import Image
 from counterpoint.debate.errors import InputError, ModelError
 from counterpoint.debate.record import Record
 from counterpoint.documents import read_document, read_document_bytes, read_documents, read_proposals
+from counterpoint.documents.pictures import MOST_PIXELS
 from counterpoint.graph import ScriptedModel, build_graph
 from counterpoint.runs import Store, estimate, run
 
-BUDGET, CONTRACT, SMUDGED = 60, 120, 180
+BUDGET, CONTRACT, SMUDGED, FADED = 60, 120, 180, 200
 SAYS = {
     BUDGET: {"text": "| Item | Cost |\n| Van | $90,000 |", "unclear": ""},
     CONTRACT: {"text": "# Lease\n\nThe tenant may never sublet.", "unclear": ""},
     SMUDGED: {"text": "Total: (illegible)", "unclear": "the total"},
+    FADED: {"text": "Total: (illegible)", "unclear": ""},
 }
 SEEING, BLIND = {"model": "eyes:m"}, {"model": "m"}
 
@@ -132,6 +134,7 @@ def test_what_is_illegible_or_fails_asks_for_a_person(seen):
     smudged, failed = debate(proposal(SMUDGED)), debate(proposal(240))
     assert (reasons(smudged), sorted(reasons(failed))) == (["unread"], ["unavailable", "unread"])
     assert 'could not make out: "the total"' in smudged.warnings[0]
+    assert reasons(debate(proposal(FADED))) == ["unread"]
 
 
 @pytest.mark.parametrize(("name", "data"), [("a.jpg", picture(CONTRACT, kind="JPEG")), ("a.pdf", scan(CONTRACT))])
@@ -190,6 +193,18 @@ def test_the_store_answers_again_and_holds_no_picture(seen, own_environment, con
     stored = json.dumps(first).encode() + b"".join(path.read_bytes() for path in own_environment.glob("*.sqlite*"))
     assert b"Buy a van." in stored
     assert sent_with(proposal()["proposal"])[0][:200].encode() not in stored
+
+
+def test_a_stored_scan_is_found_by_its_words(seen):
+    record = run({"proposal": read_document_bytes(scan(CONTRACT))}, context=SEEING)
+    with Store() as store:
+        assert [row.id for row in store.queue(text="sublet").rows] == [record["id"]]
+
+
+def test_a_chart_drawn_in_a_pdf_is_sent_as_its_page():
+    bars = "".join(f"{100 + 60 * n} 300 40 {height} re f " for n, height in enumerate([80, 150, 220]))
+    [sent] = sent_with(read_document_bytes(pdf(at(72, 700, "Sales by year") + bars)))
+    assert decoded(sent).height == MOST_PIXELS
 
 
 def test_a_resumed_debate_counts_the_pictures_that_it_paid_for(seen, server):
