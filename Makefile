@@ -7,14 +7,14 @@ OR_LOCAL := $(BIN)/python -c '$(HAS_MODEL)' 2>/dev/null || export COUNTERPOINT_M
 .PHONY: demo about-demo desk test check studio
 
 demo: about-demo .venv/.core
-	$(BIN)/counterpoint review examples/proposals/campaign.md --model local --html demo.html
+	$(BIN)/counterpoint review examples/demo/plan.md --library examples/demo/library --model local --html demo.html
 	@echo "The small embedded model is only for trying Counterpoint out. For real decisions, see docs/providers.md."
 	@echo "Open the report in a browser: $$PWD/demo.html"
 
 about-demo:
-	@echo "This demo reviews examples/proposals/campaign.md on a small embedded model, with no key."
+	@echo "This demo checks a tea shop's plan against its rules (see examples/demo), on a small embedded model, with no key."
 	@echo "The first run installs Python packages in .venv, and downloads SmolLM3-3B from Hugging Face:"
-	@echo "1.9 GB, or 6.2 GB to convert if the ready file is refused. The debate then takes 5 to 12 minutes on 2 cores."
+	@echo "1.9 GB, or 6.2 GB to convert if the ready file is refused. The debate then takes a few minutes."
 
 desk: .venv/.core
 	@$(OR_LOCAL) $(BIN)/counterpoint desk $(ARGS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping
 from datetime import date
-from typing import Annotated, Any, Literal, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo, model_validator
 
@@ -133,18 +133,6 @@ class SideScores(BaseModel):
     evidence: Score
     rebuttal: Score
     persuasiveness: Score
-
-
-class Working(BaseModel):
-    """What a small model found when it worked the proposal's figures out."""
-
-    result: str
-    comparison: str
-    claim: Literal["correct", "incorrect"]
-
-    @property
-    def finding(self) -> str:
-        return f"{self.result} {self.comparison}"
 
 
 class Conclusion(_Exact):

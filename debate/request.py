@@ -34,8 +34,6 @@ class Request(Generic[T]):
     """A schema that holds both a turn and a judgement under `reply`, for a provider's cache."""
     topics: tuple[str, ...] | None = None
     """Set if it shows only an excerpt of the text: the claims and criteria to find passages for."""
-    pattern: str | None = None
-    """Set if the reply is plain text and not JSON: a regular expression that the embedded model is held to."""
     picture: str | None = None
     """A JPEG to show with the text, in base64. The request's name must tell it from any other."""
 

@@ -24,7 +24,7 @@ from .record import (
     StopReason,
     Subject,
 )
-from .replies import Conclusion, Judgement, Lookup, TurnReply, Working
+from .replies import Conclusion, Judgement, Lookup, TurnReply
 from .settings import Settings
 from .usage import Call, Price, Role, Usage
 
@@ -127,8 +127,6 @@ class Debate(BaseModel):
     parts: Annotated[dict[str, list[Part]], _merged] = {}
     """What each speaker has said of a long text, while it waits for searches on the other parts."""
     searches: list[Search] = []
-    workings: Annotated[dict[str, Working | None], _merged] = {}
-    """What each small model that checked the proposal's sums found. None if it failed."""
     memory: Memory = Memory()
     novelty: list[Novelty] = []
     embedder_failed: Annotated[bool, _either] = False
@@ -211,7 +209,6 @@ class Update(TypedDict, total=False):
     lookups: dict[str, list[Lookup]]
     parts: dict[str, list[Part]]
     searches: list[Search]
-    workings: dict[str, Working | None]
     memory: Memory
     novelty: list[Novelty]
     stop_reason: StopReason | None

@@ -80,8 +80,6 @@ def check_finished(message: BaseMessage) -> None:
 
 
 def read_answer(request: Request[T], text: str) -> T:
-    if request.pattern:
-        return request.read(text)
     reply = decode(text)
     if list(reply) == ["reply"] and isinstance(reply["reply"], dict):  # under the shared schema
         reply = cast(dict[str, Any], reply["reply"])

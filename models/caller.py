@@ -99,8 +99,7 @@ async def ask(voice: Voice, request: Request[T], budget: Budget) -> T:
             voice.replayed_seconds = max(voice.replayed_seconds, call.seconds)
             return _disclosed(voice, answer, call.model, call.model != voice.speaker.model)
     errors: list[ModelError] = []
-    # Only the embedded model can be held to a pattern, so such a request has no fallback.
-    for endpoint, price in voice.models[:1] if request.pattern else voice.models:
+    for endpoint, price in voice.models:
         work = _ask_with_retries(voice, request, budget, endpoint, price)
         try:
             return _disclosed(voice, await (shared(work) if endpoint.limiter else work), endpoint.name, bool(errors))

@@ -22,8 +22,6 @@ _PER_LINE = 6
 """Tokens around a passage, a claim or a move: its number, quotes and labels."""
 _PICTURE_PROMPT = PICTURE_TOKENS + 500
 _SMALLEST_PART = 300
-_WORKING_CALLS = 2
-"""A small model may first redo the sums."""
 _THINKING_MARGIN = 1.5
 """A later call, above all a judge's, may think this many times as long as any so far."""
 _SHORTEST_DEADLINE = 1
@@ -128,8 +126,6 @@ class _Plan:
         each = Spend(1, prompt + reply, speaker.price.of(prompt, reply, cached) if speaker.price else 0)
         if self._share >= PLANNED_REPLY:  # a cap must cover what each call reserves
             each = worst_case(prompt, reply, speaker.price)
-        if self._is_opening and speaker.is_small and speaker.role != "advocate" and self._share != SHORT_REPLY:
-            calls += _WORKING_CALLS
         self.total += Spend(calls, calls * each.tokens, calls * each.cost)
         return calls
 

@@ -12,7 +12,7 @@ from langchain_core.runnables import Runnable
 
 from ..debate.request import Request
 from .config.providers import ReplyMode
-from .local.engine import compact_grammar, text_grammar
+from .local.engine import compact_grammar
 from .traits import Traits
 
 Json = dict[str, Any]
@@ -58,9 +58,7 @@ def chat_fields(request: Request[Any], options: Options) -> Json:
     fields = _openai_fields(request, options)
     if options.reasoning_effort:
         fields["reasoning_effort"] = options.reasoning_effort
-    if request.pattern:
-        fields["grammar"] = text_grammar(request.pattern)
-    elif options.mode == "grammar":
+    if options.mode == "grammar":
         # The same constraint as `response_format`, without the indentation that doubles a reply's tokens.
         fields["grammar"] = compact_grammar(request.schema)
     elif options.mode == "json_schema":

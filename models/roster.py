@@ -153,7 +153,7 @@ class Roster:
         if speaker.embedded and connect:
             speaker.window = min(speaker.window, window)
             speaker.large = not engine.serve(embedded_source(speaker.model), window, self.notify).is_small
-        # Chance in a small model's choice of words is chance in its arithmetic.
+        # A small model's verdict can turn on one word, so its words are not left to chance.
         default = _DEBATERS_TEMPERATURE if speaker.name in self.debaters and not speaker.is_small else 0
         speaker.temperature = default if own.temperature is None else own.temperature
         words = _REPLY_WORDS.get(speaker.role, 200 + int(1.25 * self.settings.turn_words))

@@ -13,7 +13,6 @@ from ..models.forecast import limit_reached
 from ..prompts.document import text_parts
 from ..prompts.fit import Room
 from .services import Services
-from .working import with_working
 
 Reading = Callable[[Debate, Speaker, Room, Sequence[Passage], int], Request[TurnReply | Judgement]]
 """The prompt for a part of the text, whose speaker may use the tools so many more times."""
@@ -40,7 +39,6 @@ async def read_the_text(
     A part that has been answered is kept in the state, so that only those that asked for a lookup are read again.
     """
     steps, notices = lookups_allowed(debate, speaker)
-    debate, failures = await with_working(debate, speaker, services)
     parts = debate.parts.get(speaker.name, [])
     answered = {number for part in parts for number in part.passages}
     unread = [passage for passage in debate.document if passage.number not in answered]
@@ -50,7 +48,7 @@ async def read_the_text(
 
     answers = await services.ask_in_pieces(speaker, unread, partial(text_parts, debate, prompt), prompt)
     parts = parts + [Part(passages=[p.number for p in part], reply=r) for part, r in answers if _is_answer(r)]
-    update = Update(workings=debate.workings, notices=notices + failures)
+    update = Update(notices=notices)
     if lookups := [lookup for _, reply in answers for lookup in reply.lookups or []]:
         update["lookups"] = {speaker.name: lookups}
     if not all(_is_answer(reply) for _, reply in answers):
@@ -60,6 +58,6 @@ async def read_the_text(
             f"The text is too long for the model's window, so {speaker.name} read it in {len(parts)} parts. "
             "A contradiction between distant parts may have been missed."
         )
-        update["notices"] = [*notices, *failures, degraded(in_parts)]
+        update["notices"] = [*notices, degraded(in_parts)]
     in_order = sorted(parts, key=lambda part: part.passages)
     return [part.reply for part in in_order], update | Update(parts={speaker.name: []})

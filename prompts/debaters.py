@@ -11,13 +11,13 @@ from ..debate.request import Request
 from ..debate.revisions import FROM_PERSON
 from ..debate.state import Debate, Speaker
 from ..debate.turns import check_turn, lookups_in, moves_to_offer
+from . import small
 from .document import Preamble, no_text, part_of_text, request, text_within, whole_text, with_pool
 from .evidence import lookup_task
 from .fit import HEADINGS_ROOM, HISTORY_SHARE, TEXT_SHARE, Room, line_size, take
 from .grammar import schemas_for
 from .lines import claim_line, quoted, section, thread_lines, turn_lines
 from .texts import brief, text
-from .working import working_task
 
 MAX_POINTS = 4
 
@@ -102,7 +102,14 @@ def _menu_section(menu: Mapping[str, str]) -> str:
 def _turn(
     debate: Debate, speaker: Speaker, start: Preamble, said: str, moves: Moves, steps: int, part: Sequence[Passage] = ()
 ) -> Request[TurnReply]:
+    if speaker.is_small:
+        form = small.turn(debate, speaker, moves, steps, part)
+    else:
+        schema = schemas_for(debate, speaker, part).turn(moves, steps > 0)
+        form = small.Form(carried_objections(debate) + said + _task(debate, speaker, moves, steps, part), schema)
+
     def read(decoded: Any) -> TurnReply:
+        decoded = form.expand(decoded)
         lookups = lookups_in(debate, decoded, may_look=steps > 0)
         # The advocate's opening is about the gains, so it need not wait for what the advocate looks up.
         if lookups and not (speaker.role == "advocate" and debate.rounds == 1 and decoded.get("points")):
@@ -113,9 +120,7 @@ def _turn(
     name = f"passages {part[0].number}-{part[-1].number}" if part else "turn"
     if taken := steps_taken(debate, speaker):
         name += f" after lookup {taken}"
-    schema = schemas_for(debate, speaker, part).turn(moves, steps > 0)
-    rest = carried_objections(debate) + said + _task(debate, speaker, moves, steps, part)
-    return request(debate, speaker, name, start, rest, schema, read)
+    return request(debate, speaker, name, start, form.text, form.schema, read)
 
 
 def _task(debate: Debate, speaker: Speaker, moves: Moves, steps: int, part: Sequence[Passage]) -> str:
@@ -134,7 +139,6 @@ def _task(debate: Debate, speaker: Speaker, moves: Moves, steps: int, part: Sequ
         "" if is_critic and debate.job.remedies else text(debate, "no_remedy"),
         text(debate, "calculation"),
         text(debate, "length", words=debate.settings.turn_words),
-        working_task(debate, speaker, "critic") if is_critic and debate.rounds == 1 else "",
     ]
     return section("Your task", lines)
 

@@ -4,7 +4,7 @@ from ..debate.jobs import JOBS, Job
 from ..debate.state import Json, ResolvedSettings, Speaker
 from .grammar import Grammar
 from .schemas import ReplySchemas
-from .texts import LIBRARY_TEXTS, PRECEDENT_TEXTS, TEXTS, WORKING_TEXTS
+from .texts import LIBRARY_TEXTS, PRECEDENT_TEXTS, SMALL_TEXTS, TEXTS
 
 LIMITS = {"human_review", "max_cost", "max_tokens", "deadline"}
 """Settings that bound a run, without shaping how it decides."""
@@ -26,7 +26,7 @@ def shaping(job: Job, settings: ResolvedSettings, has_library: bool, is_narrow: 
         "settings": {name: value for name, value in chosen.items() if value not in ([], {})},
         "texts": TEXTS[job.name]
         | (LIBRARY_TEXTS if has_library else {})
-        | (WORKING_TEXTS if is_narrow else {})
+        | (SMALL_TEXTS if is_narrow else {})
         | (PRECEDENT_TEXTS if settings.precedents else {}),
         "schemas": [schemas.turn({}, True), schemas.judgement([], len(settings.criteria), True, True)],
     }

@@ -53,7 +53,7 @@ def request(
     return Request(
         name=f"step {debate.step}, {name}",
         round=debate.rounds,
-        system=rules(debate),
+        system=rules(debate, speaker),
         user="".join(start.stable) + start.varying + rest,
         schema=schema,
         read=read,

@@ -1,10 +1,10 @@
-"""Schemas for small local models, narrowed each turn until only a legal reply of a fitting length can be decoded."""
+"""Schemas for local models, narrowed each turn until only a legal reply of a fitting length can be decoded."""
 
 from collections.abc import Mapping, Sequence
 
 from ..debate.evidence import has_tools
 from ..debate.jobs import Job
-from ..debate.ledger import GRAVITY, REMEDIES, MoveName, Point
+from ..debate.ledger import REMEDIES, MoveName, Point
 from ..debate.passages import Passage
 from ..debate.state import Debate, Speaker
 from .schemas import NULL, STRING, ReplySchemas, Schema, array_of, object_of, one_of, optional
@@ -30,19 +30,11 @@ def schemas_for(debate: Debate, speaker: Speaker, part: Sequence[Passage] = (), 
     ruled_on = [point.id for point in debate.to_rule_on()]
     grammar = Grammar(debate.job, speaker, labels, ruled_on, words or debate.settings.turn_words)
     grammar.tools, grammar.is_checked = list(debate.tools) if has_tools(debate) else [], debate.is_checked
-    working = debate.workings.get(speaker.name)
-    if working and working.claim == "incorrect" and debate.rounds <= 1:
-        grammar.mistake = working.finding
-    grammar.worked_out = [one.finding for one in debate.workings.values() if one]
     return grammar
 
 
 class Grammar(ReplySchemas):
     tools: Sequence[str] = ()
-    mistake: str | None = None
-    """What the speaker's own working found wrong. It is raised word for word: a small model garbles what it retells."""
-    worked_out: Sequence[str] = ()
-    """What any working found. A small judge's reason for a ruling on it is those very words, figures included."""
 
     def __init__(
         self, job: Job, speaker: Speaker, labels: Sequence[int | str], ruled_on: Sequence[str], words: int
@@ -53,7 +45,6 @@ class Grammar(ReplySchemas):
         self.needs_remedy = speaker.role == "critic" and bool(job.remedies)
         # Ollama's grammar engine crashes on our patterns, and refuses `"items": false`.
         self.has_patterns = speaker.embedded
-        self.is_small = speaker.is_small
 
     def _exactly(self, items: Sequence[Schema]) -> Schema:
         closed: Schema = {"items": False} if self.has_patterns else {}
@@ -90,44 +81,20 @@ class Grammar(ReplySchemas):
         lookup = object_of(about=self.text(), tool=one_of(self.tools), input=self.text())
         return {"lookups": self._at_most(self.items, lookup)} if self.tools and may_look else {}
 
-    def commitments(self) -> dict[str, Schema]:
-        return {} if self.is_small else super().commitments()
-
     def calculation(self) -> Schema:
         expression = self._matching(rf"\(?{_NUMBER}( ?[-+*/] ?\(?{_NUMBER}\)?){{1,5}}")
         return object_of(expression=expression, claimed=optional(self._matching(_NUMBER)))
 
     def points(self, moves: Mapping[str, Sequence[MoveName]]) -> Schema:
-        if moves and self.is_small:
-            return self._exactly([])  # after its opening, a small model's new points are copies of old ones
-        if self.mistake:
-            return self._only_the_mistake(self.mistake, self.point(one_of(REMEDIES)))
         remedy = one_of(REMEDIES) if self.needs_remedy else NULL
         return self._at_most(self.items // 2 if moves else self.items, self.point(remedy))
-
-    def findings(self) -> Schema:
-        findings = super().findings()
-        return self._only_the_mistake(self.mistake, findings["items"]) if self.mistake else findings
-
-    def _only_the_mistake(self, mistake: str, point: Schema) -> Schema:
-        return self._exactly([object_of(**point["properties"] | {"claim": one_of([mistake]), "calculation": NULL})])
 
     def moves(self, moves: Mapping[str, Sequence[MoveName]]) -> Schema:
         pressing = [(point, names) for point, names in moves.items() if point in self.ruled_on and names != ["concede"]]
         return self._exactly([self.move(one_of([point]), names, NULL) for point, names in pressing[: self.items]])
 
     def rulings(self, batch: Sequence[Point]) -> Schema:
-        return self._exactly([self._ruling_on(point) for point in batch])
-
-    def _ruling_on(self, point: Point) -> Schema:
-        schema = self.ruling(one_of([point.id]), int(bool(point.carried_from)))
-        if self.is_small and point.remedy:
-            # A small judge that agrees with an objection calls it fatal, even if the critic asked only for a note.
-            allowed = [ruling for ruling in self.job.rulings if GRAVITY[ruling] <= point.asked_gravity]
-            schema["properties"]["ruling"] = one_of(allowed)
-        if self.is_small and point.claim in self.worked_out:
-            schema["properties"]["reason"] = one_of([point.claim])
-        return schema
+        return self._exactly([self.ruling(one_of([point.id]), int(bool(point.carried_from))) for point in batch])
 
     def criteria(self, count: int) -> Schema:
         return self._exactly([self.criterion({"enum": [number]}) for number in range(1, count + 1)])

@@ -12,6 +12,7 @@ from ..debate.request import Request
 from ..debate.rulings import check_judgement
 from ..debate.state import Debate, Speaker
 from ..debate.turns import lookups_in
+from . import small
 from .debaters import persons_reason
 from .document import Preamble, no_text, request, size_of, text_within, whole_text, with_pool
 from .evidence import checks_task, lookup_task
@@ -19,7 +20,6 @@ from .fit import HEADINGS_ROOM, LARGER_SHARE, STRENGTHS_SHARE, THREAD_SHARE, Roo
 from .grammar import schemas_for
 from .lines import quoted, section, thread_lines
 from .texts import brief, text
-from .working import working_task
 
 _WORDS_PER_RULING = 55
 _ROOM_FOR_NEAREST = 200
@@ -121,14 +121,16 @@ def _judgement(
         text(debate, "odds"),
         commitments_task(debate, speaker) if is_first else "",
         text(debate, "conclusion") if writes else "",
-        working_task(debate, speaker, "judge"),
     ]
     name = "rulings" if is_whole or not batch else f"rulings {batch[0].id}-{batch[-1].id}"
     if taken := steps_taken(debate, speaker):
         name += f" after lookup {taken}"
     schema = schemas_for(debate, speaker).judgement(batch, criteria, writes, steps > 0)
     read = partial(read_judgement, debate, speaker, batch, criteria, writes, steps)
-    return request(debate, speaker, name, start, cases + section("Your task", task), schema, read)
+    form = small.Form(cases + section("Your task", task), schema)
+    if speaker.is_small:
+        form = small.judgement(debate, speaker, batch, criteria, steps)
+    return request(debate, speaker, name, start, form.text, form.schema, lambda reply: read(form.expand(reply)))
 
 
 def writes_conclusion(debate: Debate, judge: Speaker) -> bool:
@@ -137,7 +139,7 @@ def writes_conclusion(debate: Debate, judge: Speaker) -> bool:
 
 
 def commitments_task(debate: Debate, judge: Speaker) -> str:
-    if not debate.job.has_verdict or judge.is_small:
+    if not debate.job.has_verdict:
         return ""
     return text(debate, "commitments" if judge == debate.in_role("arbitrator")[0] else "no_commitments")
 

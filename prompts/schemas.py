@@ -1,7 +1,7 @@
 """JSON schemas for replies, in the strict form that providers enforce.
 
 A schema is part of a provider's cached prefix, so these do not change from turn to turn. The checks in `debate/`
-refuse what they let through. For small local models, `grammar.py` narrows them.
+refuse what they let through. For local models, `grammar.py` narrows them.
 """
 
 from collections.abc import Mapping, Sequence

@@ -8,6 +8,7 @@ from ..debate.passages import Passage
 from ..debate.replies import InvalidReply, Judgement
 from ..debate.request import Request
 from ..debate.state import Debate, Speaker
+from . import small
 from .debaters import MAX_POINTS, carried_objections, persons_reason
 from .document import part_of_text, request, with_pool
 from .evidence import checks_task, lookup_task
@@ -17,7 +18,6 @@ from .judges import commitments_task, read_judgement, writes_conclusion
 from .lines import section
 from .schemas import object_of
 from .texts import brief, text
-from .working import working_task
 
 
 def solo_review(
@@ -50,20 +50,14 @@ def solo_review(
         commitments_task(debate, judge),
         text(debate, "conclusion") if writes else "",
         text(debate, "alone_conclusion") if writes else "",
-        working_task(debate, judge, "critic"),
     ]
     schemas = schemas_for(debate, judge, () if is_whole else part)
     fields = schemas.judgement(carried, criteria, writes, steps > 0)["properties"]
     if not carried:
         del fields["rulings"]
     name = f"review of passages {part[0].number}-{part[-1].number} after lookup {steps_taken(debate, judge)}"
-    rest = carried_objections(debate) + section("Your task", task)
-    return request(
-        debate,
-        judge,
-        name,
-        with_pool(debate, part_of_text(debate, part, room), [], room),
-        rest,
-        object_of(**fields),
-        read,
-    )
+    form = small.Form(carried_objections(debate) + section("Your task", task), object_of(**fields))
+    if judge.is_small:
+        form = small.judgement(debate, judge, carried, criteria, steps, part)
+    start = with_pool(debate, part_of_text(debate, part, room), [], room)
+    return request(debate, judge, name, start, form.text, form.schema, lambda reply: read(form.expand(reply)))

@@ -15,8 +15,10 @@ from typing import Any
 from ...debate.errors import InputError, ModelError
 from .weights import DEFAULT_MODEL, identity, prepare
 
-__all__ = ["DEFAULT_MODEL", "Server", "compact_grammar", "identity", "serve", "text_grammar"]
+__all__ = ["DEFAULT_MODEL", "Server", "compact_grammar", "identity", "serve"]
 
+# Denied the space that it expects after a colon, a small model writes "," for a text and picks labels at random.
+_SPACING = {"whitespace_flexible": False, "key_separator": ": ", "item_separator": ", "}
 _DEFAULT_WINDOW = 8192
 _PROMPT_CACHE_MIB = 256
 # A convention, not a measured limit: the usual "7B" models are just above it.
@@ -71,12 +73,7 @@ def compact_grammar(schema: dict[str, Any]) -> str:
 
     llama.cpp ignores a grammar that it cannot compile (`uniqueItems`, an empty `enum`), so validate the reply.
     """
-    return "%llguidance {}\nstart: %json " + json.dumps({**schema, "x-guidance": {"whitespace_flexible": False}})
-
-
-def text_grammar(pattern: str) -> str:
-    """A request's `grammar` for plain text that matches a regular expression, in which any slash is escaped."""
-    return f"%llguidance {{}}\nstart: /{pattern}/"
+    return "%llguidance {}\nstart: %json " + json.dumps({**schema, "x-guidance": _SPACING})
 
 
 def _start(file: Path, window: int, threads: int) -> Server:
