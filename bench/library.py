@@ -1,112 +1,111 @@
-"""What a library costs: indexing, opening and searching, at 1 MB and at 10 MB.
+"""What a library costs, by CPU time: indexing it, beside a release, and searching it at ten times its size.
 
-python bench/library.py [--megabytes 1 10] [--embed-all]
+python bench/library.py LIBRARY [--release CHECKOUT] [--every N]
 
-Embedding 10 MB takes long, so the model's pace is measured on a sample, and the large libraries are given random
-vectors of the same size. Queries always go through the model. --embed-all embeds everything with it.
+Indexing is `counterpoint search` on an empty cache, with the embedder's load. --every takes each Nth file for that.
+The release's checkout needs its own .venv. For growth, the library's Markdown and text files are copied with other
+words in each paragraph, and get random vectors, which cost a search the same.
 """
 
 import argparse
 import json
 import os
-import random
+import re
+import resource
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from harness import Json, peak_megabytes, print_table
-from prose import proposal, sentence
 
-from counterpoint.debate.settings import DEFAULT_EMBEDDER
 from counterpoint.evidence import open_library
-from counterpoint.evidence.embedder import Vectors, embedder
+from counterpoint.evidence.embedder import Vectors
 
-FILE_BYTES = 25_000
-SAMPLE_MEGABYTES = (0.05, 0.2)
-QUERIES = 30
-DIMENSIONS = 384
+QUERIES, DIMENSIONS, TIMES = 40, 384, 10
 
 
-class RandomPassageVectors:
-    """The model for queries, and random vectors for passages."""
-
+class RandomVectors:
     name = "random"
 
     def embed(self, texts: Sequence[str], *, passages: bool = False) -> Vectors:
-        if not passages:
-            return embedder(DEFAULT_EMBEDDER).embed(texts)
-        return np.random.default_rng().standard_normal((len(texts), DIMENSIONS), np.float32)
+        return np.random.default_rng(0).standard_normal((len(texts), DIMENSIONS), np.float32)
 
 
-def timed(work: Callable[[], object]) -> tuple[float, float]:
-    """Wall and CPU seconds."""
-    wall_before, cpu_before = time.perf_counter(), time.process_time()
-    work()
-    return time.perf_counter() - wall_before, time.process_time() - cpu_before
+def copy(files: Sequence[Path], root: Path, folder: Path, mark: str = "") -> None:
+    """A mark goes after each full stop's word, so that no copy shares its passages with another."""
+    for file in files:
+        (target := folder / file.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target)
+        if mark and file.suffix in (".md", ".txt"):
+            target.write_text(re.sub(r"(?<=\w)\.(?=\s)", f" {mark}.", file.read_text("utf-8")), "utf-8")
 
 
-def measure(stage: str, folder: str, vectors: str) -> Json:
-    """One stage, in a process that has done nothing else."""
-    model = embedder(DEFAULT_EMBEDDER) if vectors == "model" else RandomPassageVectors()
-    if stage == "index" and vectors == "model":
-        model.embed(["Load the model first."])
-    figures: Json = {stage: timed(lambda: open_library([folder], model))}
-    figures[f"{stage} memory"] = peak_megabytes(os.getpid())
-    if stage == "open":
-        assert "torch" not in sys.modules, "an unchanged library loaded the embedder"
-        library, rng = open_library([folder], model), random.Random(0)
-        library.search("Load the model first.")
-        searches = [timed(lambda: library.search(sentence(rng))) for _ in range(QUERIES)]
-        figures["search"] = [statistics.median(column) for column in zip(*searches, strict=True)]
-        figures["slowest"] = max(searches)
-    return figures
+def indexing_seconds(scripts: Path, folder: Path) -> float:
+    """The CPU time of one installation's first search, its child processes included."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command = [scripts / "counterpoint", "search", "leave", "--library", folder]
+    with tempfile.TemporaryDirectory() as cache:
+        done = subprocess.run(command, env=os.environ | {"COUNTERPOINT_CACHE": cache}, cwd=cache, capture_output=True)
+    if done.returncode or b"by wording alone" in done.stderr:
+        raise SystemExit(done.stderr.decode())
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def run(megabytes: float, vectors: str, stages: Sequence[str]) -> Json:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, cache = Path(scratch, "library"), Path(scratch, "cache")
-        folder.mkdir()
-        for number in range(round(megabytes * 1e6 / FILE_BYTES)):
-            (folder / f"{number}.md").write_text(proposal(number, FILE_BYTES))
-        figures: Json = {}
-        for stage in stages:
-            command = [sys.executable, __file__, "--stage", stage, str(folder), vectors]
-            figures |= json.loads(subprocess.check_output(command, env=os.environ | {"COUNTERPOINT_CACHE": str(cache)}))
-        return figures | {"disk": sum(path.stat().st_size for path in cache.rglob("*.sqlite")) / 1e6}
-
-
-def main(sizes: Sequence[float], embed_all: bool) -> None:
-    runs = [run(size, "model" if embed_all else "random", ["index", "open"]) for size in sizes]
-    times = {
-        "index": "Indexing" if embed_all else "Indexing, without the model's work",
-        "open": "Opening it unchanged, in a new process",
-        "search": f"A search, median of {QUERIES}",
-        "slowest": "The slowest search",
+def searching(folder: str) -> Json:
+    """Opens a library and searches it for its own titles, in a process that has done nothing else."""
+    idle, start = peak_megabytes(os.getpid()), time.process_time()
+    library = open_library([folder], RandomVectors())
+    opening, searches = time.process_time() - start, list[float]()
+    for title in list(library.titles.values())[:QUERIES]:
+        start = time.process_time()
+        library.search(title, 8)
+        searches.append(time.process_time() - start)
+    return {
+        "Opening it in a new process, s": opening,
+        f"A search, median of {QUERIES}, ms": 1000 * statistics.median(searches),
+        "Peak memory over an idle process, MB": peak_megabytes(os.getpid()) - idle,
     }
-    amounts = {"index memory": "Peak memory indexing", "open memory": "Peak memory open", "disk": "Index on disk"}
-    rows = [[f"{label}, s", *("{:.2f} ({:.2f})".format(*own[key]) for own in runs)] for key, label in times.items()]
-    rows += [[f"{label}, MB", *(f"{own[key]:.0f}" for own in runs)] for key, label in amounts.items()]
-    print_table(["Wall time (CPU time)", *(f"{size:g} MB" for size in sizes)], rows)
-    growth = runs[-1]["index"][1] / runs[0]["index"][1]
-    print(f"\n{sizes[-1] / sizes[0]:g} times the text takes {growth:.1f} times the CPU to index.")
-    for size in () if embed_all else SAMPLE_MEGABYTES:
-        wall, cpu = run(size, "model", ["index"])["index"]
-        print(f"Indexing {size:g} MB with the model: {wall / size:.0f} s ({cpu / size:.0f} s) for each MB.")
+
+
+def growth(files: Sequence[Path], root: Path, scratch: Path, times: int) -> Json:
+    folder, environment = scratch / f"times-{times}", os.environ | {"COUNTERPOINT_CACHE": str(scratch / "cache")}
+    for number in range(times):
+        copy(files, root, folder / f"part-{number}", f"part{number}")
+    command = [sys.executable, __file__, str(folder), "--search-only"]
+    subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)  # It builds the index.
+    return json.loads(subprocess.check_output(command, env=environment))
+
+
+def main(root: Path, release: Path | None, every: int) -> None:
+    files = sorted(path for path in root.rglob("*") if path.is_file())
+    with tempfile.TemporaryDirectory() as scratch:
+        copy(sample := files[::every], root, folder := Path(scratch, "sample"))
+        print(f"Indexing {len(sample)} of {len(files)} files, {sum(f.stat().st_size for f in sample) / 1e6:.2f} MB.")
+        print(f"This checkout: {(own := indexing_seconds(Path(sys.executable).parent, folder)):.0f} s", flush=True)
+        if release:
+            earlier = indexing_seconds(release.absolute() / ".venv/bin", folder)
+            print(f"The release: {earlier:.0f} s. This checkout takes {own / earlier:.2f} of that.", flush=True)
+        once, many = (growth(files, root, Path(scratch), times) for times in (1, TIMES))
+    rows = [[name, f"{once[name]:.1f}", f"{many[name]:.1f}", f"{many[name] / once[name]:.1f}"] for name in once]
+    print_table(["CPU time and memory", "The library", f"{TIMES} times it", "Growth"], rows)
     print(f"{os.cpu_count()} cores, load average {os.getloadavg()[1]:.1f}.")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=float, nargs="+", default=[1, 10])
-    parser.add_argument("--embed-all", action="store_true")
-    parser.add_argument("--stage", nargs=3, help=argparse.SUPPRESS)
+    parser.add_argument("library", type=Path)
+    parser.add_argument("--release", type=Path)
+    parser.add_argument("--every", type=int, default=1)
+    parser.add_argument("--search-only", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.stage:
-        print(json.dumps(measure(*options.stage)))
+    if options.search_only:
+        print(json.dumps(searching(options.library)))
     else:
-        main(options.megabytes, options.embed_all)
+        main(options.library, options.release, options.every)

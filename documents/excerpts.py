@@ -101,7 +101,7 @@ def _section_excerpts(body: list[Block]) -> Iterator[Excerpt]:
 def _prose_excerpts(blocks: list[tuple[Block, list[Block]]]) -> Iterator[Excerpt]:
     """Each block joins the passage of what leads into it, while that has room. So do items that are no sentences."""
     held: Excerpt | None = None
-    for (block, leads), (above, _) in zip(blocks, [(None, []), *blocks], strict=False):
+    for (block, leads), above in zip(blocks, [None, *(block for block, _ in blocks)], strict=False):
         is_listed = above and all(one.marker and not ends_sentence(one.text) for one in (above, block))
         for piece in cut(block.text, MAX_EXCERPT_CHARS):
             room = MAX_EXCERPT_CHARS // (2 if piece.endswith(":") else 1)  # A lead-in needs room for its list.

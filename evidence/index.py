@@ -5,8 +5,9 @@ import math
 import sqlite3
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from importlib.metadata import version
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,9 @@ Progress = Callable[[str], None]
 
 MAX_LIBRARY_BYTES = 200_000_000
 """Of text. Search holds every passage and vector in memory, which at this size is about 3 GB."""
+
+SMALL_LIBRARY_BYTES = 1_000_000
+"""Of files. So few are read in a moment, and get an index on disk only for their vectors."""
 
 _FORMAT = 5  # Raise it when the schema changes, so that indexes are built again.
 _READING = 1  # Raise it when the terms or the passages change, so that files are read again. Vectors are kept.
@@ -62,13 +66,16 @@ def index_files(path: Path, files: Sequence[LibraryFile], progress: Progress) ->
     keys = {digest_of([_READING, file.name, file.digest]): file for file in files}
     indexed: list[Indexed] = []
     size, report = 0, _now_and_then(progress)
-    with _opened(path, "files", progress) as db:
+    is_small = (
+        sum(file.path.stat().st_size for file in files if file.digest and file.path.exists()) <= SMALL_LIBRARY_BYTES
+    )
+    with _in_memory() if is_small else _opened(path, "files", progress) as db:
         for count, (key, file) in enumerate(keys.items(), 1):
             row = db.execute("SELECT contents, terms FROM files WHERE key = ?", [key]).fetchone()
             if row and not (stored := _stored(file, *row)).contents.is_outdated:
                 indexed.append(stored)
             else:
-                if not file.gap:
+                if not (file.gap or is_small):
                     report(f"Reading the library: file {count:,} of {len(keys):,}, {file.name}")
                 indexed.append(_add(db, key, file))
             size += sum(len(piece.text.encode()) for piece in indexed[-1].contents.pieces)
@@ -136,13 +143,14 @@ def index_meaning(path: Path, files: Sequence[Indexed], embedder: Embedder, prog
 
 
 def _embed(db: sqlite3.Connection, texts: Mapping[str, str], embedder: Embedder, progress: Progress) -> None:
-    keys = sorted(texts)  # Keys are digests, so this mixes short and long passages, and the pace is steady.
+    # A model pads texts to the longest in their batch, so those of one length go together.
+    keys = sorted(texts, key=lambda key: -len(texts[key]))
+    sizes = [0, *accumulate(len(texts[key]) for key in keys)]
     if keys:
         progress(f"Embedding the library: {len(keys):,} passages. This is done once, and resumes if interrupted.")
     report, first_done = _now_and_then(progress), 0.0
     for start in range(0, len(keys), _PASSAGES_PER_COMMIT):
-        # A model pads its texts to the longest among them, so those of one length go together.
-        batch = sorted(keys[start : start + _PASSAGES_PER_COMMIT], key=lambda key: len(texts[key]))
+        batch = keys[start : start + _PASSAGES_PER_COMMIT]
         vectors = embedder.embed([texts[key] for key in batch], passages=True).astype(np.float32)
         rows = [(k, embedder.name, language_of(texts[k]), v.tobytes()) for k, v in zip(batch, vectors, strict=True)]
         with db:
@@ -151,7 +159,8 @@ def _embed(db: sqlite3.Connection, texts: Mapping[str, str], embedder: Embedder,
         if not start:  # The first batch waits for the model to load, so it says nothing of the pace.
             first_done = time.monotonic()
         elif done < len(keys):
-            minutes = math.ceil((time.monotonic() - first_done) / start * (len(keys) - done) / 60)
+            pace = (time.monotonic() - first_done) / (sizes[done] - sizes[_PASSAGES_PER_COMMIT])
+            minutes = math.ceil(pace * (sizes[-1] - sizes[done]) / 60)
             report(f"Embedding the library: {done:,} of {len(keys):,} passages, about {minutes} min left.")
 
 
@@ -168,6 +177,12 @@ def _opened(path: Path, stage: str, progress: Progress) -> Generator[sqlite3.Con
     with held, closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as db:
         db.executescript(_SCHEMA)
         yield db
+
+
+def _in_memory() -> AbstractContextManager[sqlite3.Connection]:
+    db = sqlite3.connect(":memory:")
+    db.executescript(_SCHEMA)
+    return closing(db)
 
 
 def _now_and_then(progress: Progress) -> Progress:

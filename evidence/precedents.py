@@ -87,9 +87,3 @@ def _is_own(candidate: Precedent, subject: Subject, identity: str) -> bool:
         above_each_column = (candidate.proposal[: column.start()] for column in _COLUMN.finditer(candidate.proposal))
         return identity in map(text_id, above_each_column)
     return False
-
-
-def nearest_precedents(
-    candidates: Sequence[Precedent], proposal: str, as_of: str | None, embedder: Embedder | None
-) -> list[Precedent]:
-    return pick_precedents(candidates, Subject(job="review", title="", text=proposal), as_of, embedder)

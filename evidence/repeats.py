@@ -138,7 +138,9 @@ def _match_parts(similarity: _Similarity, old: Sequence[_Part], new: Sequence[_P
         if changes_figure(words, other.whole):
             found[row].append(Match(other.index, 0.0))
             continue
-        score += _WHOLE_WEIGHT * (float(table[row, column]) - score)
+        # A brief restatement leaves most of a long text unsaid, and that remainder is no difference of meaning.
+        unsaid = 1 - len(new[row].whole) / max(len(other.whole), 1)
+        score += max(_WHOLE_WEIGHT, unsaid) * (float(table[row, column]) - score)
         length = (max(len(words), len(other.words)) + max(map(len, differences))) / 2
         found[row].append(Match(other.index, float(_above(score, similarity.by_chance(length, rivals)))))
     return [max(matches, key=lambda match: match.score) for matches in found]

@@ -3,6 +3,7 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from logging import ERROR, getLogger
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +97,7 @@ def _open(name: str, *, offline: bool) -> Any:
     from transformers.utils import logging
 
     logging.disable_progress_bar()
+    getLogger("sentence_transformers").setLevel(ERROR)  # It warns of half precision, which is widened below.
     model: Any = SentenceTransformer(name, device="cpu", local_files_only=offline)
     # Without its files, as after an interrupted download, a tokenizer loads with special tokens alone.
     if len(model.tokenizer) <= len(model.tokenizer.all_special_tokens) + 1:

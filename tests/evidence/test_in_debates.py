@@ -263,3 +263,8 @@ def test_a_querys_result_is_cited_with_the_query(folder):
     record = hold(model, {"proposal": "Hire a courier."}, library=folder, embedder="off")
     assert [one["passages"] for one in record["searches"]] == [[record["passages"][-1]["number"]]]
     assert (record["passages"][-1]["text"], record["passages"][-1]["query"]) == ("spend: 27500", asked["input"])
+
+
+def test_a_library_that_is_given_whole_needs_no_index_and_no_embedder(folder, tmp_path):
+    record = hold(ScriptedModel(), {"proposal": "Hire a courier."}, library=folder, embedder="no/such-model")
+    assert record["warnings"] == [] and not (tmp_path / "cache/libraries").exists()

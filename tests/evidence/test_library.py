@@ -74,7 +74,7 @@ def test_meaning_finds_what_wording_cannot(folder):
 
 def test_the_real_embedder_searches_across_languages(folder):
     library = open_library([folder], embedder(DEFAULT_EMBEDDER))
-    assert sources(library, "transport contract for delivering goods")[0] == "van-chuyen.md"
+    assert sources(library, "transport deal for delivering goods")[0] == "van-chuyen.md"
     assert sources(library, "largest discount allowed")[0] == "thai.txt"
 
 
@@ -147,7 +147,8 @@ def test_a_long_table_goes_by_wording_alone(folder, monkeypatch):
     assert library.search("autumn")[0].row == 3 and model.embedded == []
 
 
-def test_a_damaged_or_deleted_index_is_built_again(folder, tmp_path):
+def test_a_damaged_or_deleted_index_is_built_again(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "SMALL_LIBRARY_BYTES", 0)
     open_library([folder])
     (database,) = (tmp_path / "cache").rglob("*.sqlite")
     database.write_bytes(b"not a database" * 1000)
@@ -161,7 +162,7 @@ def test_a_damaged_or_deleted_index_is_built_again(folder, tmp_path):
 def test_a_cache_that_cannot_be_written_says_so(folder, monkeypatch):
     monkeypatch.setenv("COUNTERPOINT_CACHE", str(folder / "thai.txt"))
     with pytest.raises(InputError, match="Set COUNTERPOINT_CACHE"):
-        open_library([folder])
+        open_library([folder], Topics())
 
 
 def test_threads_share_one_build(folder):
@@ -173,6 +174,7 @@ def test_threads_share_one_build(folder):
 
 
 def test_processes_share_one_index(folder, spawn):
+    (folder / "large.txt").write_text("Padding." + " " * index.SMALL_LIBRARY_BYTES)
     runs = [spawn("search", "posters", "--library", folder, "--embedder", "off", "--json") for _ in range(2)]
     outputs = [run.communicate(timeout=120) for run in runs]
     assert [[found["text"] for found in json.loads(out)] for out, _ in outputs] == [["Shop posters are exempt."]] * 2

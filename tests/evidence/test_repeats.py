@@ -91,3 +91,17 @@ def test_among_hundreds_a_repeat_is_found_and_a_new_point_stays_new():
 
 def test_no_latest_texts_need_no_model():
     assert find_repeats(None, TOPIC, EARLIER, []) == []
+
+
+def test_a_brief_restatement_of_a_long_objection_is_a_repeat_and_a_brief_new_reason_is_not():
+    objection = (
+        "Step 3 copies every customer's card number to the vendor's test server, where contractors can read it. "
+        "Under security/data-handling.md, card numbers may never leave the payment vault, even for a rehearsal. "
+        "The plan openly does so, and cannot be approved as written."
+    )
+    insisting = "I have read it again. Card numbers must stay in the vault, and this plan takes them out."
+    assert match(insisting, [objection]).score >= DEFAULT_THRESHOLD
+    assert (
+        match("That aside, the rehearsal falls in a week when the whole team is on leave.", [objection]).score
+        < DEFAULT_THRESHOLD
+    )
