@@ -1,6 +1,5 @@
 """The record of a debate: what the graph returns and what is stored."""
 
-from datetime import date
 from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
@@ -35,10 +34,13 @@ ReasonCode = Literal[
     "contradicts_person",
     "unchecked",
     "unsettled",
+    "not_compared",
+    "clash",
     "approval_lost",
 ]
 CheckStatus = Literal["met", "not_met", "unsettled"]
 CommitmentKind = Literal["spends", "uses", "promises", "ends", "relies_on"]
+ClashKind = Literal["limit", "undoes", "twice", "split"]
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """From the mildest to the gravest."""
@@ -126,6 +128,34 @@ class Commitment(BaseModel):
     """The proposal's passages, and those of any limit."""
 
 
+class Party(BaseModel):
+    id: str
+    """Its debate's id."""
+    title: str
+    """Its title."""
+    is_signed: bool = False
+    """A person had approved it, so it was left standing."""
+    amount: float | None = None
+    """How much of the clash's `limit` it takes."""
+
+
+class Clash(BaseModel):
+    """Approvals that cannot all go ahead."""
+
+    kind: ClashKind
+    """They pass a limit, one undoes what another needs, or they are one purchase made twice or split."""
+    text: str
+    """Why, in the debates' language."""
+    members: list[Party]
+    """Every approval in it."""
+    limit: float | None = None
+    """The limit or threshold, if it is a number."""
+    sum: str | None = None
+    """Code's own sum, such as `4 + 4 = 8 > 5`."""
+    passage: Passage | None = None
+    """The passage that sets the limit. Its number is from one member's record."""
+
+
 class Decision(BaseModel):
     verdict: Verdict | None
     """Derived by code from the gravest ruling. None for a motion."""
@@ -157,6 +187,8 @@ class Decision(BaseModel):
     """What to do next."""
     commitments: list[Commitment] = []
     """What going ahead would take or bind, whatever the verdict."""
+    clashes: list[Clash] = []
+    """The clashes with other approvals that it was found to be in."""
 
 
 class Scores(BaseModel):
@@ -378,11 +410,6 @@ class Record(BaseModel):
         cited = {number for point in self.points for number in point.cited}
         cited.update(n for one in (*self.checks, *self.criteria, *self.decision.commitments) for n in one.passages)
         return [passage for passage in self.passages if passage.source == "library" and passage.number in cited]
-
-    def is_live(self, day: date) -> bool:
-        """Whether it is approved, and something that it commits to has not ended before that day."""
-        ends = [commitment.end for commitment in self.decision.commitments] or [None]
-        return self.final_verdict in APPROVALS and any(not end or end >= day.isoformat() for end in ends)
 
     @property
     def answer(self) -> Verdict | Outcome:

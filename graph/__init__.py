@@ -8,9 +8,11 @@ from ..debate.subject import DebateInput
 from ..debate.turns import History
 from ..models.scripted import ScriptedModel
 from .builder import build_graph
+from .together import build_together
 from .tool import review_tool
 
 graph = build_graph()
+together_graph = build_together()
 
 __all__ = [
     "AccessError",
@@ -28,6 +30,8 @@ __all__ = [
     "StoreError",
     "Verdict",
     "build_graph",
+    "build_together",
     "graph",
     "review_tool",
+    "together_graph",
 ]

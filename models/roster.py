@@ -62,6 +62,10 @@ class Roster:
         debaters: dict[str, Role] = {name: participant.side for name, participant in self.debaters.items()}
         return {**debaters, **bench, "summarizer": "summarizer", "synthesizer": "synthesizer"}
 
+    @property
+    def first_judge(self) -> str:
+        return next(name for name, role in self.roles.items() if role == "arbitrator")
+
     def _dedicated(self, name: str, role: Role) -> Choice | None:
         named = self.debaters[name].model if name in self.debaters else None
         by_name = self.own_models.get(name) if name != role else None
@@ -71,7 +75,7 @@ class Roster:
         role = self.roles.get(name, "transcriber")
         chosen = self._dedicated(name, role) or self.own_models.get("default") or self.settings.model
         if not chosen and role in ("summarizer", "synthesizer", "transcriber"):
-            return self.choice(next(name for name, role in self.roles.items() if role == "arbitrator"))
+            return self.choice(self.first_judge)
         if not chosen:
             raise InputError(NO_MODEL)
         return self._resolved(chosen)
@@ -179,6 +183,14 @@ class Roster:
         models = {name: self._identity(choice) for name, choice in self.choices().items()}
         described = [shaping, models, self.fallback and self._identity(self.fallback)]
         return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:16]
+
+    def destination(self, choice: Choice) -> str:
+        """Who receives this model's prompts. Of a caller's own model, only its class, name and address are known."""
+        if isinstance(choice, str):
+            return "this machine" if is_embedded(choice) else self.config.locate(choice)[0].address
+        addresses = [str(value) for name, value in choice if name.endswith(("url", "base", "endpoint"))]
+        described = json.dumps([type(choice).__name__, name_of(choice), addresses])
+        return hashlib.sha256(described.encode()).hexdigest()[:16]  # An address may hold a password.
 
     def _identity(self, choice: Choice) -> str:
         if not isinstance(choice, str):

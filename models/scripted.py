@@ -70,6 +70,20 @@ def _outcome_odds(reply: dict[str, Any], prompt: str) -> dict[str, int]:
     )
 
 
+def _together(clerk: str, labels: list[str]) -> dict[str, Any]:
+    """Nothing clashes, every proposal gains the same, and the option that is shown first is picked."""
+    odds = [{"option": label, "odds": _SURE if label == labels[0] else 0} for label in labels]
+    estimates = [{"proposal": label, "reason": "Scripted.", "gain": 1, "sure": _SURE} for label in labels]
+    columns: list[dict[str, Any]] = [{"option": label, "values": [], "costs": []} for label in labels]
+    replies: dict[str, dict[str, Any]] = {
+        "clash checker": {"clashes": []},
+        "budget analyst": {"estimates": estimates},
+        "tabulator": {"terms": [], "total": "Total cost", "options": columns},
+        "chooser": {"reason": "Scripted.", "would_change": "Scripted.", "options": odds, "none": _DOUBT},
+    }
+    return replies[clerk]
+
+
 class ScriptedModel(BaseChatModel):
     """Whoever has nothing scripted says nothing, and a point with no scripted ruling is dismissed.
 
@@ -90,6 +104,8 @@ class ScriptedModel(BaseChatModel):
     """By point id, the ruling of every judge, or a list with one for each."""
     judgements: list[dict[str, Any]] = []
     """For each judge, fields that replace those of its reply, such as `odds`, `findings`, `checks` or `lookups`."""
+    together: dict[str, dict[str, Any]] = {}
+    """The reply of the "clash checker", "budget analyst", "tabulator" or "chooser", in place of the plainest one."""
     prompts: list[str] = []
     """Every prompt received, to assert on."""
 
@@ -121,6 +137,8 @@ class ScriptedModel(BaseChatModel):
             reply = self._judgement(int(judge[1]) - 1, prompt)
         elif task.startswith("You are the clerk"):
             reply = {"passages": [1], "answer": "A scripted answer."}
+        elif clerk := re.match(r"You are the (clash checker|budget analyst|tabulator|chooser)\.", task):
+            reply = self.together.get(clerk[1]) or _together(clerk[1], re.findall(r"(?m)^([A-Z]\d+) ", prompt))
         elif task.startswith("There is no debate"):
             reply = opening = [*self.turns.get("critic", []), {}][0]
             if not isinstance(opening, str):

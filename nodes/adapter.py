@@ -45,7 +45,7 @@ def first_node(function: Callable[[DebateInput, Services], Awaitable[Json]], bin
 
     async def call(thread: Json) -> Json:
         debate_id = str(get_config().get("configurable", {}).get("debate_id") or new_id())
-        services = Services(_this_run(bindings), function.__name__, debate_id)
+        services = Services(this_run(bindings), function.__name__, debate_id)
         given = DebateInput(**{key: thread[key] for key in DebateInput.model_fields if thread.get(key) is not None})
         state = _with_accounts(await function(given, services), services)
         decided = _decided_on(thread)
@@ -53,7 +53,7 @@ def first_node(function: Callable[[DebateInput, Services], Awaitable[Json]], bin
         state |= {"human_decisions": own, "decided": decided}
         return state | {channel: Overwrite(state[channel]) for channel in _REDUCED}
 
-    return _sync_and_async(function.__name__, call)
+    return sync_and_async(function.__name__, call)
 
 
 def _decided_on(thread: Json) -> dict[str, list[Json]]:
@@ -67,10 +67,10 @@ def _decided_on(thread: Json) -> dict[str, list[Json]]:
 
 def node(function: Callable[[Debate, Services], Awaitable[Update]], bindings: Bindings) -> Node:
     async def call(debate: Debate) -> Json:
-        services = Services(_this_run(bindings), function.__name__, debate.id, debate)
+        services = Services(this_run(bindings), function.__name__, debate.id, debate)
         return _with_accounts(dict(await function(debate, services)), services)
 
-    return _sync_and_async(function.__name__, call)
+    return sync_and_async(function.__name__, call)
 
 
 def speaker_node(function: Callable[[Debate, Speaker, Services], Awaitable[Update]], bindings: Bindings) -> Node:
@@ -78,7 +78,7 @@ def speaker_node(function: Callable[[Debate, Speaker, Services], Awaitable[Updat
     name = function.__name__
 
     async def call(task: Json) -> Json:
-        debate, run = Debate.model_validate(task), _this_run(bindings)
+        debate, run = Debate.model_validate(task), this_run(bindings)
         speaker = debate.named(task["speaker"])
         if speaker.name in run.failures:
             raise run.failures.pop(speaker.name)
@@ -93,10 +93,10 @@ def speaker_node(function: Callable[[Debate, Speaker, Services], Awaitable[Updat
             run.failures[speaker.name] = error
             return _with_accounts({}, services)
 
-    return _sync_and_async(name, call)
+    return sync_and_async(name, call)
 
 
-def _this_run(bindings: Bindings) -> Run:
+def this_run(bindings: Bindings) -> Run:
     """The run that `DebateGraph` began. A graph that somebody compiled again from its builder has none."""
     context: Any = get_runtime().context
     if isinstance(context, Run):
@@ -110,5 +110,5 @@ def _with_accounts(update: Json, services: Services) -> Json:
     return to_jsonable_python(update | accounts | {"notices": add_new([], notices)})
 
 
-def _sync_and_async(name: str, call: Callable[[Any], Any]) -> Node:
+def sync_and_async(name: str, call: Callable[[Any], Any]) -> Node:
     return RunnableLambda(lambda state: wait_for(call(state)), afunc=call, name=name)

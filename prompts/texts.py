@@ -27,6 +27,7 @@ def _texts_of(job: JobName) -> dict[str, str]:
 TEXTS: dict[JobName, dict[str, str]] = {job: _texts_of(job) for job in JOBS}
 LIBRARY_TEXTS: dict[str, str] = _table("evidence.toml")["library"]
 PRECEDENT_TEXTS: dict[str, str] = _table("evidence.toml")["precedents"]
+TOGETHER_TEXTS: dict[str, str] = _table("together.toml")
 QUESTION_TEXT = _FOLDER.joinpath("question.md").read_text("utf-8").strip()
 SMALL_TEXTS: dict[str, Any] = _table("small.toml")
 _ALL = {job: texts | LIBRARY_TEXTS | PRECEDENT_TEXTS for job, texts in TEXTS.items()}

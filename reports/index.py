@@ -7,15 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 from urllib.parse import quote
 
+from ..debate.funding import Allocation
 from ..debate.record import Outcome, Verdict
 from .rendering import render, render_pieces
-from .results import Row
+from .results import Row, places_of
 from .text import one_line
 
 _GRAVEST_FIRST = ["FAILED", "NOT_STARTED", *reversed(get_args(Outcome)), *reversed(get_args(Verdict))]
 
 
-def index_pieces(rows: Iterable[Row], notices: Sequence[str] = ()) -> Iterator[str]:
+def index_pieces(
+    rows: Iterable[Row], notices: Sequence[str] = (), allocation: Allocation | None = None
+) -> Iterator[str]:
     """Those waiting for a person come first, then failures, then the gravest. Headings follow most rows' language."""
     rows = sorted(rows, key=lambda row: (not row.needs_human, _rank(row), row.confidence or 0))
     decided = [row for row in rows if row.error is None]
@@ -28,6 +31,9 @@ def index_pieces(rows: Iterable[Row], notices: Sequence[str] = ()) -> Iterator[s
         languages[0][0] if languages else None,
         rows=rows,
         notices=notices,
+        allocation=allocation,
+        places=places_of(rows, allocation) if allocation else [],
+        link={row.debate_id: f"./{quote(row.report)}" for row in rows if row.report}.get,
         counts={answer: counts[answer] for answer in reversed(_GRAVEST_FIRST) if counts[answer]},
         waiting=sum(row.needs_human for row in rows),
         fresh=len(costs),

@@ -4,12 +4,13 @@ import csv
 import io
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Self
 
-from ..debate.record import ReasonCode, Record
+from ..debate.funding import Allocation, Place
+from ..debate.record import Clash, ReasonCode, Record
 from ..documents.rows import normalise_header
 from .text import one_line
 from .view import conditions_of
@@ -66,6 +67,7 @@ class Row:
     """The source's own columns, such as an amount and an owner, by their headers."""
     not_started: bool = False
     """The batch's cap or its end came first. `error` says which."""
+    clashes: Sequence[Clash] = ()
 
     @classmethod
     def of(
@@ -105,6 +107,7 @@ class Row:
             decided_at=person and person.at,
             decided_note=person and person.note,
             columns=columns,
+            clashes=decision.clashes,
         )
 
     @classmethod
@@ -122,17 +125,29 @@ class Row:
         )
 
 
-def results_csv(rows: Iterable[Row]) -> bytes:
+def places_of(rows: Sequence[Row], allocation: Allocation) -> list[tuple[Row, Place]]:
+    """Each place with its row, best first. Of rows with the same words, it is the one with the first id."""
+    by_debate = {row.debate_id: row for row in sorted(rows, key=lambda row: row.source_id, reverse=True)}
+    return [(by_debate[place.id], place) for place in allocation.places]
+
+
+def results_csv(rows: Iterable[Row], allocation: Allocation | None = None) -> bytes:
     """UTF-8 with a byte order mark, which Excel needs for Thai and Vietnamese. No cell can become a formula."""
     rows, file = list(rows), io.StringIO(newline="")
+    places = {row.source_id: place for row, place in places_of(rows, allocation)} if allocation else {}
+    ours = (*COLUMNS, "rank", "funded", "rank_reason") if allocation else COLUMNS
     own_columns = list(dict.fromkeys(name for row in rows for name in row.columns or ()))
     # A source's "Cost" or "Verdict" must not be taken for ours, by a person or by `decide --from`.
-    headers = (f"{name} (source)" if normalise_header(name) in COLUMNS else name for name in own_columns)
+    headers = (f"{name} (source)" if normalise_header(name) in ours else name for name in own_columns)
     writer = csv.writer(file)
-    writer.writerow([*COLUMNS, *map(_cell, headers)])
+    writer.writerow([*ours, *map(_cell, headers)])
     for row in rows:
-        cells = {column: getattr(row, column, None) for column in COLUMNS}
+        cells = {column: getattr(row, column, None) for column in ours}
         cells["needs_human_reasons"] = " ".join(row.needs_human_reasons)
+        if allocation:
+            place = places.get(row.source_id)
+            cells |= {"rank": place and place.rank, "rank_reason": place and place.reason}
+            cells["funded"] = bool(place and not place.waits)
         if row.error is not None:
             cells |= {"needs_human": None, "warnings": None}
         else:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from decimal import Decimal
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -40,6 +41,10 @@ class Words:
 
     def number(self, value: float, places: int = 0) -> str:
         return f"{value:,.{places}f}".translate(self._separators)
+
+    def amount(self, value: Decimal) -> str:
+        """A sum in a currency of the user's own."""
+        return self.number(float(value), 0 if value == int(value) else 2)
 
     def money(self, dollars: float | None) -> str:
         return self["say"]["unknown"] if dollars is None else money(dollars).translate(self._separators)

@@ -7,12 +7,13 @@ import os
 import re
 import time
 import unicodedata
-from collections.abc import Generator, Iterable
+from collections.abc import Collection, Generator, Iterable
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 from ..debate.errors import InputError, StoreError
+from ..debate.funding import Allocation
 from ..debate.record import Record
 from ..debate.state import Json
 from ..documents import Proposal
@@ -54,6 +55,9 @@ class BatchFolder:
         self.fresh_debates = self.path / ".fresh-debates"
         self.set_aside: list[Path] = []
         """Sheets that somebody had edited, under their new names."""
+        self.allocation: Allocation | None = None
+        self._links: dict[str, str] = {}
+        """By debate id, the name of its report."""
         self._rows: dict[str, Row | None] = dict.fromkeys(proposal.source_id for proposal in proposals)
         self._notices = [notice.text for notice in proposals.notices]
         self._next_overview, self._lock = 0.0, Lock(self.path / ".lock")
@@ -79,6 +83,7 @@ class BatchFolder:
         with self._writing():
             if record:
                 parsed, report = Record.model_validate(record), report_name(source_id)
+                self._links[parsed.id] = Path(report).name
                 self._replace(report, to_html(parsed, index="../index.html").encode())
                 self._rows[source_id] = Row.of(source_id, parsed, report, parsed.from_store, columns)
             else:
@@ -94,11 +99,20 @@ class BatchFolder:
             if time.monotonic() >= self._next_overview:
                 self.write_overview()
 
+    def withdraw(self, source_ids: Collection[str]) -> None:
+        """Take these out of results.jsonl, so that they can be added again."""
+        with self._writing(), (self.path / "results.jsonl").open("rb") as lines:
+            self._replace(".kept", (line for line in lines if json.loads(line)["source_id"] not in source_ids))
+        with self._writing():
+            (self.path / ".kept").replace(self.path / "results.jsonl")
+
     def write_overview(self) -> None:
         with self._writing():
             began, rows = time.monotonic(), [row for row in self._rows.values() if row]
-            self._replace("index.html", (piece.encode() for piece in index_pieces(rows, self._notices)))
-            self._write_sheet(results_csv(rows))
+            self._replace(
+                "index.html", (piece.encode() for piece in index_pieces(rows, self._notices, self.allocation))
+            )
+            self._write_sheet(results_csv(rows, self.allocation))
             self._next_overview = time.monotonic() + (time.monotonic() - began) / _OVERVIEW_SHARE
 
     def _write_sheet(self, content: bytes) -> None:

@@ -1,9 +1,18 @@
 """Locks between processes, which the system frees when a process dies."""
 
-from contextlib import suppress
+import asyncio
+import itertools
+from collections.abc import AsyncGenerator, Callable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+
+from .database import explained
+
+_POLL_SECONDS = 0.1
+_POLLS_BEFORE_NOTICE = 3
+"""A listing holds a debate's lock for a moment, which is not worth a notice."""
 
 
 class Lock:
@@ -24,6 +33,21 @@ class Lock:
             with suppress(OSError):
                 self._path.unlink()
             self._lock.release()
+
+    @asynccontextmanager
+    async def held(self, on_wait: Callable[[], object] = lambda: None) -> AsyncGenerator[None]:
+        """Wait for it, and hold it. `on_wait` is called once, if that takes a while."""
+        try:
+            for polls in itertools.count(1):
+                with explained(self._path):
+                    if self.take():
+                        break
+                if polls == _POLLS_BEFORE_NOTICE:
+                    on_wait()
+                await asyncio.sleep(_POLL_SECONDS)
+            yield
+        finally:
+            self.release()
 
 
 def debate_lock(store_file: Path, fingerprint: str) -> Lock:

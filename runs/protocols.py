@@ -11,6 +11,8 @@ from ..debate.errors import InputError, StoreError
 from ..debate.record import REFUSALS
 from ..debate.settings import Settings
 from ..debate.state import Json
+from ..debate.together import Findings, Question, Review
+from ..debate.usage import Call
 from ..models.forecast import Estimate
 from ..reports.trace import Trace
 
@@ -139,6 +141,18 @@ class DebateStore(Protocol):
     def delete(self, *debate_ids: str) -> None: ...
 
 
+class Approvals(Protocol):
+    """One user's approvals, which `together.py` sets against each other."""
+
+    async def record(self, debate_id: str) -> Json: ...
+    async def live(self, day: str) -> list[Review]: ...
+    async def ask(self, question: Question, on_event: OnEvent) -> Findings: ...
+
+    async def check(self, day: str, spent: Sequence[Call], on_event: OnEvent) -> None:
+        """Check whichever live approvals are new, and write what is found into the records."""
+        ...
+
+
 class Runner(Protocol):
     """Holds debates under one set of settings."""
 
@@ -148,6 +162,11 @@ class Runner(Protocol):
     """Debate again, even if the store has the answer."""
     kept: set[str]
     """The ids of debates that `fresh` does not repeat, because the same batch began them."""
+    checks_each: bool
+    """Check each approval for clashes as it arrives. A batch checks them all at its end instead."""
+
+    @property
+    def approvals(self) -> Approvals: ...
 
     async def run(
         self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None

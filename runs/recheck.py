@@ -21,10 +21,10 @@ from ..nodes.run import Run
 from . import proposals
 from .protocols import Context
 from .store import Store
+from .together import live_approvals
 
 T = TypeVar("T")
 
-_ALL = 10**12
 _ALIKE = 0.4
 """The share of its words that a passage must have in common with an old one, to be shown as its new wording."""
 _LOST = Reason(code="approval_lost", text="It was approved before a document changed, and no longer holds.")
@@ -55,9 +55,11 @@ def changed_approvals(store: Store, context: Context = None, only: str | None = 
     if not run.settings.library:
         raise InputError("There is no library to check against. Name it with --library, or `library` in the settings.")
     today, changes = _Today(run.library([])), list[Change]()
-    for row in [store.entry(only)] if only else store.queue(sort="date", descending=True, limit=_ALL).rows:
-        record = Record.model_validate(store.get(row.id)) if row.final_verdict in APPROVALS else None
-        if record and record.is_live(date.today()) and (passages := today.changes_under(record)):
+    wanted = only and store.entry(only).id
+    with store.database.reading() as connection:
+        live = [entry.id for entry in live_approvals(connection, str(date.today())) if wanted in (None, entry.id)]
+    for record in map(Record.model_validate, map(store.get, live)):
+        if passages := today.changes_under(record):
             changes.append(Change(id=record.id, title=record.subject.title, passages=passages))
     return changes
 

@@ -1,11 +1,10 @@
 """A debate that is stored: answered from the store, resumed, or begun."""
 
-import asyncio
 import itertools
 import os
 import threading
-from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -29,18 +28,15 @@ from ..nodes import intake
 from ..nodes.adapter import new_id
 from ..nodes.run import Bindings, Run
 from . import status
-from .database import explained
 from .fingerprint import Fingerprints, Identity
 from .locks import debate_lock
 from .precedents import past_decisions
 from .protocols import Context, OnEvent, Origin, Withheld
 from .store import Store
+from .together import StoredApprovals, with_check
 
 Sources = Sequence[Runnable[Any, Any]]
 
-_POLL_SECONDS = 0.1
-_POLLS_BEFORE_NOTICE = 3
-"""A listing holds a debate's lock for a moment, which is not worth a notice."""
 _MANY_DEBATES = 16
 
 
@@ -48,7 +44,7 @@ def roster_for(context: Context, models: Models) -> Roster:
     return Run(bind(models, context)).roster
 
 
-def _bound_to(store: Store, bindings: Bindings, withheld: Withheld) -> Bindings:
+def bound_to(store: Store, bindings: Bindings, withheld: Withheld) -> Bindings:
     """The bindings with the store's past decisions, and with what is withheld added to `library_exclude`."""
     config = load_config()
     # They add up: excluding one more file must not let in those that the operator had excluded.
@@ -62,7 +58,11 @@ def _bound_to(store: Store, bindings: Bindings, withheld: Withheld) -> Bindings:
 
 
 class LocalRunner:
-    """A `Runner` on this machine. Ready `bindings` stand in for every argument but `store` and `fresh`."""
+    """A `Runner` on this machine.
+
+    Ready `bindings` stand in for every argument but `store` and `fresh`. They are for debates that commit nobody, such
+    as an evaluation's cases, so those are never checked for clashes.
+    """
 
     def __init__(
         self,
@@ -76,11 +76,14 @@ class LocalRunner:
         withheld: Withheld | None = None,
         bindings: Bindings | None = None,
     ) -> None:
-        bindings = bindings or _bound_to(store, bind(models, context, embedder, sources), withheld or Withheld())
+        self.checks_each = bindings is None
+        bindings = bindings or bound_to(store, bind(models, context, embedder, sources), withheld or Withheld())
         self._store, bindings = store, replace(bindings, journal=store.journal)
         self._run, self._graph = Run(bindings), compile_graph(bindings, checkpointer=False)
         self._fingerprints, self._debates_begun = Fingerprints(self._run), itertools.count(1)
         self.concurrency, self.fresh, self.kept = self._run.roster.concurrency, fresh, set[str]()
+        self.approvals, roster = StoredApprovals(store, bindings), self._run.roster
+        self._seen_by = roster.destination(roster.choice(roster.first_judge)) if self.checks_each else None
 
     async def estimate(self, given: Mapping[str, Any]) -> forecast.Estimate:
         return await in_thread(intake.estimate, DebateInput(**given), self._run)
@@ -89,8 +92,14 @@ class LocalRunner:
         self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None
     ) -> Json:
         emit: OnEvent = on_event or (lambda _: None)
+        record = await self._hold(given, emit, origin)
+        return await with_check(self.approvals, record, given.get("as_of"), emit) if self.checks_each else record
+
+    async def _hold(self, given: Mapping[str, Any], emit: OnEvent, origin: Origin | None) -> Json:
         identity = await in_thread(self._fingerprints.identify, DebateInput(**given))
-        async with self._locked(identity.fingerprint, emit):
+        # If it is under way elsewhere, wait for its answer instead of paying twice.
+        waiting = {"event": "notice", "text": "The same debate is under way elsewhere. Waiting for it."}
+        async with debate_lock(self._store.database.path, identity.fingerprint).held(lambda: emit(waiting)):
             stored = await in_thread(self._stored, identity)
             debate_id = stored.id if stored else new_id()
 
@@ -98,7 +107,7 @@ class LocalRunner:
                 emit({"event": "notice", "debate": debate_id, "text": text})
 
             if stored and stored.is_finished:
-                answer = await in_thread(status.answer, self._store, debate_id, origin)
+                answer = await in_thread(status.answer, self._store, debate_id, origin, self._seen_by)
                 notify(f"Answered from the store, by debate {debate_id}. Use --fresh to debate again.")
                 return answer.model_dump(mode="json") | {"from_store": True}
             if stored:
@@ -153,26 +162,11 @@ class LocalRunner:
     def _save(self, record: Record, origin: Origin | None) -> Json:
         """Store the record, and return it with the decisions that people had already made on its proposal."""
         try:
-            status.finish(self._store, record, origin)
+            status.finish(self._store, record, origin, self._seen_by)
             return self._store.get(record.id)
         except StoreError as error:
             error.record = record.model_dump(mode="json")
             raise
-
-    @asynccontextmanager
-    async def _locked(self, fingerprint: str, emit: OnEvent) -> AsyncGenerator[None]:
-        """Hold the debate's lock. If it is under way elsewhere, wait for its answer instead of paying twice."""
-        path = self._store.database.path
-        lock, polls = debate_lock(path, fingerprint), 0
-        try:
-            with explained(path):
-                while not lock.take():
-                    if (polls := polls + 1) == _POLLS_BEFORE_NOTICE:
-                        emit({"event": "notice", "text": "The same debate is under way elsewhere. Waiting for it."})
-                    await asyncio.sleep(_POLL_SECONDS)
-            yield
-        finally:
-            lock.release()
 
 
 async def arun(

@@ -6,7 +6,7 @@ from ..debate.errors import HeldBack, InputError, StoreError
 from ..debate.human import now
 from ..debate.record import Record
 from ..models.config.calibrations import recalibrated
-from . import proposals
+from . import proposals, together
 from .protocols import NotTheLatest, Origin, Status
 from .records import is_worth_repeating, readable_record
 from .store import Store
@@ -82,14 +82,17 @@ def fail(store: Store, debate_id: str, error: Exception) -> None:
         store.delete(debate_id)
 
 
-def finish(store: Store, record: Record, origin: Origin | None) -> None:
+def finish(store: Store, record: Record, origin: Origin | None, seen_by: str | None) -> None:
+    """`seen_by` is the judge's provider, or None if the debate commits nobody."""
     with store.database.writing() as connection:
-        proposals.save(connection, proposals.weighed(connection, record), origin)
+        proposals.save(connection, record := proposals.weighed(connection, record), origin)
+        if seen_by:
+            together.enter(connection, record, seen_by)
     # The record holds all that a paused debate needs, so its pause outlives any change to the graph.
     store.journal.forget(record.id)
 
 
-def answer(store: Store, debate_id: str, origin: Origin | None) -> Record:
+def answer(store: Store, debate_id: str, origin: Origin | None, seen_by: str | None) -> Record:
     """The record of a finished debate that was asked for again.
 
     It stands for its proposal again, and is stored under today's calibration, so that every list agrees with it.
@@ -100,4 +103,4 @@ def answer(store: Store, debate_id: str, origin: Origin | None) -> Record:
             raise StoreError(f"{debate_id} was deleted a moment ago. Run the same command again.")
         record = Record.model_validate(recalibrated(stored.model_dump(mode="json")))
         proposals.save(connection, record, origin)
-    return record
+        return together.enter(connection, record, seen_by) if seen_by else record

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import batch, conditions, decide, desk, doctor, evaluate, follow_up, review, search, stored
+from . import batch, choose, conditions, decide, desk, doctor, evaluate, follow_up, review, search, stored
 from .exits import BAD_INPUT, CRASHED, guarded
 from .options import Command
 from .streams import make_forgiving
@@ -27,6 +27,7 @@ for name, command in {
     "review": review.review,
     "debate": review.debate,
     "batch": batch.batch,
+    "choose": choose.choose,
     "desk": desk.desk,
     "list": stored.list_debates,
     "show": stored.show,

@@ -23,7 +23,10 @@ def batch(
     max_cost: Annotated[
         float | None, Option(metavar="DOLLARS", help="The limit for the whole batch, in US dollars.")
     ] = None,
+    budget: Annotated[str | None, Option(metavar="AMOUNT", help="Rank the approvals, and share this sum.")] = None,
+    amount_column: Annotated[str | None, Option(metavar="COLUMN", help="What each asks of --budget.")] = None,
     settings: opt.Given,
+    as_of: opt.AsOf = None,
     background: opt.Background = None,
     column: opt.Column = None,
     id_column: opt.IdColumn = None,
@@ -47,14 +50,16 @@ def batch(
     Examples:
       counterpoint batch proposals.xlsx --out today --exclude Email --max-cost 10
       counterpoint batch applications/ --subfolders --out today --library handbook/
+      counterpoint batch proposals.xlsx --out today --budget "1,2 tỷ" --amount-column Amount
     """
     import asyncio
 
+    from ...debate.funding import read_amounts
     from ...debate.verdict_words import read_verdict
     from ...documents import read_proposals
     from ...documents.rows import normalise_header
     from ...runs.batch_folder import BatchFolder, outputs_in
-    from ...runs.batches import Batch
+    from ...runs.batches import Batch, Funding
     from ...runs.fresh_debates import FreshDebates
     from ...runs.protocols import Withheld
     from .backend import backend
@@ -90,6 +95,9 @@ def batch(
         raise InputError(f'--exclude: there is no column "{unknown}". The columns are: {", ".join(headers) or "none"}.')
     for notice in proposals.notices:
         say(notice.text, "yellow")
+    if funding := Funding.of(proposals, budget, amount_column):
+        for source_id in sorted(funding.amounts.keys() - read_amounts(funding.amounts, funding.budget).keys()):
+            say(f"{source_id}: the amount {funding.amounts[source_id]!r} is unclear, so it cannot be funded.", "yellow")
     if estimate:
         unused = {"out": out, "concurrency": concurrency, "fail_on": fail_on, "fresh": fresh, "log": log}
         warn_unused("with --estimate", **unused, max_cost=max_cost, log_text=log_text)
@@ -111,7 +119,7 @@ def batch(
         work = Batch(runner, begun, folder, concurrency, max_cost, progress.on_result, progress.on_event)
         progress.totals = work.totals
         try:
-            totals = asyncio.run(work.run(proposals, notes))
+            totals = asyncio.run(work.run(proposals, notes, as_of, funding))
         finally:
             for path in folder.set_aside:
                 say(f"An earlier sheet had been edited, so it was kept as {path}.", "yellow")
@@ -121,7 +129,14 @@ def batch(
         held_back = f", {totals.not_started} not started" if totals.not_started else ""
         print_line(f"{totals.decided} decided, {totals.failed} failed{held_back}. {progress.verdict_counts()}")
         print_line(f"Cache: {totals.from_store} hits, {totals.decided - totals.from_store} misses.")
+        if shared := totals.allocation:
+            funded = sum(not place.waits for place in shared.places)
+            print_line(
+                f"Funded: {funded} of {len(shared.places)}, which leaves {shared.left:,f} of {shared.budget:,f}."
+            )
         print_line(f"Spent: {money(totals.cost)}. Open {out / 'index.html'}")
-    if totals.failed or totals.not_started:
+    if totals.unfinished:
+        say(f"Error: The batch is unfinished, and the same command takes it up. {totals.unfinished}", "red")
+    if totals.failed or totals.not_started or totals.unfinished:
         raise typer.Exit(MODEL_FAILED if totals.model_failures else BAD_INPUT)
     return exit_if_met(threshold, list(progress.verdicts), progress.pending)

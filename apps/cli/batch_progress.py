@@ -7,7 +7,7 @@ from typing import Any, Self
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from ...debate.errors import HeldBack
-from ...debate.record import Record
+from ...debate.record import APPROVALS, Record
 from ...runs.batches import BatchResult, BatchTotals
 from .output import ModelNotices, err, money, say
 
@@ -34,7 +34,10 @@ class BatchProgress:
 
     def on_event(self, event: dict[str, Any]) -> None:
         self._notices.on_event(event)
-        if "cost" in event:
+        if event["event"] == "approved":
+            say(f"{event['source_id']}: approved alone, and waits for the check for clashes", "dim")
+            self._show(1)
+        elif "cost" in event:
             self._show(0)
 
     def on_result(self, result: BatchResult) -> None:
@@ -47,9 +50,11 @@ class BatchProgress:
             remarks = ["needs a person"] if record.pending else decided
             remarks += ["from the store"] if record.from_store else []
             say(f"{place} {record.final_verdict}" + (f" ({', '.join(remarks)})" if remarks else ""))
+            for clash in record.decision.clashes:
+                say(f"  Clash: {clash.text}", "yellow")
         else:
             say(f"{place} {result.error}", "yellow" if isinstance(result.error, HeldBack) else "red")
-        self._show(1)
+        self._show(not (result.record and result.record["decision"]["verdict"] in APPROVALS))
 
     def _show(self, advance: int) -> None:
         self._bar.update(

@@ -34,6 +34,7 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Background = Annotated[
     list[Path] | None, Option(metavar="FILE", help="Notes or a table that both sides may cite. Repeatable.")
 ]
+AsOf = Annotated[str | None, Option(metavar="DATE", help="The day to judge on, such as 2026-03-04. Default: today.")]
 Fresh = Annotated[bool, Option("--fresh", help="Debate again, even if the store has the answer.")]
 Estimate = Annotated[bool, Option("--estimate", help="Print the range of calls, tokens and cost, and call no model.")]
 Encoding = Annotated[

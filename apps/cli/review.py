@@ -23,6 +23,7 @@ def review(
     *,
     settings: opt.Given,
     background: opt.Background = None,
+    as_of: opt.AsOf = None,
     revises: Annotated[str | None, Option(metavar="ID", help="Check this version against an earlier review.")] = None,
     reply: Annotated[
         str | None, Option(metavar="TEXT", help="The author's answer to the review that --revises names.")
@@ -58,7 +59,7 @@ def review(
         warn_unused("with --estimate", fail_on=fail_on)
     else:
         check_reports(html, markdown, as_json=as_json, inputs=[*(files or []), *(background or [])])
-    given: dict[str, Any] = {"background": read_background(background, encoding), "reply": reply}
+    given: dict[str, Any] = {"background": read_background(background, encoding), "reply": reply, "as_of": as_of}
     if files:
         given["proposal"] = read_proposal(files, encoding)
     elif not (revises and reply):

@@ -5,7 +5,7 @@ Intake alone cannot keep the limits, because a resumed run, a command and an edi
 # pyright: reportUnknownMemberType=false, reportIncompatibleMethodOverride=false
 
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any, Self, cast
@@ -36,7 +36,7 @@ from .form import BLANK_FORM, operators_form
 from .names import ID_KEY, SHARE_KEY
 
 _NO_EDITS = "On a server, a debate's state cannot be edited. Submit the changed input as a new run."
-_SHARE_SPENT = "This run has used its share of a batch's cap. Run the batch again to resume it."
+SHARE_SPENT = "This run has used its share of a batch's cap. Run the batch again to resume it."
 _RUNS_WITH_SHARES = ("system", "shares")
 """In the server's store. No user may be named "system"."""
 _DEBATE_ID, _INTERRUPT_ID = re.compile("d[0-9a-f]{11}"), re.compile("[0-9a-f]{32}")
@@ -57,7 +57,7 @@ class ServedGraph(DebateGraph):
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         """Every kind of run goes through here."""
         config, given = RunnableConfig(**(config or {})), _checked(input, self.signer)
-        options["context"], paths = await in_thread(_admitted, options.get("context"), given)
+        options["context"], paths = await in_thread(admitted, options.get("context"), given)
         is_used = False
         if self.checkpointer:
             options["durability"] = "sync"
@@ -68,14 +68,9 @@ class ServedGraph(DebateGraph):
         # LangGraph would also take the answer to a pause from the config, unsigned.
         pinned: Json = {"debate_id": chosen[0] if chosen else new_id(), "__pregel_resume_map": {}}
         stream: Any = super().astream(given, merge_configs(config, {"configurable": pinned}), **options)
-        with for_the_caller(paths):
-            async with aclosing(stream):
-                while True:
-                    # For each step anew, because a server may take each in a task of its own.
-                    with share.applied():
-                        if (chunk := await anext(stream, None)) is None:
-                            break
-                    yield chunk
+        async with aclosing(within(share, paths, stream)) as chunks:
+            async for chunk in chunks:
+                yield chunk
         if is_used:
             await restore_decisions(self, config)
 
@@ -86,9 +81,9 @@ class ServedGraph(DebateGraph):
         # A run that a dead worker had begun may have spent any part of its share, so it must ask for another.
         thread, run = (str(config.get("configurable", {})[key]) for key in ("thread_id", "run_id"))
         if (begun := await self.store.aget(_RUNS_WITH_SHARES, thread)) and begun.value["run"] == run:
-            raise HeldBack(_SHARE_SPENT)
+            raise HeldBack(SHARE_SPENT)
         await self.store.aput(_RUNS_WITH_SHARES, thread, {"run": run}, index=False)
-        return Budget(cost=float(dollars), held_back=_SHARE_SPENT)
+        return Budget(cost=float(dollars), held_back=SHARE_SPENT)
 
     def _begin(self, config: RunnableConfig | None, context: Any) -> Run:
         """A run with no thread, such as an MCP call, cannot be resumed. It ends at the pause, marked `waiting`."""
@@ -106,6 +101,18 @@ class ServedGraph(DebateGraph):
                 return await super().abulk_update_state(config, supersteps)
             case _:
                 raise InputError(_NO_EDITS)
+
+
+async def within(share: Budget, paths: set[str], stream: Any) -> AsyncGenerator[Any]:
+    """A run's stream, kept within its share of a cap, and with errors as its caller may see them."""
+    with for_the_caller(paths):
+        async with aclosing(stream):
+            while True:
+                # For each step anew, because a server may take each in a task of its own.
+                with share.applied():
+                    if (chunk := await anext(stream, None)) is None:
+                        break
+                yield chunk
 
 
 def _checked(given: Any, signer: str | None) -> Json | Command[Any] | None:
@@ -130,7 +137,7 @@ def _signed(answer: Any, signer: str) -> Any:
     return fields | {"by": signer}
 
 
-def _admitted(context: Any, given: Json | Command[Any] | None) -> tuple[Settings, set[str]]:
+def admitted(context: Any, given: Json | Command[Any] | None) -> tuple[Settings, set[str]]:
     """The settings to run with, and the paths to keep from the caller."""
     config, fields = operators_config(), cast(Json, context or {})
     asked = context if isinstance(context, Settings) else Context(**fields)

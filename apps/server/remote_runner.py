@@ -25,8 +25,10 @@ from ...models.roster import DEBATES_AT_A_TIME
 from ...nodes.services import log
 from ...runs.protocols import Context, OnEvent, Origin
 from ...runs.records import is_worth_repeating
+from ...runs.together import with_check
 from .client import Server, is_transient
 from .names import ESTIMATE_GRAPH, GRAPH, ID_KEY, SETUP_KEY, SHARE_KEY
+from .remote_approvals import RemoteApprovals
 from .threads import Thread, read_thread, search, state_of
 
 _ERRORS: dict[str, type[CounterpointError]] = {"InputError": InputError, "AccessError": AccessError}
@@ -82,6 +84,7 @@ class RemoteRunner:
                 "A server uses its operator's library and table of past decisions. "
                 "Leave out --library and --precedents, or leave out --server."
             )
+        self.approvals, self.checks_each = RemoteApprovals(self._server, self._context), True
         self._setup, self._asking = "", asyncio.Lock()
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
@@ -101,6 +104,10 @@ class RemoteRunner:
     async def run(
         self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None
     ) -> Json:
+        record = await self._hold(given, on_event)
+        return await with_check(self.approvals, record, given.get("as_of"), on_event) if self.checks_each else record
+
+    async def _hold(self, given: Mapping[str, Any], on_event: OnEvent | None) -> Json:
         checked, progress = DebateInput(**given), _Progress(on_event)
         with self._server.explained():
             fingerprint = await self._fingerprint(checked)
@@ -196,7 +203,7 @@ class RemoteRunner:
         options: Json = {"checkpoint": {"checkpoint_ns": ""}} if before else {"input": _as_json(given)}
         options |= {"stream_mode": ["custom"], "stream_resumable": True, "multitask_strategy": "reject"}
         async with await self._share_of_cap(given) as share:
-            labels = {"debate": debate_id, debate_id: "debate", fingerprint: debate_id}
+            labels = {"debate": debate_id, debate_id: "debate", fingerprint: debate_id, "to_check": debate_id}
             await self._client.threads.update(thread.id, metadata=labels)
             progress.emit({"event": "submitted", "debate": debate_id})
             config = {"metadata": {ID_KEY: debate_id, SHARE_KEY: share and share.dollars}}

@@ -2,15 +2,18 @@
 
 A proposal has one thread. Its state is the latest debate, with people's decisions; earlier debates are in its history.
 Its labels give the `proposal`, its `title` and the `debate` last submitted. Each debate adds two more:
-`{ID: "debate"}`, to find it by, and `{FINGERPRINT: ID}`, to know what it answers.
+`{ID: "debate"}`, to find it by, and `{FINGERPRINT: ID}`, to know what it answers. `to_check` names
+the debate that awaits the check for clashes, and each `found ID ...` holds what a check found about one.
 """
 
 import asyncio
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from ...debate.errors import InputError
 from ...debate.record import FORMAT_VERSION, Record
 from ...debate.state import Json
+from ...debate.together import Findings, after_check, not_compared
 from ...runs.protocols import Entry, Status
 from .client import Server
 from .decisions import decisions_in
@@ -91,7 +94,17 @@ class Thread:
             raise InputError("The server runs a newer Counterpoint. Upgrade this one.")
         record = Record.model_validate(self.values)
         record.waiting = record.waiting and (record.is_reopened or not record.human_decisions)
-        return record
+        return reduce(after_check, self._findings, not_compared(record) if self.is_unchecked else record)
+
+    @property
+    def is_unchecked(self) -> bool:
+        is_due = self.labels.get("to_check") == self.debate_id
+        return is_due and not any(self.debate_id in found.checked for found in self._findings)
+
+    @property
+    def _findings(self) -> list[Findings]:
+        names = sorted(name for name in self.labels if name.startswith(f"found {self.debate_id} "))
+        return [Findings.model_validate_json(self.labels[name]) for name in names]
 
 
 async def read_thread(server: Server, thread_id: str) -> Thread:
