@@ -1,6 +1,6 @@
 """A debate as one web page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,21 +11,28 @@ from .view import Report
 
 _LONGEST_PAUSE = 120
 
+Link = Callable[[str], str | None]
 
-def to_html(record: Record | Mapping[str, Any], *, index: str | None = None) -> str:
+
+def _nowhere(_: str) -> None:
+    return None
+
+
+def to_html(record: Record | Mapping[str, Any], *, index: str | None = None, link: Link = _nowhere) -> str:
     """A page that needs no network and no script, from a `Record` or the dict that the graph returns.
 
     Save it as UTF-8. With `index`, the relative address of a list of reports, it links back to that list.
+    `link` gives the address of another debate's report by its id, for a clash.
     """
     report = Report(record)
-    return render("report.html", report.language, index=index, **page_values(report))
+    return render("report.html", report.language, index=index, **page_values(report, link))
 
 
-def page_values(report: Report) -> dict[str, Any]:
+def page_values(report: Report, link: Link = _nowhere) -> dict[str, Any]:
     """What report.html, or a page that extends it, is filled with."""
     bars = _bars(report.record.calls)
     span = max((bar.start + bar.call.seconds for bar in bars), default=0)
-    return {"report": report, "record": report.record, "bars": bars, "span": span}
+    return {"report": report, "record": report.record, "bars": bars, "span": span, "link": link}
 
 
 @dataclass

@@ -84,7 +84,7 @@ class BatchFolder:
             if record:
                 parsed, report = Record.model_validate(record), report_name(source_id)
                 self._links[parsed.id] = Path(report).name
-                self._replace(report, to_html(parsed, index="../index.html").encode())
+                self._replace(report, to_html(parsed, index="../index.html", link=self._links.get).encode())
                 self._rows[source_id] = Row.of(source_id, parsed, report, parsed.from_store, columns)
             else:
                 self._rows[source_id] = Row.failed(source_id, proposal.title, error, columns, not_started)
