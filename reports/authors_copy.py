@@ -1,4 +1,4 @@
-"""The page for a proposal's author, who may read none of the library, the background or the past decisions."""
+"""The draft of a note for an author, who may read none of the library, the background or the past decisions."""
 
 import re
 import unicodedata
@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..debate.passages import Passage
 from ..debate.record import Record
 from .lines import precedent_title
-from .rendering import render
 from .threads import passages_used
 from .view import Report
 
@@ -29,19 +28,30 @@ _FILE_OR_ADDRESS = re.compile(
 Phrase = tuple[str, ...]
 
 
-def to_authors_copy(record: Record, versions: Sequence[Record] = ()) -> str:
-    """The verdict, the reasons and what to do. The proposal's other `versions` may have lent it their objections."""
-    report, screen = Report(record), _Screen([record, *versions])
-    return render(
-        "authors_copy.html",
-        report.language,
-        report=report,
-        record=record,
-        screened=screen.screened,
-        own_sources=_AUTHORS_OWN,
-        left_out=_LEFT_OUT,
-        unexplained=_resting_on_documents(record, versions),
-    )
+def draft_note(record: Record, versions: Sequence[Record] = ()) -> str:
+    """The reasons and what to do, as plain text. The proposal's other `versions` may have lent it their objections."""
+    report, screened = Report(record), _Screen([record, *versions]).screened
+    decision, say, unexplained = record.decision, report.words["say"], _resting_on_documents(record, versions)
+    why = [report.person.note or ""] if report.person else []
+    if not report.overruled:
+        why += [_LEFT_OUT] if unexplained else [screened(decision.headline), screened(decision.summary)]
+    points: list[str] = []
+    for thread in report.standing:
+        point = max((one.point for one in thread.with_repeats), key=lambda point: point.gravity)
+        reason = point.ruling.reason if point.ruling and point.ruling.reason not in report.conditions else ""
+        said = _LEFT_OUT if point.id in unexplained else screened(" ".join(dict.fromkeys([point.claim, reason])))
+        quotes = [f"“{line.text}”" for line in thread.quotes if line.passage.source in _AUTHORS_OWN]
+        points.append("\n".join([f"- {said.strip()}", *quotes]))
+    sections = {
+        say["why"]: list(dict.fromkeys(filter(None, why))),
+        say["conditions"]: [f"- {screened(one)}" for one in report.conditions],
+        say["next"]: [f"- {screened(one)}" for one in report.actions],
+        say["points_raised"]: points,
+    }
+    parts = [report.words["meaning"].get(report.answer, "")]
+    parts += ["\n".join([f"{heading}:", *lines]) for heading, lines in sections.items() if lines]
+    parts += [say["left_out"].format(_LEFT_OUT)] if _LEFT_OUT in "".join(parts) else []
+    return "\n\n".join([*parts, say["made_by"]]).strip()
 
 
 def _resting_on_documents(record: Record, versions: Sequence[Record]) -> set[str]:

@@ -11,6 +11,7 @@ from . import listing
 from .store import Store
 
 ConditionStatus = Literal["open", "met", "waived"]
+Which = Literal["open", "overdue", "all"]
 
 _COLUMNS = ("id", "text", "status", "owner", "due", "by", "at", "proof")
 
@@ -32,6 +33,8 @@ class Condition(BaseModel):
     """When, as ISO 8601."""
     proof: str | None
     """What shows that it is met, or why it was waived."""
+    proofs_received: int
+    """How many proofs have been sent in at the desk, for any of its approval's conditions."""
     overdue: bool
     """It is open, and its last day has passed."""
     debate_id: str
@@ -40,32 +43,31 @@ class Condition(BaseModel):
     """That proposal's title."""
 
 
-def conditions(store: Store, debate_id: str | None = None, *, closed: bool = False) -> list[Condition]:
-    """The open conditions of every approval that stands, or of one, soonest due first. `closed` adds the others."""
-    where, values = ("d.id = ?", [store.entry(debate_id).id]) if debate_id else ("1", [])
-    wanted = "1" if closed else "status = 'open'"
+def conditions(store: Store, debate_id: str | None = None, which: Which = "open") -> list[Condition]:
+    """The conditions of every approval that stands, or of one, soonest due first."""
+    is_overdue = f"status = 'open' AND due < '{date.today()}'"
+    wanted = {"open": "status = 'open'", "overdue": is_overdue, "all": "1"}[which]
+    values = [store.entry(debate_id).id] if debate_id else []
+    chosen = f"conditions c JOIN proposals p ON p.id = c.proposal WHERE {wanted} {'AND debate = ?' if values else ''}"
     query = f"""
-        SELECT p.debate, {", ".join(f"c.{name}" for name in _COLUMNS)} FROM conditions c
-        JOIN proposals p ON p.id = c.proposal WHERE {wanted} ORDER BY due IS NULL, due, c.id
+        SELECT debate, coalesce({is_overdue}, 0), {", ".join(f"c.{name}" for name in _COLUMNS)},
+            (SELECT count(*) FROM proofs WHERE proposal = p.id)
+        FROM {chosen} ORDER BY due IS NULL, due, c.id
     """
     with store.database.reading() as connection:
-        entries = listing.entries(connection, f"{where} AND d.proposal IN (SELECT proposal FROM conditions)", values)
-        rows = connection.execute(query).fetchall()
+        entries = listing.entries(connection, f"d.id IN (SELECT debate FROM {chosen})", values)
+        rows = connection.execute(query, values).fetchall()
     titles = {
         entry.id: entry.title
         for _, entry in entries
         if entry.final_verdict == "APPROVED_WITH_CONDITIONS" and not (entry.pending or entry.replaced_by)
     }
-    found: list[Condition] = []
-    for debate, *row in (row for row in rows if row[0] in titles):
-        fields = dict(zip(_COLUMNS, row, strict=True))
-        overdue = fields["status"] == "open" and bool(fields["due"]) and fields["due"] < str(date.today())
-        found.append(Condition(**fields, overdue=overdue, debate_id=debate, title=titles[debate]))
-    return found
+    fields = ("debate_id", "overdue", *_COLUMNS, "proofs_received")
+    return [Condition(**dict(zip(fields, row, strict=True)), title=titles[row[0]]) for row in rows if row[0] in titles]
 
 
 def condition(store: Store, number: int) -> Condition:
-    if found := next((one for one in conditions(store, closed=True) if one.id == number), None):
+    if found := next((one for one in conditions(store, which="all") if one.id == number), None):
         return found
     raise InputError(f"No approval that stands has a condition {number}. `counterpoint conditions` lists them.")
 

@@ -95,8 +95,7 @@ MIGRATIONS = (
         proof TEXT,
         UNIQUE (proposal, text)
     );
-    CREATE TABLE notes (proposal TEXT NOT NULL, text TEXT NOT NULL, standing TEXT NOT NULL, by TEXT, at TEXT NOT NULL);
-    CREATE INDEX notes_by_proposal ON notes (proposal);
+    CREATE TABLE notes (proposal TEXT PRIMARY KEY, text TEXT NOT NULL, standing TEXT NOT NULL, by TEXT, at TEXT);
     CREATE TABLE proofs (
         id INTEGER PRIMARY KEY,
         proposal TEXT NOT NULL,

@@ -39,6 +39,13 @@ _SORT_KEYS: dict[Order, str] = {
     "verdict": _FINAL_VERDICT,  # The four verdicts are in the alphabet's order, from the mildest.
     "confidence": "p.confidence",
 }
+_HANDED_IN_BY = """
+    WITH RECURSIVE line (id) AS (
+        SELECT proposal FROM authors WHERE name IN (SELECT value FROM json_each(?))
+        UNION SELECT later.id FROM proposals later JOIN line ON later.revises = line.id
+    ) SELECT id FROM line
+"""
+_NOTE = f"SELECT 1 FROM notes WHERE proposal = p.id AND standing = {_FINAL_VERDICT} || ' ' || coalesce(h.at, '')"
 _MOST_WORDS = 50
 
 
@@ -77,8 +84,12 @@ class QueuePage:
 class QueueQuery:
     text: str = ""
     """Words that must all occur, in any order, in the text, the headline, the cells or people's reasons. Or an id."""
-    author: str | None = None
-    """Only those that this person handed in."""
+    authors: Sequence[str] = ()
+    """Only those of which one of these people handed in a version."""
+    source_ids: Sequence[str] = ()
+    """Only those with one of these ids in their files."""
+    unanswered: bool = False
+    """Only those with no released note that tells of their decision as it stands."""
     verdict: str | None = None
     """Only this final verdict: a person's, or else the arbitrator's."""
     pending: bool | None = None
@@ -136,11 +147,14 @@ def queue_page(connection: Connection, asked: QueueQuery) -> QueuePage:
     for condition, value in (
         ("d.created_at >= ?", asked.since),
         ("d.created_at < ?", asked.until),
-        ("p.id IN (SELECT proposal FROM authors WHERE name = ?)", asked.author),
+        (f"p.id IN ({_HANDED_IN_BY})", asked.authors and json.dumps(asked.authors)),
+        ("p.source_id IN (SELECT value FROM json_each(?))", asked.source_ids and json.dumps(asked.source_ids)),
     ):
         if value:
             conditions.append(condition)
             values.append(value)
+    if asked.unanswered:
+        conditions.append(f"NOT EXISTS ({_NOTE})")
     direction = "DESC" if asked.descending else "ASC"
     query = f"""
         SELECT p.id, {_FINAL_VERDICT}, {_PENDING} FROM proposals p

@@ -38,7 +38,8 @@ def conditions(
             tracked.assign(store, number, owner=owner, due=due)
             if status:
                 tracked.mark(store, number, status, by=by or current_user(), proof=proof)
-        found = tracked.conditions(store, closed=closed) if number is None else [tracked.condition(store, number)]
+        which = "all" if closed else "open"
+        found = tracked.conditions(store, None, which) if number is None else [tracked.condition(store, number)]
     if as_json:
         return print_json(found)
     for one in found:

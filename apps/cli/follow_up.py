@@ -14,7 +14,9 @@ def recheck(
     debate: Annotated[bool, Option("--debate", help="Debate those proposals again.")] = False,
     as_json: opt.AsJson = False,
 ) -> None:
-    """List the live approvals whose cited passages have changed or gone. Without --debate, it calls no model.
+    """List the approvals whose evidence has changed.
+
+    Without --debate, it calls no model.
 
     \b
     Example:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -23,11 +23,11 @@ from ...runs.locks import Lock
 from ...runs.protocols import Context, Withheld
 from ...runs.runner import LocalRunner, roster_for
 from ...runs.store import Store
-from . import access, debates, queue, submitting
+from . import access, authors, debates, following, queue, submitting
 from .access import Access
 from .inbox import Inbox
-from .site import COOKIE_SECONDS, LANGUAGES, Desk, page
-from .uploads import MOST_BYTES, MOST_FILES
+from .site import COOKIE_SECONDS, LANGUAGES, Desk, is_author, page
+from .uploads import MOST_BYTES
 from .worker import Worker
 
 _THREADS = 8
@@ -76,10 +76,13 @@ def open_desk(store: Store, options: DeskOptions) -> Desk:
         raise InputError("--daily-cost must be above 0. Leave it out for no cap.")
     roster, inbox = roster_for(options.settings, None), Inbox(store.database.path.with_name("desk.sqlite"))
     _check_files(roster.settings)
+    for choice in filter(None, [*roster.choices().values(), roster.fallback]) if options.daily_cost else ():
+        if not roster.price(choice):
+            raise InputError(f"--daily-cost cannot be kept: the price of {choice} is unknown. Give it under [prices].")
     new_runner = partial(LocalRunner, store, options.settings, withheld=Withheld(columns=options.exclude))
     worker = Worker(store, inbox, new_runner, options.background, options.concurrency, options.daily_cost)
-    language = roster.settings.language
-    return Desk(store, inbox, worker, language and language_code(language), tuple(options.exclude))
+    language = roster.settings.language and language_code(roster.settings.language)
+    return Desk(store, inbox, worker, language, tuple(options.exclude), options.settings, bool(roster.settings.library))
 
 
 def _check_files(settings: Settings) -> None:
@@ -92,7 +95,8 @@ def _check_files(settings: Settings) -> None:
 
 def create_app(desk: Desk, rules: Access) -> Flask:
     app = Flask(__name__)
-    app.extensions |= {"desk": desk, "access": rules}
+    deciders = frozenset(rules.users.values()) - rules.authors
+    app.extensions |= {"desk": replace(desk, deciders=deciders, authors=rules.authors), "access": rules}
     app.secret_key, app.session_interface = rules.cookie_key if rules.users else None, _Sessions()
     app.config["SESSION_COOKIE_NAME"] = "desk_session"
     app.config["SESSION_COOKIE_SAMESITE"] = "Lax"
@@ -100,7 +104,7 @@ def create_app(desk: Desk, rules: Access) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
     # Above the limit of a proposal, so that a long pasted text gets that limit's message and stays in its form.
     app.config["MAX_FORM_MEMORY_SIZE"] = 4 * MAX_INPUT_BYTES
-    for module in (access, queue, debates, submitting):
+    for module in (access, queue, debates, submitting, authors, following):
         app.register_blueprint(module.pages)
     app.after_request(_with_headers)
     app.register_error_handler(HTTPException, _refusal)
@@ -136,8 +140,8 @@ def _with_headers(response: Response) -> Response:
 
 def _refusal(error: HTTPException) -> ResponseReturnValue:
     kind = {403: "foreign", 404: "missing", 405: "missing", 413: "too_large"}.get(error.code or 500, "crash")
-    return page("refusal.html", kind=kind, detail=None, most_bytes=MOST_BYTES, most_files=MOST_FILES), error.code or 500
+    return page("refusal.html", kind=kind, detail=None, typed=[]), error.code or 500
 
 
 def _store_failure(error: StoreError) -> ResponseReturnValue:
-    return page("refusal.html", kind="store", detail=str(error), most_bytes=MOST_BYTES, most_files=MOST_FILES), 500
+    return page("refusal.html", kind="store", detail=None if is_author() else str(error), typed=[]), 500

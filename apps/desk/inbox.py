@@ -1,21 +1,26 @@
-"""What was handed in at the desk, kept on disk so that it outlasts the tab and the process."""
+"""What was handed in at the desk, the day's spending and who is signed in, kept so that they outlast the process."""
 
 import json
 import secrets
 import sqlite3
 from collections.abc import Generator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from ...debate.errors import InputError
 from ...debate.notices import Notice
 from ...debate.provenance import DocumentText, Provenance, text_id
+from ...debate.state import Json
+from ...debate.subject import DebateInput
 from ...runs.database import explained
-from ...runs.protocols import Origin
+from ...runs.protocols import Entry, Origin
+from ...runs.recheck import input_again
+from ...runs.store import Store
 
-Failure = Literal["unreadable", "input", "access", "model", "cap", "store", "crash"]
+Failure = Literal["unreadable", "input", "access", "model", "cap", "store", "crash", "taken"]
 """Who must act. Each has its advice in words.toml."""
 
 _BUSY_SECONDS = 30
@@ -34,12 +39,11 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS unfinished_submissions ON submissions (id) WHERE debate IS NULL;
     CREATE TABLE IF NOT EXISTS spending (day TEXT PRIMARY KEY, dollars REAL NOT NULL);
 """
-# A failure is of the same proposal if it has the same content, or was unreadable under the same title and file name.
-_FORGET_FAILURE = """
-    DELETE FROM submissions WHERE debate IS NULL AND failure NOT NULL AND (
-        json_remove(content, '$.provenance.file_digests') = json_remove(?, '$.provenance.file_digests')
-        OR failure = 'unreadable' AND title = ? AND upload IN (SELECT id FROM uploads WHERE name = ?)
-    )
+_SINCE_THE_RELEASE = """
+    ALTER TABLE uploads ADD COLUMN sender TEXT;
+    ALTER TABLE uploads ADD COLUMN is_held INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE sessions (key TEXT PRIMARY KEY, name TEXT NOT NULL);
+    PRAGMA user_version = 1;
 """
 
 
@@ -54,11 +58,40 @@ class Content(BaseModel):
     revises: str | None = None
     """The id of the debate on its earlier version."""
     reply: str | None = None
+    again: str | None = None
+    """In place of a text: the id of an approval to debate again."""
+    author: str | None = None
+    """Its sender, if that is an author, who must not come by another's proposal by sending the same words."""
+    is_row: bool = False
     error: str | None = None
 
     @property
     def document(self) -> DocumentText:
         return DocumentText(self.text, self.notices, self.provenance)
+
+    @property
+    def essence(self) -> object:
+        """The same for the same thing handed in twice, even if its sheet's other rows have changed."""
+        return (
+            self.text,
+            self.provenance.unread_digests,
+            self.provenance.whole_text_id,
+            self.reply,
+            self.revises,
+            self.again,
+        )
+
+    def given(self, store: Store) -> Json:
+        """The debate's input, but for the desk's background."""
+        if self.again:
+            return input_again(store, self.again)
+        return {"proposal": self.document, "revises": self.revises and store.get(self.revises), "reply": self.reply}
+
+    def debates(self, store: Store) -> list[Entry]:
+        """The stored debates of this very proposal."""
+        with suppress(InputError):  # It cannot be debated, so it has none.
+            return store.debates_of(DebateInput(**self.given(store)).subject("en").proposal_id)
+        return []
 
 
 class Submission(NamedTuple):
@@ -70,33 +103,51 @@ class Submission(NamedTuple):
     """Set once it has a decision."""
     failure: Failure | None
     error: str | None
+    sender: str | None
+    is_held: bool
+    """Its sender has yet to confirm how the upload was read."""
 
     @property
     def is_due(self) -> bool:
-        return not (self.debate or self.failure)
+        return not (self.debate or self.failure or self.is_held)
 
     @property
     def can_retry(self) -> bool:
-        return self.failure not in (None, "unreadable")
+        return self.failure not in (None, "unreadable", "taken")
 
 
 class Inbox:
     def __init__(self, path: Path) -> None:
         self._path = path
         with self._transaction() as connection:
-            connection.executescript(_SCHEMA)
+            if not connection.execute("PRAGMA user_version").fetchone()[0]:
+                connection.executescript(f"BEGIN; {_SCHEMA} {_SINCE_THE_RELEASE}")
 
-    def add(self, name: str, contents: Sequence[Content], remarks: Sequence[str]) -> str:
-        """Keep an upload's proposals in place of their earlier failures, and return the upload's id."""
+    def add(self, name: str, contents: Sequence[Content], remarks: Sequence[str], sender: str | None) -> str:
+        """Keep an upload's proposals, held until `let_go`, and return the upload's id."""
         upload = secrets.token_hex(6)
         rows = [(upload, one.title, one.error and "unreadable", one.error, one.model_dump_json()) for one in contents]
         with self._transaction() as connection:
-            connection.executemany(_FORGET_FAILURE, [(content, title, name) for _, title, *_, content in rows])
-            connection.execute("INSERT INTO uploads VALUES (?, ?, ?)", (upload, name, "\n".join(remarks)))
+            connection.execute("INSERT INTO uploads VALUES (?, ?, ?, ?, 1)", (upload, name, "\n".join(remarks), sender))
             connection.executemany(
                 "INSERT INTO submissions (upload, title, failure, error, content) VALUES (?, ?, ?, ?, ?)", rows
             )
         return upload
+
+    def let_go(self, upload: str) -> None:
+        self._run("UPDATE uploads SET is_held = 0 WHERE id = ?", upload)
+
+    def unlink(self, submission: int) -> None:
+        """Make it a proposal of its own, and no next version."""
+        self._run("UPDATE submissions SET content = json_remove(content, '$.revises') WHERE id = ?", submission)
+
+    def waiting_on(self, link: Literal["revises", "again"]) -> dict[str, str]:
+        """The debates that a submission under way revises, or debates again, each with that one's upload."""
+        query = """
+            SELECT json_extract(content, ?) AS linked, upload FROM submissions JOIN uploads ON uploads.id = upload
+            WHERE debate IS NULL AND failure IS NULL AND NOT is_held AND linked NOT NULL
+        """
+        return dict(self._run(query, f"$.{link}"))
 
     def describe(self, upload: str) -> tuple[str, list[str]]:
         """An upload's file names, and what the readers said about it as a whole."""
@@ -132,8 +183,20 @@ class Inbox:
         add = "INSERT INTO spending VALUES (?, ?) ON CONFLICT DO UPDATE SET dollars = dollars + excluded.dollars"
         self._run(add, day, dollars)
 
+    def sign_in(self, key: str, name: str) -> None:
+        self._run("INSERT INTO sessions VALUES (?, ?)", key, name)
+
+    def signed_in(self, key: str) -> str | None:
+        return next((name for (name,) in self._run("SELECT name FROM sessions WHERE key = ?", key)), None)
+
+    def sign_out(self, key: str) -> None:
+        self._run("DELETE FROM sessions WHERE key = ?", key)
+
     def _submissions(self, where: str, *values: object) -> list[Submission]:
-        query = f"SELECT {', '.join(Submission._fields)} FROM submissions WHERE {where} ORDER BY id"
+        query = f"""
+            SELECT s.{", ".join(Submission._fields)} FROM submissions s JOIN uploads ON uploads.id = upload
+            WHERE {where} ORDER BY s.id
+        """
         return [Submission(*row) for row in self._run(query, *values)]
 
     def _run(self, statement: str, *values: object) -> list[Any]:

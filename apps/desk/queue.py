@@ -7,10 +7,11 @@ from contextlib import suppress
 from flask import Blueprint, request
 
 from ...debate.errors import InputError
+from ...runs.conditions import conditions
 from ...runs.listing import QueueRow
-from .filters import ANSWERS, ORDERS, Filters
+from .filters import ANSWERS, ORDERS, Filters, unanswered
 from .inbox import Submission
-from .site import desk, page
+from .site import desk, is_author, page, user
 
 pages = Blueprint("queue", __name__)
 
@@ -20,12 +21,9 @@ _LAST_PAGE = 1_000_000
 
 @pages.get("/")
 def show() -> str:
-    filters, number = Filters.of(request.args), min(max(request.args.get("page", 1, int), 1), _LAST_PAGE)
-    # Before the queue is read, so that a debate which ends in between is in one of the two.
-    uploads = defaultdict[str, list[Submission]](list)
-    for submission in desk().inbox.unfinished():
-        uploads[submission.upload].append(submission)
-    found = desk().store.queue(**filters.query(), limit=PAGE_ROWS, offset=(number - 1) * PAGE_ROWS)
+    filters, number, store, authors = Filters.of(request.args), page_number(), desk().store, desk().authors
+    uploads = under_way()  # Before the queue is read, so that a debate which ends in between is in one of the two.
+    found = store.queue(**filters.query(authors), limit=PAGE_ROWS, offset=(number - 1) * PAGE_ROWS)
     return page(
         "queue.html",
         found=found,
@@ -34,9 +32,24 @@ def show() -> str:
         pages=math.ceil(found.total / PAGE_ROWS),
         answers=ANSWERS,
         orders=ORDERS,
-        uploads=[(desk().inbox.describe(upload)[0], submissions) for upload, submissions in uploads.items()],
+        uploads=uploads,
         saved=just_decided(),
+        overdue=len(conditions(store, which="overdue")),
+        unanswered=store.queue(**unanswered(authors), limit=0).total if authors else 0,
     )
+
+
+def page_number() -> int:
+    return min(max(request.args.get("page", 1, int), 1), _LAST_PAGE)
+
+
+def under_way() -> list[tuple[str, list[Submission]]]:
+    """The name and the unfinished proposals of each upload that the visitor may see."""
+    uploads = defaultdict[str, list[Submission]](list)
+    for submission in desk().inbox.unfinished():
+        if submission.sender == user() or not is_author():
+            uploads[submission.upload].append(submission)
+    return [(desk().inbox.describe(upload)[0], submissions) for upload, submissions in uploads.items()]
 
 
 def just_decided() -> QueueRow | None:

@@ -1,16 +1,21 @@
 """What every page shares: the desk that it serves, the visitor's language, and rendering."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NoReturn
 
-from flask import current_app, request, session, url_for
+from flask import abort, current_app, g, make_response, request, url_for
 
+from ...debate.errors import CounterpointError
 from ...reports.rendering import environment
 from ...reports.text import one_line
 from ...reports.words import Words, tables_in
+from ...runs.protocols import Context, Entry
+from ...runs.recheck import Change, changed_approvals
 from ...runs.store import Store
 from .inbox import Inbox
+from .uploads import MOST_BYTES, MOST_FILES
 from .worker import Worker
 
 LANGUAGES = {"en": "English", "vi": "Tiếng Việt", "th": "ไทย"}
@@ -26,10 +31,53 @@ class Desk:
     """The pages' language until a visitor chooses one. None follows the browser."""
     exclude: tuple[str, ...]
     """A spreadsheet's columns that no model may see."""
+    settings: Context
+    has_library: bool
+    deciders: frozenset[str] = frozenset()
+    authors: frozenset[str] = frozenset()
+
+    def newer_than(self, entry: Entry) -> str | None:
+        """The address of a later debate or version of this proposal, even if that is only waiting its turn."""
+        if upload := self.inbox.waiting_on("revises").get(entry.id):
+            return url_for("submitting.watch", upload=upload)
+        if newer := self.store.newer_version(entry.id):
+            # One that is running outside the desk has no page yet.
+            return url_for("debates.show", debate_id=newer.id) if newer.verdict else url_for("queue.show")
+        return entry.replaced_by and url_for("debates.show", debate_id=entry.replaced_by)
+
+    def changes(self, only: str | None = None) -> tuple[list[Change], str | None]:
+        """The approvals whose documents have changed, or why that cannot be told."""
+        try:
+            return changed_approvals(self.store, self.settings, only) if self.has_library else [], None
+        except CounterpointError as error:
+            return [], str(error)
 
 
 def desk() -> Desk:
     return current_app.extensions["desk"]
+
+
+def user() -> str | None:
+    """Who is signed in."""
+    return g.get("user")
+
+
+def is_author() -> bool:
+    return user() in desk().authors
+
+
+def field(name: str) -> str:
+    return request.form.get(name, "").replace("\r\n", "\n").strip()
+
+
+def typed_words() -> list[str]:
+    """What the visitor wrote in a form that is not being saved, for them to copy."""
+    return list(filter(None, map(field, ("note", "conditions", "text", "reply", "proof", "question"))))
+
+
+def refuse(kind: str, status: int = 422, detail: str | None = None) -> NoReturn:
+    """End the request with a page that says why, by a key of the `failure` table in words.toml."""
+    abort(make_response(page("refusal.html", kind=kind, detail=detail, typed=typed_words()), status))
 
 
 def language() -> str:
@@ -51,13 +99,27 @@ def page(template: str, **values: Any) -> str:
         "words": words,
         "say": words["say"],
         "ui": desk_words(),
-        "user": session.get("user"),
+        "user": user(),
+        "is_author": is_author(),
+        "home": url_for("authors.mine" if is_author() else "queue.show"),
+        "has_library": desk().has_library,
+        "most_bytes": MOST_BYTES,
+        "most_files": MOST_FILES,
+        "advice": _advice,
         "request": request,
         "url_for": url_for,
         "one_line": one_line,
         "local_time": _local_time,
     }
     return environment("counterpoint.apps.desk").get_template(template).render(shared | values)
+
+
+def _advice(message: str) -> str:
+    """A reader's message, with the form's fields for the command line's flags, and its fix in the page's language."""
+    labels, fixes = desk_words()["form"], desk_words()["fix"]
+    for key, english in tables_in("en", "counterpoint.apps.desk")["fix"].items():
+        message = message.replace(english, fixes[key])
+    return re.sub(r"--(column|id-column|sheet|encoding)\b", lambda flag: f"“{labels[flag[1]]}”", message)
 
 
 def _local_time(moment: str) -> str:

@@ -1,19 +1,22 @@
 """Handing in proposals, and watching their debates."""
 
-import re
 from contextlib import suppress
+from dataclasses import replace
 
 from flask import Blueprint, abort, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from ...debate.errors import InputError
-from ...debate.record import Record
+from ...debate.record import APPROVALS, Record
 from ...debate.subject import DebateInput
+from ...runs.authors import note_on
 from ...runs.listing import QueueRow
+from ...runs.protocols import Origin
 from .debates import record_of
 from .inbox import Content, Submission
-from .site import desk, desk_words, page
-from .uploads import MOST_BYTES, MOST_FILES, Upload, read_upload
+from .matching import link_corrections
+from .site import desk, field, is_author, page, user
+from .uploads import MOST_FILES, SeveralOrOne, Upload, read_upload
 
 pages = Blueprint("submitting", __name__)
 
@@ -21,34 +24,58 @@ pages = Blueprint("submitting", __name__)
 @pages.route("/new", methods=["GET", "POST"])
 @pages.route("/debates/<debate_id>/next-version", methods=["GET", "POST"])
 def new(debate_id: str | None = None) -> ResponseReturnValue:
-    earlier = record_of(debate_id) if debate_id else None
-    if request.method == "GET":
+    earlier, author = record_of(debate_id) if debate_id else None, user() if is_author() else None
+    # The proposal's row, since a mere second debate of the same version is no reason to refuse.
+    if earlier and (row := desk().store.row(earlier.id)):
+        if desk().newer_than(row):
+            return _form(earlier, "newer"), 409
+        earlier = record_of(row.id)
+    if request.method != "POST":
         return _form(earlier)
-    upload, reply = _upload(is_revision=bool(earlier)), _field("reply") if earlier else ""
+    upload, reply = _upload(is_revision=bool(earlier)), field("reply") if earlier else ""
     if not (upload.text or upload.files or reply):
         return _form(earlier, "nothing"), 422
     try:
         contents, remarks = read_upload(upload) if upload.text or upload.files else ([Content(title="")], [])
-        if earlier:
-            given = DebateInput(proposal=contents[0].document, reply=reply, revises=earlier.model_dump())
-            subject = given.subject(None)
-            if subject.proposal_id == earlier.subject.proposal_id:
-                return _form(earlier, "unchanged"), 422
-            contents[0].title, contents[0].revises, contents[0].reply = subject.title, earlier.id, reply or None
+        if earlier and (problem := _as_next_version(contents[0], earlier, reply)):
+            return _form(earlier, problem), 422
+    except SeveralOrOne:
+        return _form(earlier, "several_or_one"), 422
     except InputError as error:
-        return _form(earlier, "unreadable", _with_field_names(str(error))), 422
-    upload_id = desk().inbox.add(upload.name, contents, remarks)
-    desk().worker.start_due()
-    return redirect(url_for(".watch", upload=upload_id), 303)
+        return _form(earlier, "unreadable", str(error)), 422
+    for content in contents:
+        content.origin, content.author = replace(content.origin or Origin(None, {}), by=user()), author
+    link_corrections(desk().store, contents, author)
+    upload_id = desk().inbox.add(upload.name, contents, remarks, user())
+    if len(contents) > 1 or (contents[0].revises and not earlier):
+        return redirect(url_for(".confirm", upload=upload_id), 303)
+    desk().worker.start(upload_id)
+    return _to_upload(upload_id)
+
+
+def _as_next_version(content: Content, earlier: Record, reply: str) -> str | None:
+    """Link it to the earlier version, or return why not, as a key of the `form` table in words.toml."""
+    content.revises, content.reply = earlier.id, reply or None
+    if not content.text and not _takes_a_reply(earlier):
+        return "no_reply"
+    subject = DebateInput(**content.given(desk().store)).subject(None)
+    content.title = subject.title
+    if subject.proposal_id == earlier.subject.proposal_id:
+        return "unchanged"
+    return "known" if any(entry.verdict for entry in desk().store.debates_of(subject.proposal_id)) else None
+
+
+def _takes_a_reply(record: Record) -> bool:
+    """A reply starts a new debate, which would displace an approval. And an author answers only what they were told."""
+    released = note_on(desk().store, desk().store.entry(record.id))
+    is_told = not is_author() or bool(released and released.is_current)
+    return is_told and (record.pending or record.final_verdict not in APPROVALS)
 
 
 def _form(earlier: Record | None, problem: str | None = None, detail: str | None = None) -> str:
     """`problem` is a key of the `form` table in words.toml."""
-    return page("new.html", earlier=earlier, problem=problem, detail=detail, most_bytes=MOST_BYTES)
-
-
-def _field(name: str) -> str:
-    return request.form.get(name, "").replace("\r\n", "\n").strip()
+    takes_reply = earlier is not None and _takes_a_reply(earlier)
+    return page("new.html", earlier=earlier, takes_reply=takes_reply, problem=problem, detail=detail)
 
 
 def _upload(is_revision: bool) -> Upload:
@@ -56,29 +83,50 @@ def _upload(is_revision: bool) -> Upload:
     if len(files) > MOST_FILES:
         abort(413)
     return Upload(
-        text=_field("text"),
+        text=field("text"),
         files=files,
-        separately=_field("files_are") == "separate",
+        separately={"separate": True, "together": False}.get(field("files_are")),
         is_revision=is_revision,
-        column=_field("column") or None,
-        sheet=_field("sheet") or None,
-        encoding=_field("encoding") or None,
+        column=field("column") or None,
+        id_column=field("id-column") or None,
+        sheet=field("sheet") or None,
+        encoding=field("encoding") or None,
         exclude=desk().exclude,
     )
 
 
-def _with_field_names(message: str) -> str:
-    """The readers' messages name the command line's flags, which are fields here."""
-    labels = desk_words()["form"]
-    return re.sub(r"--(column|sheet|encoding)\b", lambda flag: f"“{labels[flag[1]]}”", message)
+def _to_upload(upload: str) -> ResponseReturnValue:
+    is_watched = not is_author() and desk().inbox.of_upload(upload)
+    return redirect(url_for(".watch", upload=upload) if is_watched else url_for("queue.show"), 303)
+
+
+@pages.route("/uploads/<upload>/confirm", methods=["GET", "POST"])
+def confirm(upload: str) -> ResponseReturnValue:
+    """Before anything is spent on several proposals, their sender sees how the upload was read."""
+    inbox, submissions = desk().inbox, _submissions(upload, None)
+    if not submissions[0].is_held:
+        return _to_upload(upload)
+    if request.method != "POST":
+        name, remarks = inbox.describe(upload)
+        rows = [(one, _row_of(inbox.content(one.id).revises)) for one in submissions]
+        return page("confirm.html", upload=upload, name=name, remarks=remarks, rows=rows)
+    for one in submissions:
+        if field(str(one.id)) == "new":
+            inbox.unlink(one.id)
+        elif field(str(one.id)) == "leave_out":
+            inbox.remove(one.id)
+    desk().worker.start(upload)
+    return _to_upload(upload)
 
 
 @pages.get("/uploads/<upload>")
 @pages.get("/uploads/<upload>/<int:number>")
 def watch(upload: str, number: int | None = None) -> ResponseReturnValue:
     submissions, (name, remarks) = _submissions(upload, number), desk().inbox.describe(upload)
+    if submissions[0].is_held:
+        return redirect(url_for(".confirm", upload=upload), 303)
     if number is None and (len(submissions) > 1 or remarks):
-        rows = [(one, _row_of(one)) for one in submissions]
+        rows = [(one, _row_of(one.debate)) for one in submissions]
         running = set(desk().worker.progress)
         return page("upload.html", upload=upload, name=name, remarks=remarks, rows=rows, running=running)
     [submission] = submissions
@@ -95,14 +143,14 @@ def retry_or_remove(upload: str, number: int | None = None) -> ResponseReturnVal
         desk().worker.start_due(retried=[one.id for one in submissions])
     elif request.form.get("action") == "remove":
         desk().worker.remove(submissions)
-    return redirect(url_for(".watch", upload=upload) if desk().inbox.of_upload(upload) else url_for("queue.show"), 303)
+    return _to_upload(upload)
 
 
 def _submissions(upload: str, number: int | None) -> list[Submission]:
     return [one for one in desk().inbox.of_upload(upload) if number in (None, one.id)] or abort(404)
 
 
-def _row_of(submission: Submission) -> QueueRow | None:
+def _row_of(debate_id: str | None) -> QueueRow | None:
     with suppress(InputError):  # Its debate has been deleted.
-        return desk().store.row(submission.debate) if submission.debate else None
+        return desk().store.row(debate_id) if debate_id else None
     return None

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +15,8 @@ from ...debate.provenance import DocumentText
 from ...debate.subject import DebateInput
 from ...documents import Proposal, read_documents, read_proposals
 from ...documents.evidence import read_passages
+from ...documents.files import TABLE_KINDS, kind_of
+from ...documents.proposals import Proposals
 from ...documents.rows import normalise_header
 from ...reports.text import one_line
 from ...runs.protocols import Origin
@@ -31,17 +34,22 @@ _UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f\x7f<>:"|?*]')
 class Upload:
     text: str
     files: Sequence[FileStorage]
-    separately: bool = False
-    """Each file is a proposal of its own, or a spreadsheet of them."""
+    separately: bool | None = None
+    """Each file is a proposal of its own, or a spreadsheet of them. None if the sender has not said."""
     is_revision: bool = False
     column: str | None = None
+    id_column: str | None = None
     sheet: str | None = None
     encoding: str | None = None
     exclude: Sequence[str] = ()
 
     @property
     def name(self) -> str:
-        return one_line(", ".join(map(_file_name, self.files)), _TITLE_CHARS)
+        return ", ".join(map(file_name, self.files))
+
+
+class SeveralOrOne(Exception):
+    """A sheet of proposals came with something else, and only the sender knows whether they belong together."""
 
 
 def read_upload(upload: Upload) -> tuple[list[Content], list[str]]:
@@ -69,14 +77,14 @@ def read_upload(upload: Upload) -> tuple[list[Content], list[str]]:
 def _read(upload: Upload, paths: list[Path]) -> tuple[list[Content], list[str]]:
     is_lone_file = len(paths) == 1 and not upload.text
     if not (is_lone_file or upload.separately):
+        if upload.separately is None and not upload.is_revision and any(_has_rows(upload, path) for path in paths):
+            raise SeveralOrOne
         return [_one_proposal(upload, paths)], []
     contents = [_one_proposal(upload, [])] if upload.text else []
     remarks: list[str] = []
     for path in paths:
         try:
-            proposals = read_proposals(
-                path, exclude=upload.exclude, column=upload.column, sheet=upload.sheet, encoding=upload.encoding
-            )
+            proposals = _proposals_in(upload, path)
             contents += map(_content_of, proposals)
             remarks += [notice.text for notice in proposals.notices]
         except InputError as error:
@@ -84,6 +92,23 @@ def _read(upload: Upload, paths: list[Path]) -> tuple[list[Content], list[str]]:
     if upload.is_revision and len(contents) > 1:
         raise InputError(f"That is {len(contents):,} proposals. Choose the new version of this one alone.")
     return contents, remarks
+
+
+def _proposals_in(upload: Upload, path: Path) -> Proposals:
+    return read_proposals(
+        path,
+        exclude=upload.exclude,
+        column=upload.column,
+        id_column=upload.id_column,
+        sheet=upload.sheet,
+        encoding=upload.encoding,
+    )
+
+
+def _has_rows(upload: Upload, path: Path) -> bool:
+    with suppress(InputError):
+        return kind_of(path.read_bytes(), path.name) in TABLE_KINDS and len(_proposals_in(upload, path)) > 1
+    return False
 
 
 def _one_proposal(upload: Upload, paths: list[Path]) -> Content:
@@ -116,6 +141,7 @@ def _content_of(proposal: Proposal) -> Content:
         notices=list(text.notices),
         provenance=text.provenance,
         origin=Origin(proposal.source_id, proposal.columns),
+        is_row=bool(proposal.fields),
         error=proposal.error,
     )
 
@@ -123,11 +149,11 @@ def _content_of(proposal: Proposal) -> Content:
 def _save(file: FileStorage, folder: Path) -> Path:
     """The readers name a file by its path, so each is saved under its own name, alone in a folder of ours."""
     folder.mkdir()
-    file.save(path := folder / _file_name(file))
+    file.save(path := folder / file_name(file))
     return path
 
 
-def _file_name(file: FileStorage) -> str:
+def file_name(file: FileStorage) -> str:
     """The last part of what the browser sent, made into a name that any file system takes."""
     name = Path(_UNSAFE_IN_NAME.sub("_", re.split(r"[/\\]", file.filename or "")[-1]).strip(". ") or "file")
     stem = name.stem.encode(errors="replace")[:_LONGEST_STEM_BYTES].decode(errors="ignore")

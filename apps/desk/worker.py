@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 from functools import partial
 from typing import Any
@@ -12,15 +13,24 @@ from ...debate.errors import AccessError, CounterpointError, HeldBack, InputErro
 from ...debate.state import Json
 from ...models.budget import Budget
 from ...models.loop import in_thread
+from ...runs.authors import senders
 from ...runs.debate_queue import Crash, DebateQueue, crash_contained
-from ...runs.protocols import Origin, Runner
+from ...runs.protocols import Runner
+from ...runs.recheck import send_back_if_lost
 from ...runs.store import Store
-from .inbox import Failure, Inbox, Submission
+from .inbox import Content, Failure, Inbox, Submission
+from .matching import mended_failures
 from .progress import Progress
 
 _OUT_OF_MONEY = "The day's cap has run out. A higher --daily-cost lets this debate resume today."
 
+
+class _Taken(InputError):
+    """An author sent in the words of somebody else's proposal."""
+
+
 _FAILURES: dict[type[Exception], Failure] = {
+    _Taken: "taken",
     HeldBack: "cap",
     AccessError: "access",
     StoreError: "store",
@@ -28,6 +38,10 @@ _FAILURES: dict[type[Exception], Failure] = {
     Crash: "crash",
     CounterpointError: "model",
 }
+
+
+def failure_of(error: CounterpointError) -> Failure:
+    return next(failure for kind, failure in _FAILURES.items() if isinstance(error, kind))
 
 
 class Worker:
@@ -47,9 +61,17 @@ class Worker:
         self._queue = DebateQueue(new_runner(), concurrency, self._todays_budget)
         self._caps: dict[str, Budget] = {}
         self._started: dict[int, Future[None]] = {}
-        self._starting, self._reading = threading.Lock(), asyncio.Lock()
+        self._tasks: dict[int, asyncio.Task[Any] | None] = {}
+        self._starting, self._reading, self._capping = threading.Lock(), asyncio.Lock(), threading.Lock()
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="counterpoint-desk", daemon=True).start()
+
+    def start(self, upload: str) -> None:
+        """Let a held upload go ahead, in place of the failures that it mends."""
+        for mended in mended_failures(self._store, self._inbox, upload):
+            self._inbox.remove(mended)
+        self._inbox.let_go(upload)
+        self.start_due()
 
     def start_due(self, retried: Collection[int] = ()) -> None:
         """Take up whatever waits in the inbox. A debate that was interrupted resumes."""
@@ -62,13 +84,23 @@ class Worker:
                     self._started[one.id] = asyncio.run_coroutine_threadsafe(self._hold(one.id, is_retry), self._loop)
 
     def remove(self, submissions: Iterable[Submission]) -> None:
-        """Stop and forget those that have no decision yet."""
+        """Stop and forget those that have no decision yet, with what the store had of them."""
         with self._starting:
-            for one in submissions:
-                if not one.debate:
-                    if work := self._started.get(one.id):
-                        work.cancel()
-                    self._inbox.remove(one.id)
+            numbers = [one.id for one in submissions if not one.debate]
+            asyncio.run_coroutine_threadsafe(self._cancel(numbers), self._loop).result()
+            for one in (one for one in self._inbox.unfinished() if one.id in numbers):
+                debates = self._inbox.content(one.id).debates(self._store)
+                self._inbox.remove(one.id)
+                self._store.delete(*(entry.id for entry in debates if entry.status in ("interrupted", "failed")))
+
+    async def _cancel(self, submissions: list[int]) -> None:
+        await asyncio.sleep(0)  # Those that were only just started have their tasks after this.
+        tasks = [task for number in submissions if (task := self._tasks.get(number)) and task.cancel()]
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def under_the_cap(self) -> AbstractContextManager[None]:
+        """Calls that are made inside it count against the day's cap."""
+        return budget.applied() if (budget := self._todays_budget()) else nullcontext()
 
     def stop(self) -> None:
         """Cancel every debate. They stay in the inbox, for the next start."""
@@ -80,37 +112,44 @@ class Worker:
         def on_event(event: dict[str, Any]) -> None:
             self.progress.setdefault(submission, Progress()).note(event)
 
+        self._tasks[submission] = asyncio.current_task()
         try:
             with crash_contained():
                 async with self._reading:  # One at a time, so that they join the queue in their order.
-                    given, origin = await in_thread(self._input_of, submission, is_retry)
-            record = await self._queue.hold(given, origin, on_event)
-            await in_thread(self._inbox.finish, submission, record["id"])
+                    content, given = await in_thread(self._read, submission, is_retry)
+                record = await self._queue.hold(given, content.origin, on_event)
+                await in_thread(self._finish, submission, content, record)
         except CounterpointError as error:
-            kind = next(kind for kind in _FAILURES if isinstance(error, kind))
-            await in_thread(self._inbox.set_failure, submission, _FAILURES[kind], str(error))
+            await in_thread(self._inbox.set_failure, submission, failure_of(error), str(error))
         finally:
             self.progress.pop(submission, None)
+            self._tasks.pop(submission, None)
 
-    def _input_of(self, submission: int, is_retry: bool) -> tuple[Json, Origin | None]:
+    def _read(self, submission: int, is_retry: bool) -> tuple[Content, Json]:
         # Only a retry reads the settings again, so a file that is being edited never fails the whole queue.
         if is_retry:
             self._queue.runner = self._new_runner()
         content = self._inbox.content(submission)
-        earlier = content.revises and self._store.get(content.revises)
-        given = {
-            "proposal": content.document,
-            "background": self._background,
-            "revises": earlier,
-            "reply": content.reply,
-        }
-        return given, content.origin
+        self._refuse_anothers(content)
+        return content, content.given(self._store) | ({"background": self._background} if self._background else {})
+
+    def _finish(self, submission: int, content: Content, record: Json) -> None:
+        self._refuse_anothers(content)  # Again, since two may have sent the same words at once.
+        if content.again:
+            send_back_if_lost(self._store, record)
+        self._inbox.finish(submission, record["id"])
+
+    def _refuse_anothers(self, content: Content) -> None:
+        finished = [entry for entry in content.debates(self._store) if entry.verdict] if content.author else []
+        if finished and content.author not in senders(self._store, finished[0].id):
+            raise _Taken("Somebody else had handed in the same words.")
 
     def _todays_budget(self) -> Budget | None:
-        """What the debates that start today reserve against, less what was spent before a restart."""
+        """What the calls that start today reserve against, less what was spent before a restart."""
         today = str(date.today())
-        if self._daily_cost and today not in self._caps:
-            left = max(self._daily_cost - self._inbox.spent_on(today), 0)
-            on_charge = partial(self._inbox.spend, today)
-            self._caps = {today: Budget(cost=left, held_back=_OUT_OF_MONEY, on_charge=on_charge)}
-        return self._caps.get(today)
+        with self._capping:
+            if self._daily_cost and today not in self._caps:
+                left = max(self._daily_cost - self._inbox.spent_on(today), 0)
+                on_charge = partial(self._inbox.spend, today)
+                self._caps = {today: Budget(cost=left, held_back=_OUT_OF_MONEY, on_charge=on_charge)}
+            return self._caps.get(today)

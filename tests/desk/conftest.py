@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 from browser import LAPTOP, chromium
+from desk_forms import token_of
 from werkzeug.serving import make_server
 
 from counterpoint.apps.desk.access import Access
@@ -94,3 +95,10 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture
+def people(monkeypatch):
+    """Two deciders and two authors."""
+    for variable, names in (("TOKENS", ("finance", "legal")), ("AUTHOR_TOKENS", ("lan", "minh"))):
+        monkeypatch.setenv(f"COUNTERPOINT_{variable}", ",".join(f"{name}:{token_of(name)}" for name in names))

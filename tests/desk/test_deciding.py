@@ -2,16 +2,12 @@
 
 import pytest
 from bs4 import BeautifulSoup
+from desk_forms import OWN, text_of
 
 from counterpoint.graph import ScriptedModel
 from counterpoint.runs import run
 
-OWN = {"Origin": "http://localhost"}
 APPROVE = {"verdict": "APPROVED", "name": "cfo", "note": "The rights are ours."}
-
-
-def text_of(response, selector="main"):
-    return " ".join(BeautifulSoup(response.text, "html.parser").select_one(selector).get_text().split())
 
 
 @pytest.fixture
@@ -65,24 +61,26 @@ def test_a_name_with_an_underscore_is_served_and_nobody_signs_for_another(open_a
     response = client.post(f"/debates/{debate}", data=APPROVE | {one["name"]: one["value"] for one in form}, **site)
     assert store.get(debate)["human_decisions"] == []
     assert "Not saved" in text_of(response, "#problem")
-    assert text_of(response, "#decide textarea") == APPROVE["note"]
+    assert text_of(response, ".kept textarea") == APPROVE["note"]
 
 
-def test_the_authors_copy_has_nothing_of_the_operators_background(client):
+def test_the_authors_draft_has_nothing_of_the_operators_background(client, store):
     secret = "Mai Tran earns 98,000 a year."
     objection = {"claim": f"It is too dear. {secret}", "passages": [1], "remedy": "rework"}
     model = ScriptedModel(turns={"critic": [{"points": [objection]}]}, rulings={"O1": "rework"})
     record = run({"proposal": "Hire a second analyst.", "background": secret}, models=model)
-    copy = client.get(f"/debates/{record['id']}/copy").text
+    store.decide(record["id"], "revise")
+    copy = text_of(client.get(f"/debates/{record['id']}/note"), "textarea")
     assert ("It is too dear." in copy, "98,000" in copy, "Mai Tran" in copy) == (True, False, False)
 
 
-def test_the_authors_copy_has_nothing_of_a_cited_payroll_row(client, tmp_path):
+def test_the_authors_draft_has_nothing_of_a_cited_payroll_row(client, store, tmp_path):
     (tmp_path / "payroll.csv").write_text("Name,Role,Salary\nMai Tran,analyst,98000\n")
     objection = {"claim": "An analyst costs 98,000.", "passages": [1, 2], "remedy": "rework"}
     critic = [{"searches": ["analyst salary"], "points": [objection]}]
     model = ScriptedModel(turns={"critic": critic}, rulings={"O1": "rework"})
     record = run({"proposal": "Hire a second analyst."}, models=model, context={"library": [tmp_path / "payroll.csv"]})
     assert "Mai Tran" in client.get(f"/debates/{record['id']}").text
-    copy = text_of(client.get(f"/debates/{record['id']}/copy"))
-    assert [secret for secret in ("Mai", "98", "payroll") if secret in copy.replace(record["id"], "")] == []
+    store.decide(record["id"], "revise")
+    copy = text_of(client.get(f"/debates/{record['id']}/note"), "textarea")
+    assert [secret for secret in ("Mai", "98", "payroll") if secret in copy] == []

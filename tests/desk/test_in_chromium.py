@@ -5,7 +5,11 @@ import threading
 
 import pytest
 from browser import PHONE, needs_chromium, overflowing
-from loopback import error
+from desk_forms import token_of
+from loopback import completion, error
+
+from counterpoint.graph import ScriptedModel
+from counterpoint.runs import run
 
 pytestmark = needs_chromium
 
@@ -23,13 +27,27 @@ def file(name, content):
     }
 
 
-def hand_in(page, text=None, files=()):
+def hand_in(page, text=None, files=(), together=False):
     if text:
         page.fill("[name=text]", text)
     if files:
         page.set_input_files("[name=files]", files)
+    if together:
+        page.check("[value=together]")
+    press(page, ".upload .primary")
+    if page.url.endswith("/confirm"):
+        press(page, "#confirm .primary")
+
+
+def press(page, selector):
     with page.expect_navigation():
-        page.click(".upload .primary")
+        page.click(selector)
+
+
+def download(page, selector=".download"):
+    with page.expect_download() as started:
+        page.click(selector)
+    return started.value.suggested_filename, started.value.path().read_text("utf-8")
 
 
 def decide(page, verdict, note=None, name=None):
@@ -62,10 +80,10 @@ def held_judge(server):
 def test_from_upload_to_a_second_version(open_site, visit, server, script, held_judge, store, tmp_path):
     (tmp_path / "contract.md").write_text("# Agency contract\nSearch ads need the agency's consent.")
     script.turns["critic"] = [script.turns["critic"][0] | {"searches": ["agency consent"]}]
-    site = open_site(settings={"library": [str(tmp_path / "contract.md")]})
+    site = open_site(settings={"library": [str(tmp_path / "contract.md")], "whole_library_tokens": 0})
     page = visit(site)
     page.click(".empty .primary")
-    hand_in(page, files=[file("plan.md", PLAN), file("budget.csv", "Item,Cost\nAds,20000\n")])
+    hand_in(page, files=[file("plan.md", PLAN), file("budget.csv", "Item,Cost\nAds,20000\n")], together=True)
     page.wait_for_selector(".feed :text('The figures show it.')")
     assert "Critic searched for agency consent" in page.inner_text(".feed")
     page.close()
@@ -77,14 +95,14 @@ def test_from_upload_to_a_second_version(open_site, visit, server, script, held_
     assert "Item: Ads; Cost: 20000" in page.inner_text("#text")
     decide(page, "NEEDS_REVISION", "There is no stock plan.", "Finance lead")
     assert "Decision saved: Needs revision" in page.inner_text("#saved")
-    with page.expect_download() as download:
-        page.click("#saved :text('Download')")
-    copy = download.value.path().read_text("utf-8")
-    assert download.value.suggested_filename.startswith("Spring campaign (")
+    page.click("#saved :text('note')")
+    press(page, "#release .primary")
+    name, copy = download(page)
+    assert name.startswith("Spring campaign (")
     assert "There is no stock plan." in copy
     assert not re.search("Tokens|Confidence|Scores", copy)
 
-    page.click("#results .title")
+    page.click(".back a")
     assert "must look" not in page.inner_text("main")
     server.script = script.model_copy(update={"turns": {}, "judgements": []})
     page.click("#next-version summary")
@@ -103,7 +121,13 @@ def test_a_dropped_spreadsheet_keeps_its_columns_and_names_its_bad_row(open_site
     page = visit(f"{site}/new")
     dropped = "text => { const data = new DataTransfer(); data.items.add(new File([text], 'today.csv')); return data }"
     page.dispatch_event("h1", "drop", {"dataTransfer": page.evaluate_handle(dropped, SHEET)})
-    assert page.inner_text(".chosen") == "today.csv"
+    page.dispatch_event("h1", "drop", {"dataTransfer": page.evaluate_handle(dropped.replace("today", "old"), "a")})
+    page.set_input_files("[name=files]", [file("plan.md", PLAN)])
+    assert page.locator(".chosen b").all_inner_texts() == ["today.csv", "old.csv", "plan.md"]
+    page.click(".upload .primary")
+    assert page.evaluate("document.activeElement.name") == "files_are"
+    for _ in range(2):
+        page.click(".chosen button >> nth=1")
     hand_in(page)
     page.wait_for_selector(".result")
     assert page.locator(".result .facts span").all_inner_texts() == ["Owner: Sales", "Email: a@example.com"]
@@ -121,8 +145,8 @@ def test_the_queue_keeps_its_filters_in_the_address_and_leads_to_the_next(open_s
     page = visit(open_site())
     assert titles(page) == ["Backup", "Kettle launch", "Chiến dịch Tết", "Newest and clear"]
     page.fill("[name=q]", "hue PHE")
-    with page.expect_navigation():
-        page.select_option("[name=sort]", "oldest")
+    page.select_option("[name=sort]", "oldest")
+    press(page, ".narrowing button")
     assert page.url.endswith("/?q=hue+PHE&sort=oldest")
     assert titles(page) == ["Chiến dịch Tết", "Kettle launch"]
 
@@ -136,9 +160,9 @@ def test_the_queue_keeps_its_filters_in_the_address_and_leads_to_the_next(open_s
     decide(page, "NEEDS_REVISION")
     assert (page.input_value("[name=q]"), len(titles(page))) == ("hue PHE", 2)
     assert {row.decided_by for row in store.queue(text="hue").rows} == {"Trưởng phòng"}
-    with page.expect_navigation():
-        page.fill("[name=until]", "2020-01-01")
-    assert titles(page) == []
+    page.locator("[name=until]").press_sequentially("01252020")
+    press(page, ".narrowing button")
+    assert ("until=2020-01-25" in page.url, titles(page)) == (True, [])
 
 
 def test_two_people_decide_at_once(open_site, visit, debated, store):
@@ -224,10 +248,13 @@ def test_hostile_text_in_every_field_and_file_name_stays_text(open_site, visit, 
     with page.expect_navigation():
         page.press("[name=q]", "Enter")
     page.click("#results .title")
-    with page.expect_download() as download:
-        page.click(".download")
-    assert not re.search("[/<\u202e]", download.value.suggested_filename)
-    assert "<script>" not in download.value.path().read_text("utf-8")
+    page.click(".download")
+    press(page, "#release .primary")
+    check()
+    name, copy = download(page)
+    assert not re.search("[/<\u202e]", name)
+    assert "<script>" not in copy
+    page.click(".back a")
     page.click("#next-version summary")
     page.fill("[name=reply]", HOSTILE)
     hand_in(page)
@@ -278,3 +305,136 @@ def test_the_pages_follow_the_browsers_language_and_fit_a_phone(open_site, visit
     page.click(".languages [lang=en]")
     page.click(".bar .button")
     assert page.inner_text(".upload .primary") == "Start the review"
+
+
+@pytest.fixture
+def sign_in(visit):
+    def sign_in(site, name):
+        page = visit(site, viewport=PHONE)
+        page.fill("[name=token]", token_of(name))
+        press(page, ".card .primary")
+        return page
+
+    return sign_in
+
+
+def release(page, text):
+    page.fill("#release textarea", text)
+    press(page, "#release .primary")
+    assert overflowing(page) == []
+
+
+def test_an_author_hands_in_reads_the_released_note_and_replies(open_site, people, sign_in, store):
+    site = open_site()
+    author, decider = sign_in(site, "lan"), sign_in(site, "finance")
+    author.click(".empty .primary")
+    hand_in(author, PLAN)
+    author.click("#results a.title")
+    assert "In review" in author.inner_text("#state")
+
+    decider.reload()
+    decider.click("#results .title")
+    decide(decider, "NEEDS_REVISION", "The board will close that market.")
+    decider.click("#unanswered")
+    decider.click("#results .title")
+    decider.click(".download")
+    assert "The board will close" in decider.input_value("#release textarea")
+    release(decider, "Choose another market.")
+
+    author.reload()
+    assert author.inner_text("#note .prose") == "Choose another market."
+    assert download(author) == download(decider)
+    assert "The board" not in author.content() + download(author)[1]
+    assert overflowing(author) == []
+    author.click("#next-version")
+    author.fill("[name=reply]", "We will sell in Laos.")
+    hand_in(author)
+    author.wait_for_selector("#results :text('Version 2')")
+    assert "In review" in author.inner_text("#results")
+    assert [(row.version, row.handed_in_by) for row in store.queue().rows] == [(2, "lan")]
+
+
+def test_a_proof_closes_a_condition_and_the_approval_stands(open_site, people, sign_in, store, server):
+    site = open_site()
+    author, decider = sign_in(site, "lan"), sign_in(site, "finance")
+    author.click(".empty .primary")
+    hand_in(author, PLAN)
+    author.click("#results a.title")
+    calls = len(server.received)
+
+    decider.reload()
+    decider.click("#results .title")
+    decider.check("[value=APPROVED_WITH_CONDITIONS]")
+    decider.click("#decide .primary")
+    assert decider.evaluate("document.activeElement.name") == "conditions"
+    decider.fill("[name=conditions]", "Get the agency's consent.\nInsure the stock.")
+    decide(decider, "APPROVED_WITH_CONDITIONS", "Worth a try.")
+    decider.click("#saved :text('note')")
+    release(decider, "Send the agency's letter.")
+    decider.click(".back a")
+    decider.click("#condition-1 summary")
+    decider.fill("#condition-1 [name=owner]", "Lan")
+    decider.fill("#condition-1 [name=due]", "2020-01-31")
+    press(decider, "#condition-1 .primary")
+
+    author.reload()
+    author.fill("[name=proof]", HOSTILE)
+    author.set_input_files("[name=file]", file("letter.html", "<script>alert(1)</script>We consent."))
+    press(author, "#proofs .primary")
+    assert "letter.html" in author.inner_text("#proofs")
+
+    decider.click(".brand")
+    press(decider, ":text('Overdue: 1')")
+    assert all(words in decider.inner_text(".failed") for words in ("consent", "Lan", "Proofs received: 1"))
+    decider.click(".failed .title")
+    assert download(decider, "#proofs a")[1].endswith("We consent.")
+    for number, status in ((1, "met"), (2, "waived")):
+        decider.click(f"#condition-{number} summary")
+        decider.select_option(f"#condition-{number} [name=status]", status)
+        decider.fill(f"#condition-{number} [name=proof]", "letter.html")
+        assert overflowing(decider) == []
+        press(decider, f"#condition-{number} .primary")
+    assert re.search(r"Met\s+finance · 20", decider.inner_text("#condition-1"))
+
+    author.reload()
+    assert "still open: 0 of 2" in author.inner_text("#proofs")
+    assert ([one.final_verdict for one in store.list()], len(server.received)) == (["APPROVED_WITH_CONDITIONS"], calls)
+
+
+def test_a_changed_contract_marks_its_approval_which_goes_back_to_a_person(
+    open_site, visit, server, script, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("COUNTERPOINT_CACHE", str(tmp_path / "cache"))
+    (contract := tmp_path / "bays.md").write_text("Bay 2 holds five pallets for any team.")
+    check = {"commitment": "Four pallets", "rule": "Five fit", "passages": ["L1"], "status": "met"}
+    server.script, settings = ScriptedModel(judgements=[{"checks": [check]}]), {"library": [str(contract)]}
+    run({"proposal": "Store four pallets in bay 2."}, context={"model": "m", **settings})
+    page = visit(f"{open_site(settings=settings)}/changes", viewport=PHONE)
+    assert "Nothing that an approval cites" in page.inner_text("main")
+
+    contract.write_text("Bay 2 holds three pallets for any team.")
+    page.reload()
+    assert ("five pallets" in page.inner_text(".old"), "three pallets" in page.inner_text(".new")) == (True, True)
+    assert overflowing(page) == []
+    page.click(".change a")
+    assert "three pallets" in page.inner_text("#changed")
+    server.script = script.model_copy(update={"judgements": []})
+    page.click("#changed button")
+    page.wait_for_selector("#person")
+    assert (page.inner_text(".answer"), page.locator("#changed").count()) == ("Needs revision", 0)
+
+
+def test_a_question_is_answered_and_kept_within_the_days_cap(open_site, visit, debated, server, store, configure):
+    configure('[prices."m"]\ninput = 1000\noutput = 0')
+    debate = debated(PLAN)
+    before = store.get(debate)
+    server.intercept = lambda received: completion(received, '{"passages": [2], "answer": "Half would still lose."}')
+    for cap, selector, words in ((1e6, "#questions article", "Half would still lose."), (1e-6, "#problem", "cost cap")):
+        page = visit(f"{open_site(daily_cost=cap)}/debates/{debate}")
+        page.fill("[name=question]", "What if we spend half?")
+        press(page, "#questions button")
+        assert words in page.inner_text(selector)
+    assert page.input_value(".kept textarea") == "What if we spend half?"
+    page.go_back()
+    assert "$20,000 on search ads" in page.inner_text("#questions blockquote")
+    assert store.get(debate) == before

@@ -3,7 +3,6 @@
 import io
 import socket
 import threading
-import time
 import tomllib
 from datetime import date
 from importlib.resources import files
@@ -12,6 +11,7 @@ from typing import get_args
 import docx
 import pytest
 from bs4 import BeautifulSoup
+from desk_forms import OWN, hand_in, outcome, text_of
 from loopback import completion, error
 from PIL import Image
 
@@ -20,25 +20,8 @@ from counterpoint.debate.notices import Notice
 from counterpoint.debate.provenance import DocumentText
 from counterpoint.runs.locks import Lock
 
-OWN = {"Origin": "http://localhost"}
 TOKEN = "0123456789abcdef"
 PRICES = '[prices."m"]\ninput = 1000\noutput = 0'
-
-
-def text_of(response, selector="main"):
-    return " ".join(BeautifulSoup(response.text, "html.parser").select_one(selector).get_text().split())
-
-
-def hand_in(client, *named_files, address="/new", **fields):
-    uploads = [(io.BytesIO(body if isinstance(body, bytes) else body.encode()), name) for name, body in named_files]
-    return client.post(address, data={"files": uploads, **fields}, headers=OWN)
-
-
-def outcome(client, response):
-    """The page that an upload ends on."""
-    while "data-every" in (page := client.get(response.location, follow_redirects=True)).text:
-        time.sleep(0.02)
-    return page
 
 
 @pytest.fixture
@@ -69,15 +52,10 @@ def test_a_form_from_elsewhere_is_refused(client, server, origin):
     assert "No proposals yet" in text_of(client.get("/"))
 
 
-def test_a_shared_desk_shows_nothing_before_signing_in(open_app, debated, monkeypatch, store):
+def test_signing_in_leads_to_this_site_and_lasts_until_the_tokens_change(open_app, debated, monkeypatch, store):
     monkeypatch.setenv("COUNTERPOINT_TOKENS", f"finance:{TOKEN}")
     debate, app = debated("A plan"), open_app(other_names=["desk.example"])
     client = app.test_client()
-    for rule in app.url_map.iter_rules():
-        if rule.endpoint not in ("static", "access.sign_in"):
-            _, address = rule.build({"debate_id": debate, "upload": "a", "number": 1}, append_unknown=False)
-            for method in rule.methods - {"OPTIONS"}:
-                assert client.open(address, method=method, headers=OWN).location.startswith("/sign-in")
     assert [
         client.get("/sign-in", headers={"Host": host}).status_code for host in ("desk.example", "other.example")
     ] == [200, 400]
@@ -102,6 +80,7 @@ def test_a_shared_desk_shows_nothing_before_signing_in(open_app, debated, monkey
         (["--allow-host", "desk.example"], "", "must sign in"),
         ([], "finance:short", "cannot be read"),
         (["--daily-cost", "0"], "", "above 0"),
+        (["--daily-cost", "5"], "", "price of m is unknown"),
         (["--preset", "slow"], "", "preset"),
         (["--library", "nowhere"], "", "Check the path"),
         (["--precedents", "nowhere.csv"], "", "no file"),
@@ -142,6 +121,7 @@ def test_a_visitor_chooses_no_setting_and_no_path(client, server, tmp_path):
         ({"verdict": "DRAW"}, "Choose a decision"),
         ({"name": " "}, "Give your name"),
         ({"verdict": "APPROVED_WITH_CONDITIONS", "note": " "}, "Give your reason"),
+        ({"verdict": "APPROVED_WITH_CONDITIONS", "note": "Fine.", "conditions": " "}, "at least one"),
         ({"note": "x" * 4001}, "too long"),
     ],
 )
@@ -255,6 +235,18 @@ def test_a_mistyped_address_still_shows_the_queue(client, debated, query):
     assert client.get(f"/?{query}").status_code == 200
 
 
+def test_a_report_leads_back_to_its_page_of_the_queue(client, debated, monkeypatch):
+    monkeypatch.setattr("counterpoint.apps.desk.queue.PAGE_ROWS", 1)
+    debated("One plan"), debated("Another plan")
+    queue = BeautifulSoup(client.get("/?q=plan&page=2").text, "html.parser")
+    report = BeautifulSoup(client.get(queue.select_one(".result .title")["href"]).text, "html.parser")
+    assert report.select_one(".back a")["href"] == "/?q=plan&page=2"
+    assert [link["href"] for link in queue.select("[rel=prev], [data-show=waiting]")] == [
+        "/?q=plan&show=waiting",
+        "/?q=plan&page=1",
+    ]
+
+
 def test_every_word_is_in_every_language():
     tables = tomllib.loads(files("counterpoint.apps.desk").joinpath("words.toml").read_text(encoding="utf-8"))
     languages = tables.pop("languages")
@@ -296,7 +288,7 @@ def test_an_excluded_column_reaches_no_model_in_a_new_version_or_among_several_f
     address = f"/debates/{store.list()[0].id}/next-version"
     outcome(client, hand_in(client, ("b.csv", sheet.format("Open a stall", 5)), address=address))
     assert [(row.version, row.columns["Amount"]) for row in store.queue().rows] == [(2, "5")]
-    many = hand_in(client, ("b.csv", "Proposal\nOne\nTwo\n"), address=address)
+    many = hand_in(client, ("b.csv", "Proposal\nOne\nTwo\n"), address=f"/debates/{store.list()[0].id}/next-version")
     assert "this one alone" in text_of(many, "#problem")
     together = hand_in(client, ("plan.md", "A plan"), ("c.csv", sheet.format("Rent", 5)))
     assert "no model may see" in text_of(together, "#problem")

@@ -3,18 +3,17 @@
 import re
 
 import pytest
-from bs4 import BeautifulSoup
 
 from counterpoint.debate.figures.figure import Figure, FigureInput
 from counterpoint.debate.passages import Passage
 from counterpoint.debate.record import HumanDecision
-from counterpoint.reports.authors_copy import to_authors_copy
+from counterpoint.reports.authors_copy import draft_note
 
 HARMLESS = "Rebuild the forecast of 1,500 orders for Denmark and Sweden."
 
 
 def copy_of(record, *versions):
-    return " ".join(BeautifulSoup(to_authors_copy(record, *versions), "html.parser").main.get_text().split())
+    return " ".join(draft_note(record, *versions).split())
 
 
 @pytest.fixture
@@ -92,7 +91,7 @@ def test_a_models_sentence_that_gives_a_document_away_is_left_out_wherever_it_st
 def test_a_conclusion_that_cites_nothing_is_screened_too(records):
     record = records("review")
     record.passages.append(Passage(number=14, source="library", text="Name: Mai; Salary: 98,000", row=3))
-    record.decision.headline = record.decision.summary = f"{HARMLESS} Mai is paid more."
+    record.decision.headline, record.decision.summary = (f"{HARMLESS} Mai is paid more.{end}" for end in ("", " So."))
     assert copy_of(record).count(f"{HARMLESS} […]") == 2
 
 
@@ -103,9 +102,8 @@ def test_an_objection_from_an_earlier_version_does_not_carry_that_versions_evide
     assert not re.search("sole rights|98,000", copy_of(record, [private]))
 
 
-def test_without_documents_nothing_is_left_out_and_an_undecided_copy_says_so(records):
-    copy = copy_of(records("review"))
-    assert ("…" in copy, "This is not final" in copy) == (False, True)
+def test_without_documents_nothing_is_left_out(records):
+    assert "…" not in copy_of(records("review"))
 
 
 def test_it_drops_what_a_person_overruled(records):
@@ -115,6 +113,4 @@ def test_it_drops_what_a_person_overruled(records):
     copy = copy_of(record)
     assert "We bought the rights." in copy
     assert record.decision.conditions[0] in copy
-    assert not re.search("promised return|not final", copy)
-    record.decision.conditions = []
-    assert "conditions are met" not in copy_of(record)
+    assert "promised return" not in copy

@@ -8,7 +8,6 @@ from rich.console import Console
 
 from counterpoint.evidence.file_kinds import kind_by_content
 from counterpoint.reports import to_html, to_markdown
-from counterpoint.reports.authors_copy import to_authors_copy
 from counterpoint.reports.index import index_pieces
 from counterpoint.reports.results import Row, results_csv
 from counterpoint.reports.terminal import decision_view
@@ -125,7 +124,7 @@ def test_a_library_knows_everything_that_we_write(records, rows):
     record = records("thai_motion")
     with (console := Console(width=100_000)).capture() as printed:
         console.print(decision_view(record))
-    pages = [to_html(record), to_authors_copy(record), "".join(index_pieces(rows)), printed.get()]
+    pages = [to_html(record), "".join(index_pieces(rows)), printed.get()]
     annotated = to_markdown(record) + "\nA note that somebody added."
     for data in (*(text.encode() for text in (*pages, annotated)), results_csv(rows)):
         assert kind_by_content(Path("notes.txt"), data, data) == "ignored"

@@ -29,18 +29,45 @@ keepUpToDate();
 
 for (const drop of document.querySelectorAll(".drop")) {
   const input = drop.querySelector("input");
-  const showChosen = () => {
-    const files = [...input.files];
+  const list = drop.nextElementSibling;
+  const several = input.form.querySelector(".several");
+  let files = [...input.files];
+
+  // A sheet among other things may be a proposal's budget or a list of proposals, and only the sender knows which.
+  const askHowToRead = () => {
+    if (!several) return;
+    const parts = files.length + Boolean(input.form.text.value.trim());
+    const isUnclear = parts > 1 && ("asked" in several.dataset || files.some((file) => /\.(csv|tsv|xlsx?|ods|jsonl?)$/i.test(file.name)));
+    several.hidden = !isUnclear && files.length < 2;
+    several.querySelector("input").required = isUnclear;
+    for (const choice of several.querySelectorAll("input")) choice.disabled = several.hidden;
+  };
+  const choose = (chosen) => {
+    files = chosen;
+    const transfer = new DataTransfer();
+    for (const file of files) transfer.items.add(file);
+    input.files = transfer.files;
     const isTooLarge = files.reduce((bytes, file) => bytes + file.size, 0) > input.dataset.mostBytes;
     input.setCustomValidity(isTooLarge ? input.dataset.tooLarge : "");
-    drop.querySelector(".chosen").textContent = input.validationMessage || files.map((file) => file.name).join("\n");
-    drop.querySelector(".chosen").classList.toggle("error", isTooLarge);
-    input.form.querySelector(".several")?.toggleAttribute("hidden", files.length < 2);
+    if (isTooLarge) input.reportValidity();
+    list.replaceChildren(...files.map((file) => {
+      const [item, name, remove] = ["li", "b", "button"].map((tag) => document.createElement(tag));
+      name.textContent = file.name;
+      Object.assign(remove, { type: "button", className: "link", textContent: list.dataset.remove });
+      remove.addEventListener("click", () => choose(files.filter((other) => other !== file)));
+      item.append(name, remove);
+      return item;
+    }));
+    askHowToRead();
   };
+  // Files add up. The same file, chosen again, counts once.
+  const isSame = (a, b) => a.name === b.name && a.size === b.size;
+  const add = (more) => choose([...files.filter((file) => !more.some((other) => isSame(file, other))), ...more]);
   drop.classList.add("scripted");
-  input.addEventListener("change", showChosen);
-  addEventListener("pageshow", showChosen);
-  showChosen();
+  input.addEventListener("change", () => add([...input.files]));
+  input.form.text.addEventListener("input", askHowToRead);
+  addEventListener("pageshow", () => choose([...input.files]));
+  choose(files);
 
   // A file may be dropped anywhere: otherwise the browser would leave the page to open it.
   const hasFiles = (event) => event.dataTransfer.types.includes("Files");
@@ -51,36 +78,33 @@ for (const drop of document.querySelectorAll(".drop")) {
   });
   document.addEventListener("dragleave", () => drop.classList.remove("over"));
   document.addEventListener("drop", (event) => {
-    if (!hasFiles(event)) return;
+    if (!hasFiles(event) || event.target.matches("[name=file]")) return;
     event.preventDefault();
     drop.classList.remove("over");
     drop.closest("details")?.setAttribute("open", "");
     drop.scrollIntoView({ block: "nearest" });
-    input.files = event.dataTransfer.files;
-    showChosen();
+    add([...event.dataTransfer.files]);
   });
 }
 
 const decision = document.querySelector("#decide form");
 if (decision) {
-  const askForReason = () => (decision.note.required = decision.matches(":has([data-overrules]:checked)"));
-  decision.addEventListener("change", askForReason);
-  askForReason();
+  const askForWords = () => {
+    decision.note.required = decision.matches(":has([data-overrules]:checked)");
+    decision.querySelector("[data-needed]")?.toggleAttribute("required", decision.verdict.value === "APPROVED_WITH_CONDITIONS");
+  };
+  decision.addEventListener("change", askForWords);
+  askForWords();
 }
 
 const filters = document.querySelector(".filters");
 if (filters) {
   const isNarrowed = filters.since.value || filters.until.value || filters.sort.selectedIndex;
   filters.querySelector("details").open = Boolean(isNarrowed) || !matchMedia("(max-width: 44rem)").matches;
-  filters.sort.addEventListener("change", () => filters.requestSubmit());
   // Empty fields stay out of the address.
   filters.addEventListener("formdata", ({ formData }) => {
     for (const [name, value] of [...formData]) if (!value || (name === "sort" && value === "attention")) formData.delete(name);
   });
-  // A date that is being typed passes through years such as 0002.
-  for (const day of [filters.since, filters.until]) {
-    day.addEventListener("change", () => (!day.value || day.value > "2000") && filters.requestSubmit());
-  }
 }
 
 document.addEventListener("submit", (event) => {
