@@ -14,6 +14,7 @@ from harness import (
     Bench,
     Json,
     cpu_seconds,
+    dollars,
     longest_chain,
     peak_megabytes,
     print_table,
@@ -51,8 +52,9 @@ def measure(bench: Bench, count: int, time_scale: float) -> Json:
     if process.returncode:
         raise SystemExit(f"The batch of {count} ended with code {process.returncode}:\n{log.read_text()[-2000:]}")
     _check(out, count)
+    checks, calls = ([call for call in calls if (call["role"] == "clash") is wanted] for wanted in (True, False))
     chains = [longest_chain(call for call in calls if call["proposal"] == n) for n in range(count)]
-    return {**seen, "count": count, "wall": wall, "chains": chains}
+    return {**seen, "count": count, "wall": wall, "chains": chains, "check": dollars(checks) / dollars(calls)}
 
 
 def _check(out: Path, count: int) -> None:
@@ -74,6 +76,7 @@ def _row(run: Json) -> list[object]:
         f"{run['wall'] / (sum(run['chains']) / CONCURRENCY):.2f}",
         f"{run['cpu']:.0f}",
         f"{run['memory']:.0f}",
+        f"{run['check']:.1%}",
     ]
 
 
@@ -85,7 +88,9 @@ def main() -> None:
     with Bench() as bench:
         small, large = (measure(bench, options.proposals * times, options.time_scale) for times in (1, 10))
         head = ["Proposals", "Wall, s", "Ideal schedule, s", "Wall / ideal", "Wall / no place ever idle"]
-        print_table([*head, "CPU, s", "Peak memory, MB"], map(_row, (small, large)))
+        print_table(
+            [*head, "CPU, s", "Peak memory, MB", "Check for clashes / debates' cost"], map(_row, (small, large))
+        )
         growth = 1000 * (large["memory"] - small["memory"]) / (9 * small["count"])
         print(f"\nTen times the proposals take {large['wall'] / small['wall']:.1f} times as long.")
         print(f"Memory grows by {growth:.0f} KB a proposal.")

@@ -16,6 +16,7 @@ MIX += ["conceded", "no objection", "three rounds", "conceded", "no objection"]
 _TEXT = "<text>"
 _FEWEST_WORDS = 4
 _TOKENS_A_POINT = 75
+_COMMITMENTS, _COMMITMENT_WORDS = 5, 30
 _CLEAR_ODDS = {"APPROVED": 2, "APPROVED_WITH_CONDITIONS": 3, "NEEDS_REVISION": 90, "REJECTED": 5}
 _CLOSE_ODDS = {"APPROVED": 10, "APPROVED_WITH_CONDITIONS": 30, "NEEDS_REVISION": 55, "REJECTED": 5}
 _APPROVING_ODDS = {"APPROVED": 90, "APPROVED_WITH_CONDITIONS": 5, "NEEDS_REVISION": 3, "REJECTED": 2}
@@ -24,7 +25,7 @@ _APPROVING_ODDS = {"APPROVED": 90, "APPROVED_WITH_CONDITIONS": 5, "NEEDS_REVISIO
 @dataclass(frozen=True)
 class Asked:
     role: str
-    """advocate, critic, judge, summarizer, synthesizer, or peer for a prompt that is not Counterpoint's."""
+    """advocate, critic, judge, summarizer, synthesizer, clash, or peer for a prompt that is not Counterpoint's."""
     round: int
     proposal: int
 
@@ -45,6 +46,9 @@ def reply(prompt: str, asked: Asked, scenario: str, tokens: int, count: Callable
     rng = random.Random(prompt)
     if asked.role == "peer":
         return _filled(_TEXT, rng, tokens, count)
+    if asked.role == "clash":
+        return json.dumps({"clashes": []})
+    commits = scenario == "mix" and asked.role == "judge"
     scenario = MIX[asked.proposal % len(MIX)] if scenario == "mix" else scenario
     shown = [int(number) for number in re.findall(r'^\[(\d+)\] "', prompt.rpartition(" (part)\n")[2], re.M)]
 
@@ -56,7 +60,15 @@ def reply(prompt: str, asked: Asked, scenario: str, tokens: int, count: Callable
     else:
         shape = _verdict(prompt.rpartition("\n## Your task\n")[2], asked, scenario, cited)
     shape = {"reply": shape} if has_shared_schema(prompt) else shape
-    return _filled(json.dumps(shape, separators=(",", ":")), rng, tokens, count)
+    text = _filled(json.dumps(shape, separators=(",", ":")), rng, tokens, count)
+    return text.replace('"findings":', f'"commitments":{_commitments(rng)},"findings":', 1) if commits else text
+
+
+def _commitments(rng: random.Random) -> str:
+    """As many and as long as a judge may write, on top of its reply's length."""
+    texts = (" ".join(islice(words(rng), _COMMITMENT_WORDS)) for _ in range(_COMMITMENTS))
+    rest = {"kind": "spends", "amount": "$20,000", "start": "2099-01-01", "end": "2099-12-31", "passages": [1]}
+    return json.dumps([{"text": text, **rest} for text in texts], separators=(",", ":"))
 
 
 def _turn(prompt: str, asked: Asked, scenario: str, most: int, cited: Callable[[], list[int]]) -> dict[str, Any]:

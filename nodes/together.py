@@ -29,7 +29,7 @@ from .services import TooLarge, log, too_small
 
 T = TypeVar("T")
 
-_NEW_TOKENS, _EARLIER_TOKENS = 48_000, 12_000
+_NEW_TOKENS, _EARLIER_TOKENS = 48_000, 20_000
 """The most that one call is shown of new approvals, and of the others. This bounds a check, however many are live."""
 _NEW_SHARE, _EARLIER_SHARE = 0.5, 0.3
 """The same, as shares of a small window."""
@@ -99,7 +99,7 @@ async def clashes(state: Together, clerk: Clerk) -> Json:
     new = [one for one in live if one.is_new]
 
     def requests(room: int) -> list[Request[list[Clash]]]:
-        groups = _groups(new, commitment_lines, min(_NEW_TOKENS, _NEW_SHARE * room))
+        groups = _groups(new, _in_a_check, min(_NEW_TOKENS, _NEW_SHARE * room))
         most = min(_EARLIER_TOKENS, _EARLIER_SHARE * room)
         return [clerk.prompts.clashes(group, _nearest_to(group, live, most)) for group in groups]
 
@@ -115,7 +115,7 @@ async def clashes(state: Together, clerk: Clerk) -> Json:
 
 async def rank(state: Together, clerk: Clerk) -> Json:
     """Have each approval's gain estimated. An estimate is kept with its debate, so a rank holds from run to run."""
-    read_budget(state.budget or "")
+    read_budget(state.budget or "")  # before a call is paid for
     amounts, journal = read_amounts(state.amounts, state.budget or ""), clerk.run.bindings.journal
     ranked, worth = [one for one in state.approvals if one.id in amounts], dict[str, Worth]()
     for one in ranked:
@@ -124,13 +124,14 @@ async def rank(state: Together, clerk: Clerk) -> Json:
     unknown = [one for one in ranked if one.id not in worth]
 
     def requests(room: int) -> list[Request[dict[str, Worth]]]:
-        return list(map(clerk.prompts.worth, _groups(unknown, case_line, _NEW_SHARE * room, _RANKED_IN_A_CALL)))
+        groups = _groups(unknown, lambda one: {case_line(one)}, _NEW_SHARE * room, _RANKED_IN_A_CALL)
+        return list(map(clerk.prompts.worth, groups))
 
     for reply in await clerk.ask(requests) if unknown else []:
         worth |= reply
-    for one in unknown if journal else []:
-        assert journal
-        await in_thread(journal.remember, one.id, f"worth of {amounts[one.id]}", worth[one.id].model_dump_json())
+    if journal:
+        for one in unknown:
+            await in_thread(journal.remember, one.id, f"worth of {amounts[one.id]}", worth[one.id].model_dump_json())
     return {"worth": worth}
 
 
@@ -174,25 +175,31 @@ def _seconds_of(calls: Sequence[Call]) -> float:
 
 
 def _groups(
-    reviews: Sequence[Review], shown: Callable[[Review], str], tokens: float, most: float = math.inf
+    reviews: Sequence[Review], shown: Callable[[Review], set[str]], tokens: float, most: float = math.inf
 ) -> list[list[Review]]:
-    """The reviews in order, in groups of at most so many tokens and members."""
-    groups, used = list[list[Review]](), math.inf
+    """The reviews in order, in groups of at most so many tokens and members. A text that two share is shown once."""
+    groups, texts, used = list[list[Review]](), set[str](), math.inf
     for review in reviews:
-        size = estimate_tokens(shown(review))
-        if used + size > tokens or len(groups[-1]) >= most:
+        own = shown(review)
+        used += sum(map(estimate_tokens, own - texts))
+        if used > tokens or len(groups[-1]) >= most:
             groups.append([])
-            used = 0
+            texts, used = set[str](), sum(map(estimate_tokens, own))
         groups[-1].append(review)
-        used += size
+        texts |= own
     return groups
+
+
+def _in_a_check(review: Review) -> set[str]:
+    return {f"{review.key} {commitment_lines(review, {})}", *(passage.text for passage in review.passages)}
 
 
 def _nearest_to(group: Sequence[Review], live: Sequence[Review], tokens: float) -> list[Review]:
     """The other approvals that fit, nearest first. A passage that two cite joins them, whatever their languages."""
     ids = {one.id for one in group}
     others = [one for one in live if one.id not in ids]
-    texts = [commitment_lines(one) for one in others]
-    near = fuse([nearest(texts, commitment_lines(one), None, _NEAREST) for one in group], _NEAREST)
+    texts = {one.id: "\n".join(sorted(_in_a_check(one))) for one in live}
+    among = [texts[one.id] for one in others]
+    near = fuse([nearest(among, texts[one.id], None, _NEAREST) for one in group], _NEAREST)
     ordered = [others[index] for index in dict.fromkeys([*near, *range(len(others))])]
-    return _groups(ordered, commitment_lines, tokens)[0] if ordered else []
+    return _groups(ordered, _in_a_check, tokens)[0] if ordered else []

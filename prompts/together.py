@@ -199,12 +199,12 @@ class Prompts:
         return replace(request, name=f"{task} {request.digest}")
 
 
-def commitment_lines(review: Review, labels: Mapping[str, str] | None = None) -> str:
-    """Its title and commitments. Each cites its passages by `labels`, or without those, quotes them."""
+def commitment_lines(review: Review, labels: Mapping[str, str]) -> str:
+    """Its title and commitments. `labels` are the passages' labels, by their text."""
     lines = [quoted(review.title)]
     for one in review.commitments:
         texts = [passage.text for passage in review.passages if passage.number in one.passages]
-        cited = [f"[{labels[text]}]" if labels else quoted(text) for text in texts]
+        cited = [f"[{labels[text]}]" for text in texts if text in labels]
         period = (one.start and f"from {one.start}", one.end and f"until {one.end}")
         parts = [f"  {one.kind}:", quoted(one.text), one.amount and quoted(one.amount), *period, *cited]
         lines.append(" ".join(filter(None, parts)))

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SELF_CONTAINED = [
     ROOT / "README.md",
-    *(ROOT / f"docs/{name}.md" for name in ("python", "panels", "evidence", "figures", "reports")),
+    *(ROOT / f"docs/{name}.md" for name in ("python", "panels", "evidence", "figures", "reports", "together")),
 ]
 
 

@@ -9,6 +9,7 @@ import httpx
 import pytest
 from langgraph_sdk.errors import APIStatusError, NotFoundError
 from loopback import completion, error
+from pallets import Warehouse, order
 from PIL import Image
 from scripts import PROPOSAL, point, reasons, settled, turn
 from servers import KEY, TOKENS, wait_until
@@ -476,3 +477,30 @@ def test_a_picture_is_read_on_the_server(ask, model, operate, tmp_path):
     record = ask("review", path)
     assert {one.get("model_read") for one in record["passages"]} == {True}
     assert record["calls"][0]["role"] == "transcriber"
+
+
+def test_a_clash_is_found_within_one_users_debates_and_holds_back_until_checked(model, ask, bob, monkeypatch, tmp_path):
+    def review(name):
+        (path := tmp_path / f"{name}.md").write_text(order(name, 4))
+        return ask("review", path)
+
+    model.intercept = warehouse = Warehouse(model)
+    tea = review("tea")
+    warehouse.before_check = lambda _: error(500, "down")
+    assert (reasons(tea), reasons(rice := review("rice"))) == ([], ["not_compared"])
+    assert rice["id"] in [entry["id"] for entry in ask("list", "--pending")]
+    warehouse.before_check = lambda _: None
+    assert reasons(review("rice")) == reasons(ask("show", rice["id"])) == ["clash"]
+    assert ask("show", tea["id"])["decision"]["clashes"][0]["sum"] == "4 + 4 = 8 > 5"
+
+    (source := tmp_path / "day.jsonl").write_text(json.dumps({"proposal": order("oil", 4, "It gains 9."), "sum": 5}))
+    flags = ("--out", tmp_path / "out", "--max-cost", 1, "--budget", 9, "--amount-column", "sum")
+    assert [place["waits"] for place in ask("batch", source, *flags)["allocation"]["places"]] == ["would_clash"]
+
+    monkeypatch.setenv("COUNTERPOINT_TOKEN", TOKENS["bob"])
+    assert reasons(review("salt")) == []
+    thread = bob.threads.create()["thread_id"]
+    given = {"input": {"reviews": [tea, rice]}}
+    assert errors_of(bob.runs.stream(bob.threads.create()["thread_id"], "together", **given, context={"retries": 9}))
+    assert bob.runs.wait(thread, "together", **given)["clashes"]
+    assert errors_of(bob.runs.stream(thread, "together", **given)) == ["InputError"]

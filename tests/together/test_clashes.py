@@ -10,7 +10,7 @@ from counterpoint.debate.passages import Passage
 from counterpoint.debate.record import Commitment
 from counterpoint.debate.together import Review
 from counterpoint.debate.tokens import estimate_tokens
-from counterpoint.graph import Record, ScriptedModel, build_together
+from counterpoint.graph import ModelError, ScriptedModel, build_together
 from counterpoint.graph.bindings import bind
 from counterpoint.models.loop import wait_for
 from counterpoint.runs import Store, batch, run
@@ -146,15 +146,13 @@ def test_an_evaluations_cases_stay_independent(warehouse):
     assert (list(map(reasons, records)), warehouse.checks) == ([[], []], [])
 
 
-def test_the_check_keeps_within_what_its_debate_left_of_the_cap(warehouse, server):
-    review(order("tea", 4))
-    with Store() as store:
-        spent = Record.model_validate(store.get(store.list()[0].id))
-    given = {"reviews": [stored({"id": spent.id}), review(order("rice", 0))], "spent": spent.calls}
-    graph, warehouse.checks = build_together(settings=FAST), []
-    with pytest.raises(Exception, match="budget ran out"):
-        graph.invoke(given, context={"max_tokens": spent.usage.tokens + 100})
-    assert warehouse.checks == []
+def test_the_check_keeps_within_what_its_debate_left_of_the_cap(warehouse):
+    first = review(order("tea", 4))
+    given = {"reviews": [first, review(order("rice", 4))]}
+    graph, cap = build_together(settings=FAST), {"max_tokens": first["usage"]["tokens"] + 100}
+    assert graph.invoke(given, context=cap)["clashes"]
+    with pytest.raises(ModelError, match="budget ran out"):
+        graph.invoke(given | {"spent": first["calls"]}, context=cap)
 
 
 def test_a_batch_is_checked_in_one_call_and_its_files_show_the_clash(warehouse, tmp_path):
@@ -205,4 +203,4 @@ def test_five_thousand_commitments_take_one_bounded_call_that_holds_the_nearest(
     [found] = build_together(models=model, settings={"context_window": 1_000_000}).invoke({"reviews": live})["clashes"]
     assert ([one["id"] for one in found["members"]], found["passage"]["text"]) == (["d1001", "d1000"], room)
     [prompt] = model.prompts
-    assert estimate_tokens(prompt) < 15_000
+    assert estimate_tokens(prompt) < 24_000
