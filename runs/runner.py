@@ -22,7 +22,7 @@ from ..graph.bindings import Models, bind
 from ..graph.builder import compile_graph
 from ..models import forecast
 from ..models.config.load import load_config
-from ..models.loop import in_thread, wait_for
+from ..models.loop import blocking, in_thread, wait_for
 from ..models.roster import Roster
 from ..nodes import intake
 from ..nodes.adapter import new_id
@@ -180,36 +180,13 @@ async def arun(
     sources: Sources = (),
     embedder: Embeddings | None = None,
 ) -> dict[str, Any]:
-    """`run`, for async code."""
+    """Like `graph.invoke`, but stored: a debate already held is answered from the store, and a broken one resumes."""
     with await in_thread(Store, home) as store:
         runner = await in_thread(lambda: LocalRunner(store, context, models, fresh, sources=sources, embedder=embedder))
         return await runner.run(given, on_event)
 
 
-def run(
-    given: Mapping[str, Any],
-    *,
-    context: Context = None,
-    models: Models = None,
-    fresh: bool = False,
-    home: str | os.PathLike[str] | None = None,
-    on_event: OnEvent | None = None,
-    sources: Sources = (),
-    embedder: Embeddings | None = None,
-) -> dict[str, Any]:
-    """Like `graph.invoke`, but stored: a debate already held is answered from the store, and a broken one resumes."""
-    return wait_for(
-        arun(
-            given,
-            context=context,
-            models=models,
-            fresh=fresh,
-            home=home,
-            on_event=on_event,
-            sources=sources,
-            embedder=embedder,
-        )
-    )
+run = blocking(arun)
 
 
 def estimate(

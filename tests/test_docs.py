@@ -27,8 +27,9 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("code", blocks("python", SELF_CONTAINED))
-def test_python_examples_run(code, server, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_python_examples_run(code, server, monkeypatch, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
     exec(code, {})
 
 
