@@ -2,9 +2,9 @@
 
 python bench/library.py LIBRARY [--release CHECKOUT] [--every N]
 
-Indexing is `counterpoint search` on an empty cache, with the embedder's load. --every takes each Nth file for that.
-The release's checkout needs its own .venv. For growth, the library's Markdown and text files are copied with other
-words in each paragraph, and get random vectors, which cost a search the same.
+Indexing is `counterpoint search` on an empty cache, less the same on a library of one line. --every takes each Nth
+file for that. The release's checkout needs its own .venv. For growth, the library is copied with another word in each
+sentence of its Markdown and text, and gets random vectors, which cost a search the same.
 """
 
 import argparse
@@ -38,7 +38,7 @@ class RandomVectors:
 
 
 def copy(files: Sequence[Path], root: Path, folder: Path, mark: str = "") -> None:
-    """A mark goes after each full stop's word, so that no copy shares its passages with another."""
+    """A mark ends each sentence, so that no copy shares its passages with another."""
     for file in files:
         (target := folder / file.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, target)
@@ -88,10 +88,13 @@ def main(root: Path, release: Path | None, every: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         copy(sample := files[::every], root, folder := Path(scratch, "sample"))
         print(f"Indexing {len(sample)} of {len(files)} files, {sum(f.stat().st_size for f in sample) / 1e6:.2f} MB.")
-        print(f"This checkout: {(own := indexing_seconds(Path(sys.executable).parent, folder)):.0f} s", flush=True)
-        if release:
-            earlier = indexing_seconds(release.absolute() / ".venv/bin", folder)
-            print(f"The release: {earlier:.0f} s. This checkout takes {own / earlier:.2f} of that.", flush=True)
+        Path(scratch, "line.md").write_text("Leave is paid.")
+        net: list[float] = []
+        for scripts in [Path(sys.executable).parent, *([release.absolute() / ".venv/bin"] if release else [])]:
+            whole, start = (indexing_seconds(scripts, library) for library in (folder, Path(scratch, "line.md")))
+            net.append(whole - start)
+            print(f"{scripts}: {net[-1]:.0f} s, and {start:.0f} s to start and load the embedder.", flush=True)
+        print(f"This checkout takes {net[0] / net[-1]:.2f} of the release's time." if release else "", flush=True)
         once, many = (growth(files, root, Path(scratch), times) for times in (1, TIMES))
     rows = [[name, f"{once[name]:.1f}", f"{many[name]:.1f}", f"{many[name] / once[name]:.1f}"] for name in once]
     print_table(["CPU time and memory", "The library", f"{TIMES} times it", "Growth"], rows)

@@ -20,6 +20,7 @@ _TAGS = (
     r"\{%-?\s*(?:include|page|link|image|assign)[^%]*%\}",  # a template's tags, of which the others may show a name
     r"\{%[^%\"]*+(?:\"([^\"%]*)\")?[^%]*%\}|\{:[^}\n]*\}|\{#[\w-]+\}",
     r"(?m)^(?:import .* from ['\"].*|export (?:const|default) .*)$",  # MDX
+    r"(?m)^(?:>(?: |$))+|^\|={3,}$|^:(?:toc|icons|sectnums|doctype|imagesdir)\w*:.*$",  # quotes, and AsciiDoc's marks
     r"</?(?:a|b|br|button|details|div|em|h\d|i|li|ol|p|span|strong|summary|u|ul)(?:\s+[\w-]+=[^<>]*|\s*/?)>",
 )
 _LINKS = (
@@ -29,6 +30,8 @@ _LINKS = (
     r"(?:https?://|link:|xref:)[^\s\[]+\[([^\[\]\n]+)\]",  # AsciiDoc
 )
 _WRAPPED_LINK = re.compile(r"\[[^\[\]]{0,300}\]\([^()]{0,300}\)")
+_BARE_TABLE = re.compile(r"(?m)^(?!\|).+\|.*\n:?-+:? *\|[-:| ]+(?:\n.*\|.*)+")  # with no bars at its sides
+_ASCIIDOC_HEADER = re.compile(r"(?m)^(\|={3,}\n\|.*\n)(?=\n)")
 _FENCED = re.compile(r"(?ms)(^ *```.*?^ *```)")
 _SOFT_BREAK = "\v"
 """Stands for a line's end inside markup. It counts as a line, but ends no paragraph."""
@@ -106,11 +109,13 @@ def blocks_of(text: str) -> list[Block]:
             underlines += [] if paragraph.text[0] in underlines else [paragraph.text[0]]
             if len(above.text) <= _LONGEST_HEADING:  # Its level is by the order in which underlines first appear.
                 above.level = 1 + underlines.index(paragraph.text[0]) + (underlines[0] == "-")
-    _find_unmarked_headings(blocks)
+    # Plain text can mark every heading. Other formats lose their bold type, and have no blank lines.
+    _find_unmarked_headings(blocks, has_marked="\n\n" in text and sum(block.level > 0 for block in blocks) > 1)
     return blocks
 
 
 def _without_tags(text: str) -> str:
+    text = _BARE_TABLE.sub(lambda table: "|" + table[0].replace("\n", "\n|"), _ASCIIDOC_HEADER.sub(r"\1|-", text))
     text = _without(_TAGS, _TABLE.sub(_table_rows, text))
     return _WRAPPED_LINK.sub(lambda link: link[0].replace("\n", _SOFT_BREAK), text)
 
@@ -157,9 +162,8 @@ def _blocks(paragraph: Paragraph, at: Block) -> Iterator[Block]:
         yield at
 
 
-def _find_unmarked_headings(blocks: list[Block]) -> None:
+def _find_unmarked_headings(blocks: list[Block], has_marked: bool) -> None:
     """People make a heading with bold type, a number or a short line. Of several in a row, each covers the next."""
-    has_marked = sum(block.level > 0 for block in blocks) > 1
     candidates: list[tuple[Block, Block]] = []
     in_list = False  # The short lines after a colon are a list.
     for above, block, below in zip([None, *blocks], blocks, blocks[1:], strict=False):

@@ -20,6 +20,7 @@ _EDITION = re.compile(
     r"|phiên bản|hiệu lực|ban hành|cập nhật)\b[^.\d]{0,24}\d(?:[\w ,/-]|\.\d){0,30}(?!\w)"
     r"|(ฉบับที่|มีผล|ประกาศ ณ)\D{0,30}\d.{0,24}"
 )
+_ANNOUNCES_LIST = re.compile(r"(?i)\b(following|below|sau đây|dưới đây)\b")
 _OPENING_BLOCKS, _LONGEST_EDITION_LINE = 4, 200
 
 
@@ -177,7 +178,8 @@ def _leads_into(above: Block, block: Block, is_next: bool) -> bool:
         return above.is_fragment and not (above.marker or block.is_fragment)
     # Numbered clauses stand alone, and any other list belongs to the paragraph before it.
     starts_list = block.is_bullet or block.marker.strip("().") in ("a", "A", "i", "I", "1", "ก", "๑")
-    return starts_list and not (block.marker[0].isdigit() and ends_sentence(above.text))
+    is_clause = block.marker[0].isdigit() and ends_sentence(above.text) and ends_sentence(block.text)
+    return starts_list and (not is_clause or bool(_ANNOUNCES_LIST.search(above.text)))
 
 
 def _rows(blocks: list[Block], caption: str) -> Iterator[Excerpt]:

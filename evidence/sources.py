@@ -42,7 +42,7 @@ def arguments_of(tool: BaseTool) -> dict[str, Any]:
     """The JSON schema of what a model passes to a tool. Raises `InputError` if that is not enough to call it."""
     try:
         schema: dict[str, Any] = convert_to_openai_tool(tool)["function"].get("parameters", {})
-        fields = {} if isinstance(tool.args_schema, dict) else tool.get_input_schema().model_fields
+        fields: dict[str, Any] = getattr(tool.args_schema, "model_fields", {})
     except Exception as error:
         raise InputError(f"The tool {tool.name} has arguments that JSON cannot hold. Give it plain ones.") from error
     if isinstance(tool, Tool) and not tool.args_schema:  # It takes one text, under a name that varies.

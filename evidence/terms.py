@@ -5,9 +5,9 @@ import threading
 import unicodedata
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
-from Stemmer import Stemmer  # pyright: ignore[reportMissingTypeStubs, reportUnknownVariableType]
+import Stemmer  # pyright: ignore[reportMissingTypeStubs]
 
 _STEM_LETTERS = 6  # Stems are cut short too, which joins the forms of words in other languages.
 _CACHED_WORDS = 50_000
@@ -19,7 +19,7 @@ _PART = re.compile(rf"\d+|(?:[^\W\d][{_ACCENTS}]*)+")
 _THOUSANDS_MARK = re.compile(r"(?<=\d)[.,](?=\d{3}(?!\d))")
 _PLAIN = dict.fromkeys([0xAD, 0x200B]) | str.maketrans("๐๑๒๓๔๕๖๗๘๙", "0123456789")
 _UNACCENTED = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("đ", "d")
-_stemmer: Any = Stemmer("english")
+_stemmer = cast(Any, Stemmer).Stemmer("english")
 _stemming = threading.Lock()
 
 

@@ -49,6 +49,7 @@ def test_word_headings_have_levels_in_a_library_and_keep_a_proposals_text(tmp_pa
         "We never pay for:\nFines\nLounges",
         "Công ty không chi trả\n- Tiền phạt\n- Phòng chờ",
         "4.2 The tenant must not:\n(a) sublet; or\n(b) cook, except:\n(i) toast.",
+        "The following are not covered.\n1. Floods are out.\n2. So is theft.",
         "Q: Can I bring a dog?\nA: Only on Fridays.",
     ],
 )
@@ -82,6 +83,24 @@ def test_a_stated_edition_is_shown_with_every_passage(read):
 def test_a_row_keeps_its_caption_and_a_header_of_figures(read):
     page = "<p>Print prices:<table><tr><td>Item<td>500<td>5,000<tr><td>Flyer<td>$75<td>$420</table>"
     assert read(page, "a.html")[-1].text == "Print prices:\n| Item | 500 | 5,000 |\n| Flyer | $75 | $420 |"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "Item | Cost\n---|---\nCar | $9\nVan | $5"),
+        ("a.md", "> | Item | Cost |\n> |---|---|\n> | Van | $5 |"),
+        ("a.md", "<table>\n<tr><th>Item<th>Cost\n<tr><td>Van<td>$5\n</table>"),
+        ("a.adoc", "|===\n|Item |Cost\n\n|Car |$9\n|Van |$5\n|==="),
+    ],
+)
+def test_a_row_has_its_headers_however_its_table_is_marked(read, name, text):
+    assert read(text, name)[-1].text == "Item: Van; Cost: $5"
+
+
+def test_a_bold_line_is_a_heading_under_real_ones(read):
+    page = "<h1>Terms</h1><h2>Suppliers</h2><p><b>Alder Ltd</b><p>Pay in May.<p>The penalty is 3%."
+    assert read(page, "a.html")[-1].heading == "Terms > Suppliers > Alder Ltd"
 
 
 def test_each_piece_of_a_very_long_row_has_its_name(read):

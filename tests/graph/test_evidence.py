@@ -78,8 +78,8 @@ def test_a_search_that_is_not_allowed_never_passes_for_no_objection(library):
 
 
 def test_a_tight_budget_ends_the_searching_and_still_decides(library):
-    record = hold(Insatiable(), GIVEN, **library, search_steps=10, max_tokens=30_000)
-    assert 0 < len(record["searches"]) < 10 and record["usage"]["tokens"] <= 30_000
+    record = hold(Insatiable(), GIVEN, **library, search_steps=10, max_tokens=40_000)
+    assert 0 < len(record["searches"]) < 10 and record["usage"]["tokens"] <= 40_000
     assert "no room to search" in record["warnings"][0] and "degraded" in reasons(record)
 
 
