@@ -129,7 +129,7 @@ def judgement(
         rulings = [_ruling(point, answers[point.id]) for point in batch]
         findings = _raised(answers["check"]) if "check" in answers else []
         return {key: reply[key] for key in as_usual} | {
-            "checks": [check for answer in answers.values() for check in _checked(debate, answer)],
+            "checks": [check for answer in answers.values() for check in _checks(debate, answer)],
             "rulings": rulings,
             "findings": findings,
             "odds": _odds(debate, batch, rulings, findings, reply["sure"]),
@@ -154,13 +154,14 @@ def _ruling(point: Point, answer: _Answer) -> Json:
     return {"point": point.id, "passages": answer.cited, "reason": answer.reason, "ruling": ruling}
 
 
-def _checked(debate: Debate, answer: _Answer) -> list[Json]:
-    """The check that an answer amounts to, if it sets a line of the proposal against a rule."""
-    if not debate.is_checked or len(answer.passages) < 2:
-        return []
-    rule, line = answer.passages
+def _checks(debate: Debate, answer: _Answer) -> list[Json]:
+    """An answer that cites a rule is a check of the whole proposal: asked which line, a small model names any."""
     status = "not_met" if answer.stands else "met"
-    return [{"commitment": line.text, "rule": rule.text, "passages": answer.cited, "status": status}]
+    return [
+        {"commitment": debate.subject.title, "rule": rule.text, "passages": [rule.number], "status": status}
+        for rule in answer.passages
+        if rule.source == "library"
+    ]
 
 
 def _odds(debate: Debate, batch: Sequence[Point], rulings: list[Json], findings: list[Json], sure: int) -> Json:
