@@ -19,6 +19,7 @@ from ...debate.limits import MAX_INPUT_BYTES
 from ...debate.settings import Settings
 from ...evidence.files import roots_of
 from ...evidence.precedents import FROM_THE_STORE, read_precedents
+from ...runs.choices import achoose
 from ...runs.locks import Lock
 from ...runs.protocols import Context, Withheld
 from ...runs.runner import LocalRunner, roster_for
@@ -66,6 +67,7 @@ def serve(options: DeskOptions, on_ready: Callable[[str], object]) -> None:
         server = _listen(create_app(desk, rules), options)
         cleanup.callback(desk.worker.stop)
         desk.worker.start_due()
+        desk.worker.check_approvals()
         host, port = getattr(server, "effective_listen", [(options.host, getattr(server, "effective_port", 0))])[0]
         on_ready(f"http://{f'[{host}]' if ':' in host else host}:{port}/")
         server.run()
@@ -79,8 +81,10 @@ def open_desk(store: Store, options: DeskOptions) -> Desk:
     for choice in filter(None, [*roster.choices().values(), roster.fallback]) if options.daily_cost else ():
         if not roster.price(choice):
             raise InputError(f"--daily-cost cannot be kept: the price of {choice} is unknown. Give it under [prices].")
-    new_runner = partial(LocalRunner, store, options.settings, withheld=Withheld(columns=options.exclude))
-    worker = Worker(store, inbox, new_runner, options.background, options.concurrency, options.daily_cost)
+    withheld = Withheld(columns=options.exclude)
+    new_runner = partial(LocalRunner, store, options.settings, withheld=withheld)
+    choose = partial(achoose, context=options.settings, home=store.database.path.parent, withheld=withheld)
+    worker = Worker(store, inbox, new_runner, choose, options.background, options.concurrency, options.daily_cost)
     language = roster.settings.language and language_code(roster.settings.language)
     return Desk(store, inbox, worker, language, tuple(options.exclude), options.settings, bool(roster.settings.library))
 

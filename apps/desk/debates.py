@@ -6,7 +6,7 @@ from werkzeug import Response
 
 from ...debate.errors import InputError
 from ...debate.human import conditions_so_far
-from ...debate.record import Record
+from ...debate.record import APPROVALS, Record
 from ...reports.html import page_values
 from ...reports.lines import lines_of
 from ...reports.text import one_line
@@ -36,10 +36,10 @@ def record_of(debate_id: str) -> Record:
 def show(debate_id: str, problem: str | None = None) -> str:
     store, report = desk().store, Report(record_of(debate_id), language())
     entry = store.entry(debate_id)
-    changes, changes_problem = desk().changes(entry.id)
+    changes, changes_problem = desk().changes(entry.id) if entry.final_verdict in APPROVALS else ([], None)
     return page(
         "debate.html",
-        **page_values(report),
+        **page_values(report, lambda other: url_for(".show", debate_id=other)),
         row=store.row(entry.id),
         versions=store.versions(entry.id),
         newer=desk().newer_than(entry),
@@ -81,6 +81,8 @@ def decide(debate_id: str) -> ResponseReturnValue:
         # A double click is no conflict.
         if (last.verdict, last.note or "", last.by) != (verdict, note, name) or set(own) - set(last.conditions):
             return show(debate_id, "conflict"), 409
+    if verdict in APPROVALS:
+        desk().worker.check_approvals()
     address = filters.address(saved=entry.id)
     then = url_for(".show", debate_id=following, **address) if following else url_for("queue.show", **address)
     return with_name(redirect(then, 303), name)

@@ -11,8 +11,9 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from ...debate.errors import InputError
+from ...debate.human import now
 from ...debate.notices import Notice
-from ...debate.provenance import DocumentText, Provenance, text_id
+from ...debate.provenance import DocumentText, Provenance, proposal_id, text_id
 from ...debate.state import Json
 from ...debate.subject import DebateInput
 from ...runs.database import explained
@@ -43,6 +44,7 @@ _SINCE_THE_RELEASE = """
     ALTER TABLE uploads ADD COLUMN sender TEXT;
     ALTER TABLE uploads ADD COLUMN is_held INTEGER NOT NULL DEFAULT 0;
     CREATE TABLE sessions (key TEXT PRIMARY KEY, name TEXT NOT NULL);
+    CREATE TABLE choices (upload TEXT PRIMARY KEY, at TEXT NOT NULL, choice TEXT NOT NULL);
     PRAGMA user_version = 1;
 """
 
@@ -60,6 +62,8 @@ class Content(BaseModel):
     reply: str | None = None
     again: str | None = None
     """In place of a text: the id of an approval to debate again."""
+    options: "dict[str, Content]" = {}
+    """For a choice, whose brief is `text`: the bids, by their files' names."""
     author: str | None = None
     """Its sender, if that is an author, who must not come by another's proposal by sending the same words."""
     is_row: bool = False
@@ -72,14 +76,8 @@ class Content(BaseModel):
     @property
     def essence(self) -> object:
         """The same for the same thing handed in twice, even if its sheet's other rows have changed."""
-        return (
-            self.text,
-            self.provenance.unread_digests,
-            self.provenance.whole_text_id,
-            self.reply,
-            self.revises,
-            self.again,
-        )
+        identity = proposal_id(self.text, self.provenance, reply=self.reply)
+        return identity, self.revises, self.again, [option.essence for option in self.options.values()]
 
     def given(self, store: Store) -> Json:
         """The debate's input, but for the desk's background."""
@@ -169,6 +167,21 @@ class Inbox:
     def finish(self, submission: int, debate: str) -> None:
         """The store has the text now, so it goes from here: deleting the debate must leave no copy."""
         self._run("UPDATE submissions SET debate = ?, title = '', content = NULL WHERE id = ?", debate, submission)
+
+    def keep_choice(self, submission: int, choice: Json) -> None:
+        """A choice is no debate of the store's, so it is kept here."""
+        keep = "INSERT OR REPLACE INTO choices SELECT upload, ?, ? FROM submissions WHERE id = ?"
+        self._run(keep, now(), json.dumps(choice), submission)
+        self.finish(submission, "choice")
+
+    def choice(self, upload: str) -> Json | None:
+        return next(
+            (json.loads(one) for (one,) in self._run("SELECT choice FROM choices WHERE upload = ?", upload)), None
+        )
+
+    def choices(self) -> list[tuple[str, str, str]]:
+        """Each one's upload, file names and time, newest first."""
+        return self._run("SELECT upload, name, at FROM choices JOIN uploads ON id = upload ORDER BY at DESC")
 
     def set_failure(self, submission: int, failure: Failure | None, error: str | None = None) -> None:
         self._run("UPDATE submissions SET failure = ?, error = ? WHERE id = ?", failure, error, submission)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from flask import Blueprint, abort, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
+from ...debate.choice import Choice
 from ...debate.errors import InputError
 from ...debate.record import APPROVALS, Record
 from ...debate.subject import DebateInput
@@ -100,6 +101,28 @@ def _to_upload(upload: str) -> ResponseReturnValue:
     return redirect(url_for(".watch", upload=upload) if is_watched else url_for("queue.show"), 303)
 
 
+@pages.route("/choose", methods=["GET", "POST"])
+def choose() -> ResponseReturnValue:
+    def form(problem: str | None = None, detail: str | None = None) -> str:
+        return page("choose.html", problem=problem, detail=detail, earlier=desk().inbox.choices())
+
+    if request.method != "POST":
+        return form()
+    upload = _upload(is_revision=False)
+    bids = [replace(upload, text="", files=[file], separately=False, is_option=True) for file in upload.files]
+    if len({bid.name for bid in bids}) < max(len(bids), 2):
+        return form("two_options"), 422
+    try:
+        options = {bid.name: read_upload(bid)[0][0] for bid in bids}
+    except InputError as error:
+        return form("unreadable", str(error)), 422
+    upload_id = desk().inbox.add(
+        upload.name, [Content(title=upload.name, text=upload.text, options=options)], [], user()
+    )
+    desk().worker.start(upload_id)
+    return _to_upload(upload_id)
+
+
 @pages.route("/uploads/<upload>/confirm", methods=["GET", "POST"])
 def confirm(upload: str) -> ResponseReturnValue:
     """Before anything is spent on several proposals, their sender sees how the upload was read."""
@@ -130,6 +153,8 @@ def watch(upload: str, number: int | None = None) -> ResponseReturnValue:
         running = set(desk().worker.progress)
         return page("upload.html", upload=upload, name=name, remarks=remarks, rows=rows, running=running)
     [submission] = submissions
+    if choice := desk().inbox.choice(upload):
+        return page("chosen.html", choice=Choice.model_validate(choice))
     if submission.debate:
         return redirect(url_for("debates.show", debate_id=submission.debate), 303)
     return page("watch.html", submission=submission, progress=desk().worker.progress.get(submission.id), number=number)

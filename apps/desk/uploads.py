@@ -37,6 +37,8 @@ class Upload:
     separately: bool | None = None
     """Each file is a proposal of its own, or a spreadsheet of them. None if the sender has not said."""
     is_revision: bool = False
+    is_option: bool = False
+    """It is one bid of several, so even a spreadsheet is read whole."""
     column: str | None = None
     id_column: str | None = None
     sheet: str | None = None
@@ -75,7 +77,7 @@ def read_upload(upload: Upload) -> tuple[list[Content], list[str]]:
 
 
 def _read(upload: Upload, paths: list[Path]) -> tuple[list[Content], list[str]]:
-    is_lone_file = len(paths) == 1 and not upload.text
+    is_lone_file = len(paths) == 1 and not (upload.text or upload.is_option)
     if not (is_lone_file or upload.separately):
         if upload.separately is None and not upload.is_revision and any(_has_rows(upload, path) for path in paths):
             raise SeveralOrOne

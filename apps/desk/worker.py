@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
 from datetime import date
@@ -15,9 +15,10 @@ from ...models.budget import Budget
 from ...models.loop import in_thread
 from ...runs.authors import senders
 from ...runs.debate_queue import Crash, DebateQueue, crash_contained
-from ...runs.protocols import Runner
+from ...runs.protocols import OnEvent, Runner
 from ...runs.recheck import send_back_if_lost
 from ...runs.store import Store
+from ...runs.together import check_for_clashes
 from .inbox import Content, Failure, Inbox, Submission
 from .matching import mended_failures
 from .progress import Progress
@@ -50,13 +51,14 @@ class Worker:
         store: Store,
         inbox: Inbox,
         new_runner: Callable[[], Runner],
+        choose: Callable[..., Awaitable[Json]],
         background: str | None,
         concurrency: int | None,
         daily_cost: float | None,
     ) -> None:
         self.progress: dict[int, Progress] = {}
         """For each submission that is being debated now."""
-        self._store, self._inbox, self._new_runner = store, inbox, new_runner
+        self._store, self._inbox, self._new_runner, self._choose = store, inbox, new_runner, choose
         self._background, self._daily_cost = background, daily_cost
         self._queue = DebateQueue(new_runner(), concurrency, self._todays_budget)
         self._caps: dict[str, Budget] = {}
@@ -98,6 +100,15 @@ class Worker:
         tasks = [task for number in submissions if (task := self._tasks.get(number)) and task.cancel()]
         await asyncio.gather(*tasks, return_exceptions=True)
 
+    def check_approvals(self) -> None:
+        """Begin to check for clashes whatever is live and unchecked, such as an approval against the debate."""
+
+        async def check() -> None:
+            with self.under_the_cap():
+                await check_for_clashes(self._queue.runner.approvals)
+
+        asyncio.run_coroutine_threadsafe(check(), self._loop)
+
     def under_the_cap(self) -> AbstractContextManager[None]:
         """Calls that are made inside it count against the day's cap."""
         return budget.applied() if (budget := self._todays_budget()) else nullcontext()
@@ -117,13 +128,22 @@ class Worker:
             with crash_contained():
                 async with self._reading:  # One at a time, so that they join the queue in their order.
                     content, given = await in_thread(self._read, submission, is_retry)
-                record = await self._queue.hold(given, content.origin, on_event)
-                await in_thread(self._finish, submission, content, record)
+                if content.options:
+                    await in_thread(self._inbox.keep_choice, submission, await self._choice(content, on_event))
+                else:
+                    record = await self._queue.hold(given, content.origin, on_event)
+                    await in_thread(self._finish, submission, content, record)
         except CounterpointError as error:
             await in_thread(self._inbox.set_failure, submission, failure_of(error), str(error))
         finally:
             self.progress.pop(submission, None)
             self._tasks.pop(submission, None)
+
+    async def _choice(self, content: Content, on_event: OnEvent) -> Json:
+        options = {name: option.document for name, option in content.options.items()}
+        brief = "\n\n".join(filter(None, [content.text, self._background]))
+        with self.under_the_cap():
+            return await self._choose(options, brief=brief or None, on_event=on_event)
 
     def _read(self, submission: int, is_retry: bool) -> tuple[Content, Json]:
         # Only a retry reads the settings again, so a file that is being edited never fails the whole queue.

@@ -7,6 +7,7 @@ import pytest
 from browser import PHONE, needs_chromium, overflowing
 from desk_forms import token_of
 from loopback import completion, error
+from pallets import FAST, Warehouse, order
 
 from counterpoint.graph import ScriptedModel
 from counterpoint.runs import run
@@ -438,3 +439,33 @@ def test_a_question_is_answered_and_kept_within_the_days_cap(open_site, visit, d
     page.go_back()
     assert "$20,000 on search ads" in page.inner_text("#questions blockquote")
     assert store.get(debate) == before
+
+
+def test_an_approval_against_the_debate_is_checked_and_its_clash_is_linked(open_site, visit, server, store):
+    server.intercept = Warehouse(server)
+    run({"proposal": order("tea", 4)}, context=FAST)
+    refused = run({"proposal": order("rice", 4, "It is doubtful.")}, context=FAST)["id"]
+    page = visit(address := f"{open_site(settings=FAST)}/debates/{refused}")
+    decide(page, "APPROVED", "No doubt.", "cfo")
+    while not store.get(refused)["decision"]["clashes"]:
+        page.wait_for_timeout(20)
+    page.goto(address)
+    press(page, "aside :text('Order tea')")
+    assert page.inner_text("h1") == "Order tea"
+
+
+def test_a_choice_among_bids_is_kept_and_stays_out_of_the_queue(open_site, visit, server, store):
+    server.script = ScriptedModel()
+    page = visit(open_site(), viewport=PHONE)
+    page.click(":text('Choose among bids')")
+    bids = [file("a.md", "We paint it for $900."), file("b.csv", "Item,Cost\nPaint,500\nLabour,600\n")]
+    hand_in(page, "Paint the shop.", bids[:1])
+    assert "two files or more" in page.inner_text("#problem")
+    hand_in(page, files=bids)
+    assert page.inner_text(".answer") in ("a.md", "b.csv")
+    assert all(words in server.received[-1].prompt for words in ("Paint the shop.", "a.md", "b.csv"))
+    assert (overflowing(page), store.list()) == ([], [])
+    page.click(".brand")
+    page.click(":text('Choose among bids')")
+    page.click("#earlier .title")
+    page.wait_for_selector("table.options")

@@ -27,6 +27,8 @@ ROUTES = {
     "GET /debates/<debate_id>/next-version": OWNER,
     "POST /debates/<debate_id>/next-version": OWNER,
     "GET /proofs/<int(max=1000000000):number>": DECIDERS,
+    "GET /choose": DECIDERS,
+    "POST /choose": DECIDERS,
     "GET /conditions": DECIDERS,
     "POST /conditions/<int:number>": DECIDERS,
     "GET /changes": DECIDERS,

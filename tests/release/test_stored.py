@@ -9,6 +9,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.types import Command
 
+from counterpoint.apps.desk.access import Access
+from counterpoint.apps.desk.app import DeskOptions, create_app, open_desk
 from counterpoint.apps.server.graph import graph_for
 from counterpoint.evals import Calibration
 from counterpoint.graph import Record, ScriptedModel, build_graph
@@ -125,3 +127,18 @@ def test_a_server_takes_decisions_on_a_thread_that_the_release_paused(stored, ex
     record = Record.model_validate(asyncio.run(decide_twice()))
     assert record.id == expected["thread"]["id"]
     assert [one.verdict for one in record.human_decisions] == ["REJECTED", "APPROVED"]
+
+
+def test_the_desk_shows_every_stored_decision_and_takes_conditions_on_old_debates(stored, server):
+    with Store() as store:
+        desk = open_desk(store, DeskOptions(settings={"model": "m"}))
+        client, shown = create_app(desk, Access.at("127.0.0.1", ())).test_client(), 0
+        for entry in (entry for entry in store.list() if entry.verdict):
+            page = client.get(f"/debates/{entry.id}")
+            notes = [one["note"] or "" for one in store.get(entry.id)["human_decisions"]]
+            assert (page.status_code, [note for note in notes if note not in page.text]) == (200, [])
+            shown += len(notes)
+        assert shown > 1
+        row = next(row for row in store.queue().rows if row.verdict in ("APPROVED", "NEEDS_REVISION", "REJECTED"))
+        store.decide(row.id, "conditions", conditions=["Insure it."])
+        assert "Insure it." in client.get("/conditions").text
