@@ -50,6 +50,7 @@ class Choice(BaseModel):
     needs_human_reasons: list[str]
     """`close_call`, or `doubted` if the pick's own review does not clear it, or part of any option went unread."""
     table: Table
+    """With the likeliest option first."""
     reviews: dict[str, Record] = {}
     """Each option's own review, by its name."""
     warnings: list[str] = []
@@ -93,7 +94,7 @@ def choose(
         confidence=confidence,
         needs_human=any(grounds.values()),
         needs_human_reasons=[code for code, holds in grounds.items() if holds],
-        table=table,
+        table=table.model_copy(update={"columns": sorted(table.columns, key=lambda column: -odds[column.name])}),
         reviews=dict(reviews),
     )
 

@@ -191,7 +191,9 @@ def _groups(
 
 
 def _in_a_check(review: Review) -> set[str]:
-    return {f"{review.key} {commitment_lines(review, {})}", *(passage.text for passage in review.passages)}
+    """What a check shows of it, with labels of a likely length."""
+    labels = {passage.text: "E100" for passage in review.passages}
+    return {f"{review.key[:8]} {commitment_lines(review, labels)}", *(f"[E100] {text}" for text in labels)}
 
 
 def _nearest_to(group: Sequence[Review], live: Sequence[Review], tokens: float) -> list[Review]:

@@ -18,9 +18,9 @@ class _ThisMachine:
         return Store()
 
     def store_with(self, debate_id: str) -> DebateStore:
-        """The team's store, unless only the store of evaluations has this debate."""
-        evaluations = data_folder() / "evaluations"
-        for home in [data_folder(), evaluations] if evaluations.is_dir() else []:
+        """The team's store, unless only the store of evaluations or of choices has this debate."""
+        others = [home for name in ("evaluations", "choices") if (home := data_folder() / name).is_dir()]
+        for home in [data_folder(), *others] if others else []:
             with Store(home) as store, suppress(InputError):
                 store.entry(debate_id)
                 return Store(home)

@@ -487,7 +487,8 @@ def test_a_clash_is_found_within_one_users_debates_and_holds_back_until_checked(
     model.intercept = warehouse = Warehouse(model)
     tea = review("tea")
     warehouse.before_check = lambda _: error(500, "down")
-    assert (reasons(tea), reasons(rice := review("rice"))) == ([], ["not_compared"])
+    rice = review("rice")
+    assert (reasons(tea), reasons(rice)) == ([], ["not_compared"])
     assert rice["id"] in [entry["id"] for entry in ask("list", "--pending")]
     warehouse.before_check = lambda _: None
     assert reasons(review("rice")) == reasons(ask("show", rice["id"])) == ["clash"]
