@@ -10,7 +10,7 @@ bench-cache: .venv/.core
 	$(BIN)/python bench/shared_schema.py
 
 bench-library: .venv/.core
-	$(BIN)/python bench/library.py $(ARGS)
+	$(BIN)/python bench/library.py $(or $(ARGS),examples/library)
 
 bench-rate-limit: .venv/.core
 	$(BIN)/python bench/rate_limit.py $(ARGS)
