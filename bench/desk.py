@@ -20,7 +20,7 @@ from counterpoint.apps.desk.app import DeskOptions, create_app, open_desk
 from counterpoint.debate.record import Record
 from counterpoint.debate.subject import DebateInput
 from counterpoint.graph import ScriptedModel, build_graph
-from counterpoint.runs import Store, status
+from counterpoint.runs import Store, proposals, status
 from counterpoint.runs.protocols import Origin
 
 SMALL = 200
@@ -39,7 +39,8 @@ def fill(store: Store, record: Record, numbers: range) -> None:
         record.decision.needs_human = rng.random() < WAITING_SHARE
         origin = Origin(str(number), {"Amount": f"${rng.randint(1, 900)},000", "Owner": f"team{number % 50}x"})
         status.begin(store, record.id, f"{record.id}-0", record.subject.proposal_id, record.subject.title)
-        status.finish(store, record, origin)
+        with store.database.writing() as connection:
+            proposals.save(connection, record, origin)
 
 
 def milliseconds(request: Callable[[], Any]) -> float:

@@ -17,8 +17,9 @@ _ALPHABET = {
 
 
 def searchable(text: str) -> str:
-    """Its words, each between spaces, without accents, punctuation or the separators in 45,000."""
-    return f" {' '.join(_WORD.findall(_UNSEEN.sub('', without_accents(text))))} "
+    """Its words, each once and between spaces, without accents, punctuation or the separators in 45,000."""
+    words = _WORD.findall(_UNSEEN.sub("", without_accents(text)))
+    return f" {' '.join(dict.fromkeys(words))} "
 
 
 def patterns(query: str) -> list[str]:
