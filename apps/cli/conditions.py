@@ -18,7 +18,7 @@ def conditions(
     closed: Annotated[bool, Option("--all", help="List those that are met or waived too.")] = False,
     as_json: opt.AsJson = False,
 ) -> None:
-    """List the open conditions of approvals, overdue first, or close one. The approval stands.
+    """List the open conditions, or close one. The approval stands.
 
     \b
     Examples:
