@@ -54,6 +54,8 @@ class Checked(BaseModel, frozen=True):
             close = difflib.get_close_matches(name, known, n=1)
             fix = f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(known)}."
             return f"Unknown {cls.key_noun} {name!r}. {fix}"
+        if problem["type"] == "model_type":  # Pydantic's own words name our class.
+            return f"{name}: give it as a table, or in Python as a dict."
         cause = problem["msg"].removeprefix("Value error, ")
         return f"{name}: {cause}{'' if cause.endswith(('.', '?')) else '.'}".removeprefix(": ")
 

@@ -174,6 +174,10 @@ class Debate(BaseModel):
         return self.job.has_verdict and bool(self.whole_library or self.library_titles)
 
     @property
+    def has_only_small_models(self) -> bool:
+        return all(seat.is_small for seat in self.seats if seat.model)
+
+    @property
     def bench(self) -> list[Judgement]:
         """The judgements so far, in the order of the judges' seats."""
         return [self.judgements[seat.name] for seat in self.seats if seat.name in self.judgements]

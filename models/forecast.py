@@ -18,6 +18,7 @@ SHORT_REPLY, USUAL_REPLY, PLANNED_REPLY, LONGEST_REPLY = 0.05, 0.35, 0.5, 1.0
 """As shares of the reply limit. Caps are planned with `PLANNED_REPLY`, which leaves some margin over the usual."""
 OWN_WORDS, LIBRARY_WORDS = 2200, 700
 """Tokens of the rules, a task and a schema, and what a library adds to them. A test keeps these near the truth."""
+_SMALL_MODELS_WORDS = 300
 _PER_LINE = 6
 """Tokens around a passage, a claim or a move: its number, quotes and labels."""
 _PICTURE_PROMPT = PICTURE_TOKENS + 500
@@ -75,8 +76,9 @@ class _Plan:
         ]
         shared += [passage.text for passage in debate.passages if passage.precedent]
         self._library = _size([debate.passage(number).text for number in debate.whole_library])
+        own_words = OWN_WORDS + LIBRARY_WORDS * (debate.is_checked or has_tools(debate))
         self._start = (
-            OWN_WORDS + LIBRARY_WORDS * (debate.is_checked or has_tools(debate)) + _size(shared) + self._library
+            (_SMALL_MODELS_WORDS if debate.has_only_small_models else own_words) + _size(shared) + self._library
         )
         self._text = _size([passage.text for passage in debate.document])
         self._found = _size([debate.passage(number).text for number in found_in(debate.searches)])

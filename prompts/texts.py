@@ -35,7 +35,7 @@ _ALL = {job: texts | LIBRARY_TEXTS | PRECEDENT_TEXTS for job, texts in TEXTS.ite
 
 def text(debate: Debate, name: str, /, **values: object) -> str:
     """The job's text of that name, with `$subject` and the values filled in."""
-    if name in SMALL_TEXTS["left_out"] and all(seat.is_small for seat in debate.seats if seat.model):
+    if name in SMALL_TEXTS["left_out"] and debate.has_only_small_models:
         return ""
     return filled(debate, _ALL[debate.job.name][name], **values)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,8 @@ from .runner import LocalRunner, Sources, bound_to
 from .store import Store
 from .together import findings
 
+FOLDER = "choices"
+"""Under the data folder, where the options' own reviews are stored."""
 _STOPPED = "The choice's cap stopped it. Run it again to resume it."
 
 
@@ -53,7 +55,7 @@ async def achoose(
     # In the team's store, the options that lose would stand in the queue as approvals, and clash with the pick.
     with (
         await in_thread(Store, home) as teams,
-        await in_thread(Store, Path(home or data_folder()) / "choices") as store,
+        await in_thread(Store, Path(home or data_folder()) / FOLDER) as store,
         Budget(cost=max_cost, held_back=_STOPPED).applied() if max_cost else nullcontext(),
     ):
         bindings = await in_thread(bound_to, teams, bind(models, context, None, sources), withheld or Withheld())
@@ -75,3 +77,11 @@ def choose(options: Mapping[str, str], **how: Any) -> dict[str, Any]:
     It takes the keywords of `achoose`. `max_cost` caps the whole choice.
     """
     return wait_for(achoose(options, **how))
+
+
+def delete_options(choice: Mapping[str, Any], home: Path) -> None:
+    """Remove the stored reviews of a choice's options, and with them the comparison's replies."""
+    with Store(home / FOLDER) as store:
+        for review in choice["reviews"].values():
+            with suppress(InputError):  # It has gone already, with another choice that had the same option.
+                store.delete(review["id"])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ...debate.errors import InputError
 from ...models.config.folders import data_folder
+from ...runs import choices
 from ...runs.protocols import Context, DebateStore, Runner, Withheld
 from ...runs.runner import LocalRunner
 from ...runs.store import Store
@@ -19,7 +20,7 @@ class _ThisMachine:
 
     def store_with(self, debate_id: str) -> DebateStore:
         """The team's store, unless only the store of evaluations or of choices has this debate."""
-        others = [home for name in ("evaluations", "choices") if (home := data_folder() / name).is_dir()]
+        others = [home for name in ("evaluations", choices.FOLDER) if (home := data_folder() / name).is_dir()]
         for home in [data_folder(), *others] if others else []:
             with Store(home) as store, suppress(InputError):
                 store.entry(debate_id)

@@ -124,7 +124,7 @@ def delete(
     from .backend import backend
     from .output import print_line
 
-    with backend(server).store() as store:
+    with backend(server).store_with(debate_ids[0]) as store:
         whole_ids = dict.fromkeys(store.entry(given).id for given in debate_ids)
         store.delete(*whole_ids)
     for debate_id in whole_ids:

@@ -183,6 +183,12 @@ class Inbox:
         """Each one's upload, file names and time, newest first."""
         return self._run("SELECT upload, name, at FROM choices JOIN uploads ON id = upload ORDER BY at DESC")
 
+    def remove_choice(self, upload: str) -> None:
+        with self._transaction() as connection:
+            connection.execute("DELETE FROM choices WHERE upload = ?", [upload])
+            connection.execute("DELETE FROM submissions WHERE upload = ?", [upload])
+            connection.execute("DELETE FROM uploads WHERE id = ?", [upload])
+
     def set_failure(self, submission: int, failure: Failure | None, error: str | None = None) -> None:
         self._run("UPDATE submissions SET failure = ?, error = ? WHERE id = ?", failure, error, submission)
 

@@ -11,6 +11,7 @@ from ...debate.errors import InputError
 from ...debate.record import APPROVALS, Record
 from ...debate.subject import DebateInput
 from ...runs.authors import note_on
+from ...runs.choices import delete_options
 from ...runs.listing import QueueRow
 from ...runs.protocols import Origin
 from .debates import record_of
@@ -167,6 +168,10 @@ def retry_or_remove(upload: str, number: int | None = None) -> ResponseReturnVal
     if request.form.get("action") == "retry":
         desk().worker.start_due(retried=[one.id for one in submissions])
     elif request.form.get("action") == "remove":
+        if choice := desk().inbox.choice(upload):
+            delete_options(choice, desk().store.database.path.parent)
+            desk().inbox.remove_choice(upload)
+            return redirect(url_for(".choose"), 303)
         desk().worker.remove(submissions)
     return _to_upload(upload)
 

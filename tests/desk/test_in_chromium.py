@@ -10,7 +10,7 @@ from loopback import completion, error
 from pallets import FAST, Warehouse, order
 
 from counterpoint.graph import ScriptedModel
-from counterpoint.runs import run
+from counterpoint.runs import Store, run
 
 pytestmark = needs_chromium
 
@@ -469,3 +469,12 @@ def test_a_choice_among_bids_is_kept_and_stays_out_of_the_queue(open_site, visit
     page.click(":text('Choose among bids')")
     page.click("#earlier .title")
     page.wait_for_selector("table.options")
+
+    page.go_back()
+    assert overflowing(page) == []
+    page.evaluate("() => { window.confirm = () => true }")
+    page.click("#earlier button")
+    page.wait_for_selector("#earlier", state="detached")
+    with Store(store.database.path.with_name("choices")) as options:
+        assert options.list() == []
+    assert b"Paint" not in store.database.path.with_name("desk.sqlite").read_bytes()

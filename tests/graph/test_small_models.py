@@ -19,7 +19,9 @@ def filled_in(schema, choice):
         return schema["enum"][choice]
     if "properties" in schema:
         return {key: filled_in(value, choice) for key, value in schema["properties"].items()}
-    return [filled_in(item, choice) for item in schema["prefixItems"]] if "prefixItems" in schema else "Some words."
+    if schema["type"] == "array":
+        return [filled_in(item, choice) for item in schema.get("prefixItems") or [schema["items"]]]
+    return "Some words."
 
 
 @pytest.fixture
@@ -77,6 +79,28 @@ def test_the_judge_decides_and_its_odds_are_on_its_own_verdict(embedded, rules, 
 def test_a_text_alone_is_debated_too(embedded, given):
     record = hold(None, given, model="local:3", stop_early=False, max_rounds=3)
     assert (record["points"][1]["status"], record["usage"]["failed_calls"]) == ("conceded", 0)
+
+
+def test_a_long_text_and_the_teams_criteria_are_ruled_on(embedded):
+    long = "\n".join(f"Step {number} of the plan is to fry another batch of doughnuts." for number in range(200))
+    record = hold(None, {"proposal": long}, model="local:3", criteria=["It has an owner."], context_window=4000)
+
+    objections = [point for point in record["points"] if point["kind"] == "objection"]
+    assert len(objections) > 1 and all(point["ruling"] for point in objections) and len(record["criteria"]) == 1
+
+
+def test_the_estimate_brackets_what_the_short_prompts_use(embedded, cli, rules):
+    result = cli("review", "-", "--model=local:3", "--library", rules, "--estimate", "--json", stdin=PLAN["proposal"])
+    least, most = json.loads(result.stdout)["tokens"]
+    usage = hold(None, PLAN, model="local:3", library=rules)["usage"]
+    assert least <= usage["prompt_tokens"] + usage["completion_tokens"] <= most
+
+
+def test_a_reply_that_is_not_the_form_is_asked_for_again(embedded):
+    fill_in = embedded.intercept
+    embedded.intercept = lambda sent: completion(sent, "{}") if sent is embedded.received[0] else fill_in(sent)
+    record = hold(None, PLAN, model="local:3")
+    assert (record["usage"]["failed_calls"], record["decision"]["verdict"]) == (1, "NEEDS_REVISION")
 
 
 def test_a_library_too_large_to_show_is_searched_once(embedded, rules):

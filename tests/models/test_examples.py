@@ -15,6 +15,7 @@ def test_examples_name_only_current_models():
     assert deprecated, "The SDK no longer lists its deprecated models in this way."
     current = set(NAME.findall(listed)) - set(NAME.findall(deprecated))
     files = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[a-z]*/*.py"), *ROOT.glob("examples/**/*.toml")]
+    files.remove(ROOT / "models/traits.py")  # It names old models for their quirks, not as examples.
     named = {name for file in files if file.parent.name != "tests" for name in NAME.findall(file.read_text("utf-8"))}
     assert "gpt-6.2-sol" in named
     assert {name for name in named if not name.endswith("*")} <= current

@@ -75,5 +75,7 @@ def test_the_command_prints_a_table_and_writes_a_page(server, cli, tmp_path):
     assert all(words in printed for words in (f"The pick: {choice['choice']}", "310,499.50", "<1> | days"))
     assert "&lt;1&gt; | days" in (tmp_path / "choice.html").read_text()
     assert cli("show", choice["reviews"]["oak.md"]["id"]).exit_code == 0
+    assert cli("delete", *(review["id"] for review in choice["reviews"].values())).exit_code == 0
+    assert cli("show", choice["reviews"]["oak.md"]["id"]).exit_code == 2
     assert "Today is 2026-10-17" in server.received[-1].prompt
     assert cli(*command, "--fresh", "--max-cost", "0.000001").exit_code == 2
