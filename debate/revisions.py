@@ -50,7 +50,9 @@ def carry_over(earlier: Record, adopter: str) -> list[Point]:
     ):
         carried.append((FROM_PERSON, note, gravest))
     known = [*earlier.decision.conditions, *(claim for _, claim, _ in carried)]
-    carried += [(FROM_PERSON, own, gravest) for own in earlier.conditions if own not in known]
+    for own in earlier.conditions:
+        if own not in known:
+            carried.append((FROM_PERSON, own, gravest))
     return [
         Point(id=f"P{n}", claim=claim, remedy=remedy, kind="objection", author=adopter, round=0, carried_from=origin)
         for n, (origin, claim, remedy) in enumerate(carried, 1)

@@ -1,6 +1,7 @@
 """The prompt that turns one picture into text. It shows nothing of the debate, so its reply serves any other."""
 
 from ..debate.pictures import ILLEGIBLE, Reading
+from ..debate.replies import InvalidReply
 from ..debate.request import Request
 from .lines import section
 from .schemas import STRING, object_of
@@ -24,4 +25,12 @@ _TASK = (
 def transcription(key: str, picture: str | None) -> Request[Reading]:
     schema = object_of(text=STRING, unclear=STRING)
     task = section("Your task", _TASK)
-    return Request(f"picture {key}", _RULES, task, schema, Reading.model_validate, picture=picture)
+    return Request(f"picture {key}", _RULES, task, schema, _read, picture=picture)
+
+
+def _read(reply: object) -> Reading:
+    """A reading is kept for good, so one from a model that never got the picture must count as a failure."""
+    reading = Reading.model_validate(reply)
+    if reading.unclear and not reading.text:
+        raise InvalidReply(f"no text, with {reading.unclear!r}; if you see it but cannot read it, write {ILLEGIBLE}")
+    return reading

@@ -137,6 +137,14 @@ def test_what_is_illegible_or_fails_asks_for_a_person(seen):
     assert reasons(debate(proposal(FADED))) == ["unread"]
 
 
+def test_a_picture_that_never_reached_the_model_is_read_the_next_time(seen, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(SAYS, BUDGET, {"text": "", "unclear": "I was shown no picture."})
+        assert sorted(reasons(debate(proposal()))) == ["unavailable", "unread"]
+    again = debate(proposal())
+    assert (len(model_read(again)), reasons(again)) == (2, [])
+
+
 @pytest.mark.parametrize(("name", "data"), [("a.jpg", picture(CONTRACT, kind="JPEG")), ("a.pdf", scan(CONTRACT))])
 def test_a_proposal_may_be_only_pictures(seen, name, data):
     given = {"proposal": read_document_bytes(data, name)}
