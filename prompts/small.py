@@ -1,5 +1,6 @@
 """What a small embedded model is asked in place of a whole task, and how its short reply becomes a full one."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,7 @@ from .texts import SMALL_TEXTS, filled, own_brief, text
 _SENTENCE_WORDS, _NOTES_LENGTH = 80, 4
 """As a turn's length, which leaves each text one sentence; and how many of those make room for notes."""
 _TOPIC = {"type": "string", "maxLength": 40}
+_LABEL = re.compile(r"\b[BL]\d+\b")
 _SURE = {"enum": list(range(50, 101, 10))}
 
 
@@ -51,6 +53,7 @@ class _Question:
         lines = [passage for passage in read if passage not in uncitable] or read
         topic = ("rules" if rules else "text") if debate.job.has_verdict else "motion"
         form = (SMALL_TEXTS["text"] | SMALL_TEXTS[topic])[name]
+        self._debate = debate
         self.task, self._fields = filled(debate, form["task"], id=about), form["reply"]
         self._passages = {
             kind: {str(debate.labels.get(passage.number, passage.number)): passage for passage in passages}
@@ -71,8 +74,15 @@ class _Question:
             elif kind in self._passages:
                 answer.passages.append(self._passages[kind][reply[key]])
             elif kind == "reason":
-                answer.reason = reply[key]
+                answer.reason = _for_readers(self._debate, reply[key])
         return answer
+
+
+def _for_readers(debate: Debate, words: str) -> str:
+    """A small model names a passage by its label, which only prompts show. Reports show its number."""
+    users_own = {name for passage in debate.passages for name in _LABEL.findall(passage.text)}
+    numbers = {label: f"¶ {number}" for number, label in debate.labels.items() if label not in users_own}
+    return _LABEL.sub(lambda found: numbers.get(found[0], found[0]), words)
 
 
 def turn(
@@ -128,12 +138,13 @@ def judgement(
         answers = {key: question.read(reply[key]) for key, question in questions.items()}
         rulings = [_ruling(point, answers[point.id]) for point in batch]
         findings = _raised(answers["check"]) if "check" in answers else []
+        summary = _for_readers(debate, reply["summary"])
         return {key: reply[key] for key in as_usual} | {
             "checks": [check for answer in answers.values() for check in _checks(debate, answer)],
             "rulings": rulings,
             "findings": findings,
             "odds": _odds(debate, batch, rulings, findings, reply["sure"]),
-            "conclusion": {"summary": reply["summary"], "agreements": [], "disagreements": [], "recommendations": []},
+            "conclusion": {"summary": summary, "agreements": [], "disagreements": [], "recommendations": []},
         }
 
     task = [

@@ -21,7 +21,7 @@ def filled_in(schema, choice):
         return {key: filled_in(value, choice) for key, value in schema["properties"].items()}
     if schema["type"] == "array":
         return [filled_in(item, choice) for item in schema.get("prefixItems") or [schema["items"]]]
-    return "Some words."
+    return "See L2."
 
 
 @pytest.fixture
@@ -52,9 +52,14 @@ def test_short_prompts_lead_to_a_whole_record_that_asks_for_a_person(embedded, r
     assert roles(record) == ["advocate", "critic", "advocate", "arbitrator"]
     assert (objection["status"], objection["quotes"][0]["text"]) == ("conceded", RULE)
     assert (check["commitment"], check["rule"], check["status"]) == (PLAN["proposal"], RULE, "not_met")
-    assert (decision["verdict"], decision["confidence"], decision["summary"]) == ("NEEDS_REVISION", 100, "Some words.")
+    assert (decision["verdict"], decision["confidence"], decision["summary"]) == ("NEEDS_REVISION", 100, "See ¶ 3.")
     assert reasons(record) == ["embedded_model"]
     assert max(estimate_tokens(sent.prompt) for sent in embedded.received) < 500
+
+
+def test_a_name_in_the_text_is_not_taken_for_a_label(embedded, rules):
+    record = hold(None, {"proposal": "Fry doughnuts in unit L2."}, model="local:3", library=rules)
+    assert record["decision"]["summary"] == "See L2."
 
 
 @pytest.mark.parametrize(
