@@ -131,9 +131,8 @@ def batch(
         print_line(f"Cache: {totals.from_store} hits, {totals.decided - totals.from_store} misses.")
         if shared := totals.allocation:
             funded = sum(not place.waits for place in shared.places)
-            print_line(
-                f"Funded: {funded} of {len(shared.places)}, which leaves {shared.left:,f} of {shared.budget:,f}."
-            )
+            left, whole = (f"{amount.normalize():,f}" for amount in (shared.left, shared.budget))
+            print_line(f"Funded: {funded} of {len(shared.places)}, which leaves {left} of {whole}.")
         print_line(f"Spent: {money(totals.cost)}. Open {out / 'index.html'}")
     if totals.unfinished:
         say(f"Error: The batch is unfinished, and the same command takes it up. {totals.unfinished}", "red")
