@@ -17,8 +17,8 @@ _LONGEST_LEAD, _LONGEST_CAPTION = 240, 120
 _EDITION_FIELD = re.compile(r"(?i)date|version|edition|revision|status|(effective|updated|last|valid|expir).*")
 _EDITION = re.compile(
     r"(?i)\b(version|edition|revision|effective|(last )?(updated|revised|reviewed)|in force|valid from|issued|dated?"
-    r"|phiên bản|hiệu lực|ban hành|cập nhật)\b[^.\d]{0,24}\d(?:[\w ,/-]|\.\d){0,30}(?!\w)"
-    r"|(ฉบับที่|มีผล|ประกาศ ณ)\D{0,30}\d.{0,24}"
+    r"|phiên bản|hiệu lực|ban hành|cập nhật)\b[^.\d]{0,24}\d(?:[\w ,/–-]|\.\d)*"
+    r"|(ฉบับที่|มีผล|ประกาศ ณ)\D{0,30}\d.*"
 )
 _ANNOUNCES_LIST = re.compile(r"(?i)\b(following|below|sau đây|dưới đây)\b")
 _OPENING_BLOCKS, _LONGEST_EDITION_LINE = 4, 200

@@ -80,6 +80,13 @@ def test_a_stated_edition_is_shown_with_every_passage(read):
     assert read("---\ntitle: Travel\nversion: 3\n---\n$5.")[-1].heading == "Travel [version: 3]"
 
 
+@pytest.mark.parametrize(
+    "term", ["In force from 1 March 2026 to 28 February 2028", "มีผลตั้งแต่วันที่ 1 มีนาคม 2569 ถึงวันที่ 28 กุมภาพันธ์ 2571"]
+)
+def test_a_stated_term_keeps_its_last_year(read, term):
+    assert read(f"# Lease\n{term}\n\n## Rent\n$5.")[-1].heading == f"Lease > Rent [{term}]"
+
+
 def test_a_row_keeps_its_caption_and_a_header_of_figures(read):
     page = "<p>Print prices:<table><tr><td>Item<td>500<td>5,000<tr><td>Flyer<td>$75<td>$420</table>"
     assert read(page, "a.html")[-1].text == "Print prices:\n| Item | 500 | 5,000 |\n| Flyer | $75 | $420 |"
