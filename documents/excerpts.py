@@ -24,7 +24,7 @@ _ANNOUNCES_LIST = re.compile(r"(?i)\b(following|below|sau đây|dưới đây)\b
 _OPENING_BLOCKS, _LONGEST_EDITION_LINE = 4, 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Excerpt:
     """A paragraph, a list with its lead-in, a question with its answer or a table's row, and where it stands."""
 

@@ -3,10 +3,9 @@
 import hashlib
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import NamedTuple
 
 from ..debate.errors import InputError
 from ..debate.notices import Notice
@@ -18,7 +17,7 @@ from ..documents.excerpts import HEADING_SEPARATOR, Excerpt
 from ..documents.files import PICTURE_SUFFIXES, SUFFIXES, shown_name
 from ..documents.omissions import UNCHECKED
 from .file_kinds import holds_secret, is_record, is_results_row
-from .files import Gap, LibraryFile, digest_of
+from .files import Gap, LibraryFile
 from .readings import kept, readings_for
 from .tables import Table, tables_in
 
@@ -56,23 +55,12 @@ class Found:
     model_read: bool | None = None
 
 
-class Piece(NamedTuple):
-    """One passage of a file."""
-
-    text: str
-    heading: str | None
-    page: int | None
-    row: int | None
-    line: int | None
-    model_read: bool | None = None
-
-
 @dataclass(frozen=True)
 class Contents:
     """What was read of a file. Counterpoint's own output has no pieces and no gap."""
 
     title: str = ""
-    pieces: list[Piece] = field(default_factory=list[Piece])
+    pieces: list[Excerpt] = field(default_factory=list[Excerpt])
     text_ids: list[str] = field(default_factory=list[str])
     """The identity of each proposal that the file could be handed in as: its text, or a table's rows."""
     gap: Gap | None = None
@@ -85,16 +73,15 @@ class Contents:
         """Whether a model has read one of them since. Blocks."""
         return any(map(kept, self.pictures))
 
-    def in_context(self, piece: Piece) -> str:
+    def in_context(self, piece: Excerpt) -> str:
         """A passage as it is searched: a clause seldom names its own contract. A row has its columns already."""
         has_title = piece.row is not None or (piece.heading or "").startswith(self.title.removesuffix("…"))
         return "\n".join(dict.fromkeys(filter(None, [None if has_title else self.title, piece.heading, piece.text])))
 
-    def vector_key(self, piece: Piece) -> str | None:
-        """What its vector is stored under. None if it is searched by wording alone."""
-        if piece.row is not None and len(self.pieces) > MOST_ROWS_EMBEDDED:
-            return None
-        return digest_of(self.in_context(piece))
+    def to_embed(self) -> list[str | None]:
+        """Each passage in its context, or None for one that is searched by wording alone."""
+        is_long = len(self.pieces) > MOST_ROWS_EMBEDDED
+        return [None if is_long and piece.row is not None else self.in_context(piece) for piece in self.pieces]
 
     def found(self, name: str, position: int) -> Found:
         piece = self.pieces[position]
@@ -106,7 +93,9 @@ class Contents:
             section = (other.heading or name).rpartition(HEADING_SEPARATOR)[2]
             return other.text if other.heading == piece.heading else f"({section}) {other.text}"
 
-        return Found(name, **piece._asdict(), before=neighbour(position - 1), after=neighbour(position + 1))
+        place = piece.heading, piece.page, piece.row
+        around = neighbour(position - 1), neighbour(position + 1)
+        return Found(name, piece.text, *place, *around, line=piece.line, model_read=piece.model_read)
 
 
 def read_contents(file: LibraryFile) -> Contents:
@@ -146,7 +135,7 @@ def _read(path: Path, data: bytes) -> Contents:
         return Contents()
     if holds_secret("\n".join(excerpt.text for excerpt in excerpts)):
         return Contents(gap=_HAS_KEY)
-    pieces = [Piece(one.text, one.heading, one.page, one.row, one.line, one.model_read) for one in excerpts]
+    pieces = [replace(one, cells=()) for one in excerpts]  # The tables hold the cells.
     return Contents(_title(excerpts[0]), pieces, _text_ids(path, data), gap, tables_in(excerpts), pictures)
 
 

@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
 
 from ..debate.errors import InputError
 from ..models.config.folders import cache_folder
-from .contents import Contents, Piece, read_contents
+from .contents import Contents, read_contents
 from .embedder import Embedder
-from .files import Gap, LibraryFile, digest_of
+from .files import LibraryFile, digest_of
 from .ranking import Meaning, Terms, language_of, term_numbers
-from .tables import Table
 
 Progress = Callable[[str], None]
 
@@ -31,7 +31,7 @@ SMALL_LIBRARY_BYTES = 1_000_000
 """Of files. So few are read in a moment, and get an index on disk only for their vectors."""
 
 _FORMAT = 5  # Raise it when the schema changes, so that indexes are built again.
-_READING = 1  # Raise it when the terms or the passages change, so that files are read again. Vectors are kept.
+_READING = 2  # Raise it when the terms or the passages change, so that files are read again. Vectors are kept.
 _PASSAGES_PER_COMMIT = 128
 _SECONDS_BETWEEN_REPORTS = 5
 _BUSY_SECONDS = 600  # Another process may be writing a very large file's passages.
@@ -43,6 +43,7 @@ PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS files (key TEXT PRIMARY KEY, contents TEXT, terms BLOB);
 CREATE TABLE IF NOT EXISTS vectors (key TEXT, embedder TEXT, language TEXT, vector BLOB, PRIMARY KEY (key, embedder));
 """
+_DESCRIBED = TypeAdapter(tuple[Contents, list[int]])
 
 
 class Indexed(NamedTuple):
@@ -50,7 +51,6 @@ class Indexed(NamedTuple):
 
     file: LibraryFile
     contents: Contents
-    vector_keys: list[str | None]
     term_counts: list[int]
     """For each piece, how many of `terms` are its own."""
     terms: Terms
@@ -94,37 +94,27 @@ def _add(db: sqlite3.Connection, key: str, file: LibraryFile) -> Indexed:
     terms = [
         term_numbers(f"{Path(file.name).with_suffix('')}\n{contents.in_context(piece)}") for piece in contents.pieces
     ]
-    vector_keys, gap = [contents.vector_key(piece) for piece in contents.pieces], contents.gap
-    tables = [[table.heading, table.headers, table.rows, table.pieces] for table in contents.tables]
-    described = [contents.title, contents.pieces, contents.text_ids, gap and vars(gap), tables, contents.pictures]
-    described += [vector_keys, [*map(len, terms)]]
-    row = json.dumps(described), b"".join(own.tobytes() for own in terms)
+    indexed = Indexed(file, contents, [*map(len, terms)], np.concatenate([np.empty(0, np.uint32), *terms]))
     # Only what a reader made of the bytes is kept. Any other gap may have closed by the next time.
-    if not file.gap and not (gap and gap.kind == "unavailable"):
+    if not file.gap and not (contents.gap and contents.gap.kind == "unavailable"):
+        described = json.dumps(_DESCRIBED.dump_python((contents, indexed.term_counts), exclude_defaults=True))
         with db:
-            db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", [key, *row])
-    return _stored(file, *row)
+            db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", [key, described, indexed.terms.tobytes()])
+    return indexed
 
 
 def _stored(file: LibraryFile, described: str, terms: bytes) -> Indexed:
-    title, pieces, text_ids, gap, tables, pictures, vector_keys, term_counts = json.loads(described)
-    gap, tables = Gap(**gap) if gap else None, [Table(*table) for table in tables]
-    contents = Contents(title, list(map(Piece._make, pieces)), text_ids, gap, tables, pictures)
-    return Indexed(file, contents, vector_keys, term_counts, np.frombuffer(terms, np.uint32))
+    return Indexed(file, *_DESCRIBED.validate_python(json.loads(described)), np.frombuffer(terms, np.uint32))
 
 
 def index_meaning(path: Path, files: Sequence[Indexed], embedder: Embedder, progress: Progress) -> Meaning | None:
     """The vectors of the files' passages. The embedder is not loaded if the index has them all."""
-    keys = [key for one in files for key in one.vector_keys]
+    texts = [text for one in files for text in one.contents.to_embed()]
+    keys = [text and digest_of(text) for text in texts]
     # A lock of its own, so that a search by wording need not wait for another run's embedding.
     with _opened(path, "vectors", progress) as db:
         stored = {key for (key,) in db.execute("SELECT key FROM vectors WHERE embedder = ?", [embedder.name])}
-        missing = {
-            key: one.contents.in_context(piece)
-            for one in files
-            for key, piece in zip(one.vector_keys, one.contents.pieces, strict=True)
-            if key and key not in stored
-        }
+        missing = {key: text for key, text in zip(keys, texts, strict=True) if key and text and key not in stored}
         _embed(db, missing, embedder, progress)
         if missing:  # Not sooner, so that files that were only away for a while keep their vectors.
             with db:
