@@ -68,7 +68,7 @@ class _Options:
     sheet: str | None = None
     encoding: str | None = None
     exclude: Sequence[str] = ()
-    other_columns: bool = True
+    other_columns: bool | Collection[str] = True
 
 
 @dataclass(frozen=True)
@@ -120,15 +120,15 @@ def read_proposals(
     sheet: str | None = None,
     encoding: str | None = None,
     exclude: Sequence[str] = (),
-    other_columns: bool = True,
+    other_columns: bool | Collection[str] = True,
     skip: Collection[AnyPath] = (),
     subfolders: bool = False,
 ) -> Proposals:
     """Every proposal in a folder, a table or one document. A bad row, or a bad file in a folder, has `error` set.
 
     A row's `text` is its title, its proposal, and its other columns as "Budget: ..." lines. `exclude` keeps the named
-    columns out of it, and `other_columns=False` all but the title and the proposal. `skip` lists files and folders
-    to pass over, such as a batch's own output. With `subfolders`, the files of each subfolder are one proposal.
+    columns out of it, and `other_columns` all the others (False) or all but those with these normalised headers. `skip`
+    lists paths to pass over, such as a batch's own output. With `subfolders`, each subfolder's files are one proposal.
     """
     exclude = [exclude] if isinstance(exclude, str) else exclude
     options = _Options(column, id_column, sheet, encoding, exclude, other_columns)
@@ -264,7 +264,8 @@ def _rows_and_columns(table: Table, name: str, options: _Options) -> tuple[list[
         raise InputError(f"{name}, {table.rows[0].place}: {table.rows[0].problem or 'it is empty. Add a proposal.'}")
     columns = find_columns(table, name, options.column, options.id_column, options.exclude)
     rows = [row for row in table.rows if not _is_total(row, columns)] or table.rows
-    return rows, columns if options.other_columns else replace(columns, others=[])
+    wanted = columns.others if options.other_columns is True else options.other_columns or ()
+    return rows, replace(columns, others=[key for key in columns.others if key in wanted])
 
 
 def _unread(table: Table, others: dict[str, Table], name: str, is_chosen: bool) -> list[Omission]:

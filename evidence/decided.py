@@ -76,8 +76,7 @@ def read_decided(
         raise InputError(f'{path} has no column "{unknown[0]}". Give --include one of: {", ".join(headers)}.')
     bare = proposals
     if shown:
-        hidden = [header for header in headers if header not in shown and not _is_read(header, proposals)]
-        proposals = read_proposals(path, exclude=[columns[0], *hidden], **options)
+        proposals = read_proposals(path, other_columns=shown, **options)
     proposals = list(map(_known_as, proposals, bare))
     if broken := next(
         (one.error for one, label in zip(proposals, labels, strict=True) if one.error and not label), None
@@ -108,16 +107,6 @@ def _cells(proposals: Sequence[Proposal], names: Sequence[str]) -> list[str]:
 
 def _first_filled(proposals: Sequence[Proposal], names: Sequence[str]) -> str | None:
     return next((name for name in map(normalise_header, names) if any(one.fields.get(name) for one in proposals)), None)
-
-
-def _is_read(header: str, proposals: Sequence[Proposal]) -> bool:
-    """Whether the column is the title or the proposal: all its cells are already in the text, whole."""
-    cells = [(one.fields.get(header, ""), one) for one in proposals if not one.error]
-    filled = [(" ".join(cell.split()), one) for cell, one in cells if cell.strip()]
-    return bool(filled) and all(
-        cell in (one.title, " ".join(one.text.split()), " ".join(one.text.partition("\n")[2].split()))
-        for cell, one in filled
-    )
 
 
 def _verdict_column(path: AnyPath, proposals: Sequence[Proposal], headers: list[str], named: str | None) -> str:

@@ -8,6 +8,7 @@ from counterpoint.debate.subject import DebateInput
 from counterpoint.documents import read_proposals
 from counterpoint.evals import read_cases
 from counterpoint.evidence.dates import read_dates
+from counterpoint.evidence.decided import read_decided
 from counterpoint.evidence.precedents import pick_precedents, read_precedents
 from counterpoint.graph import InputError
 
@@ -109,3 +110,11 @@ def test_dates_count_before_the_order_of_rows():
     assert shown(candidates, candidates[1].proposal) == ["2"]
     assert shown(candidates, as_of="2026-03-01") == ["1", "2", "3"]
     assert shown(past(None, "2026-01-01", None, "2026-05-01", None), as_of="2026-03-01T09:00+07:00") == ["0", "1", "2"]
+
+
+def test_a_column_can_be_included_from_a_table_that_names_its_unit(tmp_path):
+    (table := tmp_path / "decided.csv").write_text(
+        "All amounts in thousands\nproposal,budget,note,verdict\nBuy a van.,30,Too dear,rejected\nRent.,4,,approved\n"
+    )
+    first, _ = read_decided(table, include=["Budget"])
+    assert first.proposal.text == "Buy a van.\nbudget: 30\nAll amounts in thousands"
