@@ -38,6 +38,7 @@ FORM_LABELS = set(
 )
 """With the headers above, these show which way a table runs."""
 ANSWERS = set(_names("yes, no, n/a, true, false, có, không, ใช่, ไม่, ไม่ใช่, มี, ไม่มี")[0])
+TOTAL = r"(sub-? ?|grand )?totals?|tổng( cộng| số)?|cộng|(ยอด)?รวม(ทั้งหมด|ทั้งสิ้น|ย่อย)?"
 _HEADER_LIKE = re.compile(r"\D.{0,39}(?<![.!])")
 _PROSE_CHARS = 80
 

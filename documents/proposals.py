@@ -11,7 +11,7 @@ from ..debate.errors import InputError
 from ..debate.notices import Notice
 from ..debate.pictures import is_only_pictures, without_keys
 from ..debate.provenance import DocumentText, text_id
-from .columns import KNOWN_HEADERS, PROPOSAL_HEADERS, Columns, columns_named, find_columns
+from .columns import KNOWN_HEADERS, PROPOSAL_HEADERS, TOTAL, Columns, columns_named, find_columns
 from .document import document_text
 from .encoding import decode
 from .evidence import join_files, sheet_lines
@@ -24,8 +24,7 @@ from .rows import Row, Table, normalise_header
 from .tables import choose_sheet, load_tables
 from .visibility import without_hidden
 
-_TOTAL = r"(sub[ -]?|grand )?totals?|tổng( cộng| số)?|cộng|(ยอด)?รวม(ทั้งหมด|ทั้งสิ้น|ย่อย)?"
-_NAMED_TOTAL = re.compile(rf"({_TOTAL})( [^ .]+){{1,3}}|([^ .]+ ){{1,3}}({_TOTAL})")
+_NAMED_TOTAL = re.compile(rf"({TOTAL})( [^ .]+){{1,3}}|([^ .]+ ){{1,3}}({TOTAL})")
 _MAX_TITLE_CHARS = 100
 
 
@@ -295,7 +294,7 @@ def _is_total(row: Row, columns: Columns) -> bool:
     first = next(filter(None, row.cells.values()), "")
     label = normalise_header(first).replace("_", " ")
     is_sum = columns.id and row.cells[columns.id] in ("", first) and any(map(is_amount, row.cells.values()))
-    is_total = re.fullmatch(_TOTAL, label) or (is_sum and _NAMED_TOTAL.fullmatch(label))
+    is_total = re.fullmatch(TOTAL, label) or (is_sum and _NAMED_TOTAL.fullmatch(label))
     return bool(is_total) and row.cells[columns.proposal] in ("", first) and not row.problem
 
 

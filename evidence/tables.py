@@ -8,8 +8,10 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from ..debate.figures.numbers import decimal_marks
 from ..debate.pictures import with_readings
 from ..debate.record import Subject
+from ..documents.columns import TOTAL
 from ..documents.excerpts import Excerpt, excerpts_of
 from .dates import read_dates
 
@@ -18,7 +20,7 @@ Value = str | int | float | None
 MOST_ROWS_BY_EYE = 20
 """A table inside a document is queried only if it is longer."""
 
-_TOTAL = re.compile(r"(?i)\W*((grand |sub-? ?)?totals?|tổng( cộng| số)?|cộng|(ยอด)?รวม(ทั้งสิ้น|ทั้งหมด)?)\W*")
+_TOTAL = re.compile(rf"(?i)\W*({TOTAL})\W*")
 _NO_VALUE = re.compile(r"(?i)|[-–—?]|n/?a|null|none|tb[cd]")
 _NUMBER = re.compile(
     r"([-−(]?)((?:[A-Z]{2,3} ?)?[$€£¥₫฿]?) ?([-−(]?)(\d[\d.,]*(?: \d{3})*[\d.,]*)\)? ?([^\d()]{0,8})\)?"
@@ -101,12 +103,8 @@ def _column(cells: Sequence[str], header: str) -> Column:
 
 def _decimal_mark(figures: list[str], unit: str) -> str:
     """What 1.200 means is told from the column's other figures, or else from its currency."""
-    for figure in figures:
-        if certain := re.search(r"([.,])(\d{1,2}|\d{4,})$", figure) or re.match(r"0([.,])", figure):
-            return certain[1]
-        if len(marks := re.findall(r"[.,]", figure)) > 1:
-            return marks[-1] if marks[0] != marks[-1] else ".,".replace(marks[0], "")
-    return "," if _NO_DECIMALS.search(unit) and any("." in figure for figure in figures) else "."
+    usual = "," if _NO_DECIMALS.search(unit) and any("." in figure for figure in figures) else "."
+    return next(decimal_marks(figures), usual)
 
 
 def _number(parts: re.Match[str], mark: str) -> int | float | None:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import pairwise
@@ -85,7 +86,8 @@ def scan_numbers(text: str, language: str | None = None) -> list[Number]:
     if not re.search(r"\d", text):  # Far quicker than the full pattern, and true of most sentences.
         return []
     matches = [match for match in _NUMBER.finditer(text) if len(match["digits"]) <= _MAX_DIGITS]
-    mark = _DECIMAL_MARKS.get(language or "") or _decimal_mark_in_use(matches)
+    marks = set(_DECIMAL_MARKS.get(language or "") or decimal_marks(match["digits"] for match in matches))
+    mark = marks.pop() if len(marks) == 1 else None
     numbers: list[Number] = []
     for match in matches:
         if number := _read(match, mark):
@@ -143,15 +145,13 @@ def _narrow(readings: list[Decimal], match: re.Match[str], mark: str | None) -> 
     return readings  # also 1,250 in Vietnamese, where spreadsheets have made both styles common
 
 
-def _decimal_mark_in_use(matches: list[re.Match[str]]) -> str | None:
-    """The decimal mark that a text's unambiguous numbers agree on."""
-    marks: set[str] = set()
-    for digits in {match["digits"] for match in matches}:
+def decimal_marks(figures: Iterable[str]) -> Iterator[str]:
+    """The decimal mark that each figure implies, of those that have a separator and only one reading."""
+    for digits in figures:
         separators = re.findall("[.,]", digits)
         if separators and len(_readings(digits)) == 1:
             last = separators[-1]
-            marks.add(last if separators.count(last) == 1 else ".,".replace(last, ""))
-    return marks.pop() if len(marks) == 1 else None
+            yield last if separators.count(last) == 1 else ".,".replace(last, "")
 
 
 def _continues(first: Number, second: Number, text: str) -> bool:

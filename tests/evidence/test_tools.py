@@ -130,6 +130,12 @@ def test_a_proposals_table_is_queried_only_if_it_is_too_long_to_sum_by_eye(head,
     assert use("query", "SELECT SUM(cost) AS cost FROM proposal", text=head + row * 30)[0].text == "cost: 30000"
 
 
+@pytest.mark.parametrize("label", ["Sub-total", "Tổng cộng", "รวมย่อย"])
+def test_a_row_of_totals_is_not_summed_again(label):
+    text = "Item: Van; Cost: 10\n" * 30 + f"Item: {label}; Cost: 300"
+    assert use("query", "SELECT SUM(cost) AS cost FROM proposal", text=text)[0].text == "cost: 300"
+
+
 def test_what_is_left_out_of_the_library_cannot_be_queried(library, folder):
     with pytest.raises(Mistake, match="no such table"):
         use("query", "SELECT COUNT(*) FROM orders", open_library([folder], exclude=["orders.csv"]))
