@@ -1,7 +1,6 @@
 """Charts that are drawn as shapes. Their labels are read, but what they show is not, so they ask for a person."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from .omissions import Omissions, Shown
 
@@ -9,21 +8,13 @@ MIN_MARKS = 3
 """The bars, or the slanted lines, that make a chart."""
 
 
-class Bar(NamedTuple):
-    """A filled shape with no text in it, in points."""
-
-    left: float
-    bottom: float
-    width: float
-    height: float
-
-
-def are_bars(shapes: Iterable[Bar]) -> bool:
-    """Whether some shapes of one thickness start from one line, and differ in length."""
+def are_bars(boxes: Iterable[tuple[float, float, float, float]]) -> bool:
+    """Whether some filled, empty boxes of one thickness start from one line, and differ in length. All in points."""
     lengths: dict[tuple[str, int, int], set[int]] = {}
-    for left, bottom, width, height in (map(round, shape) for shape in shapes):
-        lengths.setdefault(("upright", bottom, width), set()).add(height)
-        lengths.setdefault(("level", left, height), set()).add(width)
+    for left, bottom, right, top in boxes:
+        width, height = round(right - left), round(top - bottom)
+        lengths.setdefault(("upright", round(bottom), width), set()).add(height)
+        lengths.setdefault(("level", round(left), height), set()).add(width)
     return any(len(found) >= MIN_MARKS for found in lengths.values())
 
 

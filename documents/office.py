@@ -14,7 +14,7 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 from PIL.Image import Image
 
 from .cell_formats import shown
-from .drawn_charts import MIN_MARKS, Bar, are_bars
+from .drawn_charts import MIN_MARKS, are_bars
 from .lines import one_line, table_row
 from .pictures import opened
 from .visibility import BLACK, WHITE, Colour, from_hex
@@ -124,7 +124,7 @@ def fills(shape: Xml, theme: dict[str, Colour | None]) -> list[Colour | None]:
 def has_drawn_chart(part: Xml) -> bool:
     """Whether a slide's or a document's shapes make bars, a pie or a graph's line."""
     shapes = part.xpath(".//*[self::sp or self::wsp or self::cxnSp][spPr/xfrm/ext][not(.//t)]")
-    bars, slanted = list[Bar](), 0
+    sizes, slanted = list[tuple[float, float]](), 0
     for shape in shapes:
         width, height = (int(value(shape, "spPr/xfrm/ext", side) or 0) / UNITS_PER_POINT for side in ("cx", "cy"))
         outline = value(shape, "spPr/prstGeom", "prst") or ""
@@ -134,8 +134,8 @@ def has_drawn_chart(part: Xml) -> bool:
         if outline.startswith(("line", "straight")):
             slanted += min(width, height) > _MIN_SLANT_POINTS
         else:  # a floating shape's place in a document is not known without laying it out
-            bars.append(Bar(0, 0, width, height))
-    return slanted >= MIN_MARKS or are_bars(bars)
+            sizes.append((width, height))
+    return slanted >= MIN_MARKS or are_bars((0, 0, *size) for size in sizes)
 
 
 def colour_in(fill: Xml, theme: dict[str, Colour | None]) -> Colour | None:

@@ -87,7 +87,7 @@ def _page_text(page: Any, place: str, omissions: Omissions) -> str:
     answers = [(text, content.upright(box)) for text, box in added if text]
     hidden = rendering.hidden_characters(content.text_page, content.text)
     characters = len(content.text) - sum(map(content.text.count, " \r\n"))
-    largest = max((_area(shared(box, drawing.box)) for box in drawing.pictures), default=0) / _area(drawing.box)
+    largest = max((_area(shared(one.box, drawing.box)) for one in drawing.pictures), default=0) / _area(drawing.box)
     is_recognised = largest > 0.5 and len(hidden) > max(characters / 2, characters - _PAGE_CHARS / 3)
     if hidden and not is_recognised:
         rendering.set_apart(content.text_page, hidden)
@@ -141,8 +141,8 @@ def _pictured(drawing: Drawing, rendering: Rendering) -> tuple[Size, Box]:
     """The size of the picture that matters most, and the area of them all. Letterheads and shading do not count."""
     left, bottom, right, top = drawing.box
     body = (left, bottom + (top - bottom) * _MARGIN, right, top - (top - bottom) * _MARGIN)
-    boxes = [(box, shared(box, drawing.box)) for box in drawing.pictures if _area(shared(box, body))]
-    seen = [part for box, part in boxes if _area(part) < SMALL_PICTURE / 100 or not rendering.is_shading(box)]
+    parts = [(one, shared(one.box, drawing.box)) for one in drawing.pictures if _area(shared(one.box, body))]
+    seen = [part for one, part in parts if _area(part) < SMALL_PICTURE / 100 or not rendering.is_shading(one)]
     side = (sum(map(_area, seen)) / 2) ** 0.5  # a picture may be cut into pieces
     sizes = [(box[2] - box[0], box[3] - box[1]) for box in seen]
     area = around([corner for box in seen for corner in (box[:2], box[2:])]) if seen else drawing.box

@@ -1,6 +1,5 @@
 """What is drawn on a PDF page: its texts, lines, pictures and tick boxes."""
 
-from collections.abc import Iterable, Iterator
 from ctypes import addressof, c_float, c_int, c_uint, c_ulong, create_string_buffer
 from functools import cached_property
 from itertools import groupby
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple, cast
 
 import pypdfium2
 
-from .drawn_charts import MIN_MARKS, Bar, are_bars
+from .drawn_charts import MIN_MARKS, are_bars
 from .visibility import WHITE
 
 pdfium = cast(Any, pypdfium2)
@@ -40,16 +39,14 @@ class Drawing:
         self.rules: list[Box] = []
         self.dots: list[Box] = []
         """Small round shapes, which is how browsers draw bullets."""
-        self.pictures: list[Box] = []
+        self.pictures: list[Painted] = []
         self.count = 0
         self._squares: list[tuple[Box, bool]] = []
         """Small boxes and rings, and whether each is an outline."""
         self._ticks: list[Box] = []
         self.texts: list[Painted] = []
         self.transparent: list[Painted] = []
-        self.images: dict[Box, Painted] = {}
         self.fills: list[Painted] = []
-        self._images: list[Any] = []
         self._bars: list[Box] = []
         self._slants = 0
         self._clips: dict[int, Box] = {}
@@ -64,7 +61,7 @@ class Drawing:
     def picture_bytes(self) -> bytes:
         """The page's pictures as they are stored."""
         parts: list[bytes] = []
-        for image in self._images:
+        for image in (picture.handle for picture in self.pictures):
             size = raw.FPDFImageObj_GetImageDataRaw(image, None, 0)
             raw.FPDFImageObj_GetImageDataRaw(image, buffer := create_string_buffer(size), size)
             parts.append(buffer.raw)
@@ -72,12 +69,8 @@ class Drawing:
 
     def has_chart(self) -> bool:
         """Whether shapes make a graph's line, a pie or bars. A box with text in it is a cell or a highlight."""
-
-        def as_bars(boxes: Iterable[Box]) -> Iterator[Bar]:
-            return (Bar(left, bottom, right - left, top - bottom) for left, bottom, right, top in boxes)
-
         empty = (bar for bar in self._bars if not any(_overlap(bar, text.box) for text in self.texts))
-        return self._slants >= MIN_MARKS or (are_bars(as_bars(self._bars)) and are_bars(as_bars(empty)))
+        return self._slants >= MIN_MARKS or (are_bars(self._bars) and are_bars(empty))
 
     def tick_boxes(self) -> list[tuple[str, Box]]:
         """Those of a printed form, and its radio buttons. Where none is marked, they may be a chart's legend."""
@@ -118,9 +111,7 @@ class Drawing:
         else:
             self.fills.append(Painted(handle, self.count, box, None))
             if kind == raw.FPDF_PAGEOBJ_IMAGE:
-                self.pictures.append(box)
-                self._images.append(handle)
-                self.images[box] = self.fills[-1]
+                self.pictures.append(self.fills[-1])
 
     def _add_path(self, handle: Any, outer: Any, box: Box) -> None:
         width, height = box[2] - box[0], box[3] - box[1]

@@ -155,21 +155,19 @@ class Rendering:
                 self.drawing.transparent = [each for each in self.drawing.transparent if each is not copy]
                 self.drawing.texts = [each for each in self.drawing.texts if each is not copy]
 
-    def is_shading(self, picture: Box) -> bool:
+    def is_shading(self, picture: Painted) -> bool:
         """Whether a picture lies behind something and has no detail, as a shadow or a gradient has none."""
-        image = self.drawing.images.get(picture)
-        later = [each.box for each in self.drawing.texts + self.drawing.fills if image and each.order > image.order]
-        if not image or not later or not _overlaps(later, [picture]).any():
+        later = [each.box for each in self.drawing.texts + self.drawing.fills if each.order > picture.order]
+        if not later or not _overlaps(later, [picture.box]).any():
             return False
-        if not (
-            handle := raw.FPDFImageObj_GetRenderedBitmap(self.drawing.page.pdf.raw, self.drawing.page.raw, image.handle)
-        ):
+        page = self.drawing.page
+        if not (handle := raw.FPDFImageObj_GetRenderedBitmap(page.pdf.raw, page.raw, picture.handle)):
             return False
         pixels = (bitmap := pdfium.PdfBitmap.from_raw(handle)).to_numpy().astype(np.float32)
         bitmap.close()
         pixels[..., :3] *= pixels[..., 3:] / 255
         corners = abs(np.diff(np.diff(pixels, axis=0), axis=1)).max(axis=2) > MIN_CONTRAST  # straight edges cancel
-        return corners.sum() < _MAX_CORNER_PIXELS and pixels.shape[1] > (picture[2] - picture[0]) / 2
+        return corners.sum() < _MAX_CORNER_PIXELS and pixels.shape[1] > (picture.box[2] - picture.box[0]) / 2
 
 
 def _may_hide(layer: Painted, text: Painted) -> bool:
