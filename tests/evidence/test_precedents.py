@@ -113,8 +113,7 @@ def test_dates_count_before_the_order_of_rows():
 
 
 def test_a_column_can_be_included_from_a_table_that_names_its_unit(tmp_path):
-    (table := tmp_path / "decided.csv").write_text(
-        "All amounts in thousands\nproposal,budget,note,verdict\nBuy a van.,30,Too dear,rejected\nRent.,4,,approved\n"
-    )
-    first, _ = read_decided(table, include=["Budget"])
-    assert first.proposal.text == "Buy a van.\nbudget: 30\nAll amounts in thousands"
+    table, plan = tmp_path / "decided.csv", "Buy a van." + " It will carry the parcels." * 5
+    table.write_text(f"All amounts in thousands\nproposal,budget,note,verdict\n{plan},30,Too dear,rejected\n")
+    [row] = read_decided(table, include=["Budget"])
+    assert row.proposal.text == f"{plan}\nbudget: 30\nAll amounts in thousands"
