@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..debate.errors import InputError
-from ..debate.notices import Notice
 from .files import SAVE_AS, SUFFIXES, AnyPath, shown_name
-from .omissions import listing
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
 # A file in one of these formats is probably a proposal, so it is a failure and not a stray file.
@@ -27,9 +25,8 @@ class Entry(NamedTuple):
     """It is no kind of document: a video, an archive, a shortcut."""
 
 
-def stray_notices(strays: list[Entry]) -> list[Notice]:
-    names = [entry.name for entry in strays]
-    return [Notice(text=f"Files that are not documents were passed over: {listing(names)}.")] if names else []
+def is_hidden(path: Path) -> bool:
+    return path.name.startswith((".", "~$")) or path.name.lower() in _SYSTEM_FILES
 
 
 def walk(root: Path, skip: Collection[AnyPath] = ()) -> list[Entry]:
@@ -43,7 +40,7 @@ def walk(root: Path, skip: Collection[AnyPath] = ()) -> list[Entry]:
 def _walk(folder: Path, root: Path, seen: set[Path]) -> Iterator[Entry]:
     seen.add(folder.resolve())  # a link may lead back to it
     for path in sorted(folder.iterdir(), key=lambda path: _natural_order(path.name)):
-        if path.name.startswith((".", "~$")) or path.name.lower() in _SYSTEM_FILES:
+        if is_hidden(path):
             continue
         name, suffix = shown_name(path.relative_to(root).as_posix()), path.suffix.lower()
         try:

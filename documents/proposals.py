@@ -16,10 +16,10 @@ from .document import document_text
 from .encoding import decode
 from .evidence import join_files, sheet_lines
 from .files import PICTURE_SUFFIXES, TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
-from .folders import Entry, stray_notices, walk
+from .folders import Entry, walk
 from .headers import is_prose
 from .lines import is_amount, join_within_limit, one_line
-from .omissions import Omission, Omissions, digest, quoted
+from .omissions import Omission, Omissions, digest, listing, quoted
 from .rows import Row, Table, normalise_header
 from .tables import choose_sheet, load_tables
 from .visibility import without_hidden
@@ -171,7 +171,8 @@ def _from_folder(root: Path, options: _Options, skip: Collection[AnyPath], subfo
         ):
             proposals.remove(each)
             strays += groups[each.source_id]
-    proposals.notices += stray_notices(strays)
+    if names := listing([entry.name for entry in strays]):
+        proposals.notices.append(Notice(text=f"Files that are not documents were passed over: {names}."))
     return proposals
 
 

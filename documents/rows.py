@@ -97,6 +97,6 @@ def named_sheet(titles: list[str], name: str, sheet: str | None) -> str | None:
     raise InputError(f'{name} has no sheet "{sheet}". Give --sheet one of: {", ".join(titles)}.')
 
 
-def free_key(key: str, taken: Collection[str]) -> str:
-    numbered = (f"{key}_{number}" for number in range(2, len(taken) + 3))
+def free_key(key: str, taken: Collection[str], form: str = "{}_{}") -> str:
+    numbered = (form.format(key, number) for number in range(2, len(taken) + 3))
     return key if key not in taken else next(other for other in numbered if other not in taken)

@@ -14,12 +14,13 @@ from typing import Literal
 
 from ..debate.errors import InputError
 from ..documents.files import AnyPath, shown_name
+from ..documents.folders import is_hidden
+from ..documents.rows import free_key
 from ..models.config.folders import cache_folder, data_folder
 from .file_kinds import SAMPLE_BYTES, FileKind, kind_by_content, kind_by_name
 
 _CACHED_DIGESTS = 100_000
 _CLOCK_STEP_SECONDS = 2  # Some file systems give two writes that are this close the same time.
-_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r"}
 _STORE = "debates.sqlite"
 
 
@@ -71,11 +72,8 @@ def list_library(roots: list[Path], exclude: Sequence[str]) -> list[LibraryFile]
     uses = Counter(file.name for _, file in found.values())
     files: dict[str, LibraryFile] = {}
     for folder, file in found.values():
-        name = wanted = file.name if uses[file.name] == 1 else f"{shown_name(folder.name)}/{file.name}"
-        copy = 1
-        while name in files:
-            copy += 1
-            name = f"{wanted} ({copy})"
+        name = file.name if uses[file.name] == 1 else f"{shown_name(folder.name)}/{file.name}"
+        name = free_key(name, files, "{} ({})")
         files[name] = replace(file, name=name)
     return list(files.values())
 
@@ -165,7 +163,7 @@ def _real(path: AnyPath) -> Path:
 
 
 def _is_hidden(path: Path) -> bool:
-    return path.name.startswith((".", "~$")) or path.name.lower() in _SYSTEM_FILES
+    return is_hidden(path) or path.name == "__pycache__"
 
 
 def _away(error: OSError) -> Gap:
