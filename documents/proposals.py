@@ -11,21 +11,20 @@ from ..debate.errors import InputError
 from ..debate.notices import Notice
 from ..debate.pictures import is_only_pictures, without_keys
 from ..debate.provenance import DocumentText, text_id
-from .columns import KNOWN_HEADERS, PROPOSAL_HEADERS, Columns, columns_named, find_columns
+from .columns import KNOWN_HEADERS, PROPOSAL_HEADERS, TOTAL, Columns, columns_named, find_columns
 from .document import document_text
 from .encoding import decode
 from .evidence import join_files, sheet_lines
 from .files import PICTURE_SUFFIXES, TABLE_KINDS, AnyPath, kind_of, read_bytes, shown_name
-from .folders import Entry, stray_notices, walk
+from .folders import Entry, walk
 from .headers import is_prose
 from .lines import is_amount, join_within_limit, one_line
-from .omissions import Omission, Omissions, digest, quoted
+from .omissions import Omission, Omissions, digest, listing, quoted
 from .rows import Row, Table, normalise_header
 from .tables import choose_sheet, load_tables
 from .visibility import without_hidden
 
-_TOTAL = r"(sub[ -]?|grand )?totals?|tổng( cộng| số)?|cộng|(ยอด)?รวม(ทั้งหมด|ทั้งสิ้น|ย่อย)?"
-_NAMED_TOTAL = re.compile(rf"({_TOTAL})( [^ .]+){{1,3}}|([^ .]+ ){{1,3}}({_TOTAL})")
+_NAMED_TOTAL = re.compile(rf"({TOTAL})( [^ .]+){{1,3}}|([^ .]+ ){{1,3}}({TOTAL})")
 _MAX_TITLE_CHARS = 100
 
 
@@ -68,7 +67,7 @@ class _Options:
     sheet: str | None = None
     encoding: str | None = None
     exclude: Sequence[str] = ()
-    other_columns: bool = True
+    other_columns: bool | Collection[str] = True
 
 
 @dataclass(frozen=True)
@@ -120,15 +119,15 @@ def read_proposals(
     sheet: str | None = None,
     encoding: str | None = None,
     exclude: Sequence[str] = (),
-    other_columns: bool = True,
+    other_columns: bool | Collection[str] = True,
     skip: Collection[AnyPath] = (),
     subfolders: bool = False,
 ) -> Proposals:
     """Every proposal in a folder, a table or one document. A bad row, or a bad file in a folder, has `error` set.
 
     A row's `text` is its title, its proposal, and its other columns as "Budget: ..." lines. `exclude` keeps the named
-    columns out of it, and `other_columns=False` all but the title and the proposal. `skip` lists files and folders
-    to pass over, such as a batch's own output. With `subfolders`, the files of each subfolder are one proposal.
+    columns out of it, and `other_columns` all the others (False) or all but those with these normalised headers. `skip`
+    lists paths to pass over, such as a batch's own output. With `subfolders`, each subfolder's files are one proposal.
     """
     exclude = [exclude] if isinstance(exclude, str) else exclude
     options = _Options(column, id_column, sheet, encoding, exclude, other_columns)
@@ -172,7 +171,8 @@ def _from_folder(root: Path, options: _Options, skip: Collection[AnyPath], subfo
         ):
             proposals.remove(each)
             strays += groups[each.source_id]
-    proposals.notices += stray_notices(strays)
+    if names := listing([entry.name for entry in strays]):
+        proposals.notices.append(Notice(text=f"Files that are not documents were passed over: {names}."))
     return proposals
 
 
@@ -264,7 +264,8 @@ def _rows_and_columns(table: Table, name: str, options: _Options) -> tuple[list[
         raise InputError(f"{name}, {table.rows[0].place}: {table.rows[0].problem or 'it is empty. Add a proposal.'}")
     columns = find_columns(table, name, options.column, options.id_column, options.exclude)
     rows = [row for row in table.rows if not _is_total(row, columns)] or table.rows
-    return rows, columns if options.other_columns else replace(columns, others=[])
+    wanted = columns.others if options.other_columns is True else options.other_columns or ()
+    return rows, replace(columns, others=[key for key in columns.others if key in wanted])
 
 
 def _unread(table: Table, others: dict[str, Table], name: str, is_chosen: bool) -> list[Omission]:
@@ -294,7 +295,7 @@ def _is_total(row: Row, columns: Columns) -> bool:
     first = next(filter(None, row.cells.values()), "")
     label = normalise_header(first).replace("_", " ")
     is_sum = columns.id and row.cells[columns.id] in ("", first) and any(map(is_amount, row.cells.values()))
-    is_total = re.fullmatch(_TOTAL, label) or (is_sum and _NAMED_TOTAL.fullmatch(label))
+    is_total = re.fullmatch(TOTAL, label) or (is_sum and _NAMED_TOTAL.fullmatch(label))
     return bool(is_total) and row.cells[columns.proposal] in ("", first) and not row.problem
 
 
