@@ -6,10 +6,11 @@ from datetime import datetime
 from typing import Any, NoReturn
 
 from flask import abort, current_app, g, make_response, request, url_for
+from markupsafe import Markup
 
 from ...debate.errors import CounterpointError
 from ...reports.rendering import environment
-from ...reports.text import one_line
+from ...reports.text import one_line, plain
 from ...reports.words import Words, tables_in
 from ...runs.protocols import Context, Entry
 from ...runs.recheck import Change, changed_approvals
@@ -20,6 +21,7 @@ from .worker import Worker
 
 LANGUAGES = {"en": "English", "vi": "Tiếng Việt", "th": "ไทย"}
 COOKIE_SECONDS = 365 * 24 * 3600
+_FLAG = re.compile(r"--(column|id-column|sheet|encoding)\b")
 
 
 @dataclass(frozen=True)
@@ -114,12 +116,16 @@ def page(template: str, **values: Any) -> str:
     return environment("counterpoint.apps.desk").get_template(template).render(shared | values)
 
 
-def _advice(message: str) -> str:
-    """A reader's message, with the form's fields for the command line's flags, and its fix in the page's language."""
-    labels, fixes = desk_words()["form"], desk_words()["fix"]
-    for key, english in tables_in("en", "counterpoint.apps.desk")["fix"].items():
-        message = message.replace(english, fixes[key])
-    return re.sub(r"--(column|id-column|sheet|encoding)\b", lambda flag: f"“{labels[flag[1]]}”", message)
+def _advice(message: str) -> Markup:
+    """A reader's English message, each line after its fix in the page's language, and with fields for flags."""
+    ui, patterns = desk_words(), tables_in("en", "counterpoint.apps.desk")["fix"] if language() != "en" else {}
+    parts: list[Markup] = []
+    for line in plain(message).splitlines():
+        fix = next((ui["fix"][key] for key, pattern in patterns.items() if re.search(pattern, line)), "")
+        for code, text in ((language(), fix), ("en", line)):
+            if text := _FLAG.sub(lambda flag: f"“{ui['form'][flag[1]]}”", text):
+                parts.append(Markup('<span lang="{}">{}</span>').format(code, text))
+    return Markup("\n").join(parts)
 
 
 def _local_time(moment: str) -> str:

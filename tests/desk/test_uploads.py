@@ -1,16 +1,13 @@
 """How an upload is read, what it corrects or mends, and what it may spend."""
 
+import itertools
 import re
 import threading
-import tomllib
-from importlib.resources import files
-from pathlib import Path
 
 import pytest
 from desk_forms import OWN, hand_in, outcome, text_of
 from loopback import error
-
-from counterpoint import documents
+from made_files import pdf, saved, workbook
 
 SIX = "Proposal\n" + "".join(f"Open shop number {number}\n" for number in range(6))
 APPROVE = {"verdict": "APPROVED", "name": "cfo", "note": "Fine."}
@@ -148,16 +145,47 @@ def test_a_providers_long_wait_is_shown(client, server, monkeypatch):
         assert "Stop and remove" in page
 
 
-def test_how_to_mend_a_row_is_in_the_pages_language_and_names_no_flag(client):
+def test_how_to_mend_a_row_is_in_the_pages_language(client):
     client.get("/?lang=vi")
-    assert "hãy điền vào" in text_of(
-        outcome(client, hand_in(client, ("a.csv", "Title,Proposal\nA,Buy\nB,\n"))), ".failed"
-    )
-    unclear = text_of(hand_in(client, ("a.csv", "Id,Id,Proposal\n1,2,Buy a van\n"), **{"id-column": "id"}), "#problem")
-    assert ("Cột mã số" in unclear, "--" in unclear) == (True, False)
+    page = outcome(client, hand_in(client, ("a.csv", "Title,Proposal\nA,Buy\nB,\n")))
+    assert "hãy điền vào" in text_of(page, ".failed [lang=vi]")
 
 
-def test_each_translated_fix_is_a_sentence_of_the_readers():
-    source = "".join(file.read_text("utf-8") for file in Path(documents.__file__).parent.rglob("*.py"))
-    fixes = tomllib.loads(files("counterpoint.apps.desk").joinpath("words.toml").read_text("utf-8"))["fix"]
-    assert [english for english, *_ in fixes.values() if english not in source] == []
+@pytest.mark.parametrize(
+    ("name", "content", "fields", "fix"),
+    [
+        ("a.md", "", {}, "ไฟล์ว่างเปล่า"),
+        ("a.pdf", "no PDF", {}, "เสียหาย"),
+        ("a.pdf", pdf("", password="x"), {}, "รหัสผ่าน"),
+        ("a.json", "{", {}, "ผิดรูปแบบ"),
+        ("a.md", b"\xff\xfa plan", {"encoding": "utf-8"}, "“การเข้ารหัส”"),
+        ("a.csv", "Idea,Team\nOpen a shop,Sales\n", {}, "“คอลัมน์ของข้อเสนอ”"),
+        ("a.csv", "Id,Id,Proposal\n1,2,Buy a van\n", {"id-column": "id"}, "ชื่อซ้ำ"),
+        ("a.csv", "Id,Proposal\n1,Buy a van\n", {"id-column": "code"}, "“คอลัมน์รหัส”"),
+        ("a.csv", 'Id,Proposal\n1,"Buy a van\n', {}, "เครื่องหมายคำพูด"),
+        ("a.csv", "Id,Proposal\n", {}, "แถวหัวตาราง"),
+        ("a.xlsx", saved(workbook(A=[["Proposal"], ["Buy a van"]])), {"sheet": "B"}, "“แผ่นงาน”"),
+        ("a.xlsx", saved(workbook(A=[["Proposal"], ["=1+1"]])), {}, "สูตร"),
+        ("a.csv", "Proposal\n" + "A plan\n" * 501, {}, "ใหญ่เกินไป"),
+    ],
+    ids=itertools.count(),
+)
+def test_how_to_mend_a_file_is_in_the_pages_language_and_names_no_flag(client, name, content, fields, fix):
+    page = hand_in(client, (name, content), address="/new?lang=th", **fields)
+    assert fix in text_of(page, ".detail [lang=th]")
+    assert "--" not in text_of(page, ".detail")
+
+
+def test_a_field_that_the_advice_names_is_in_that_form(client, debated):
+    sheet, address = ("a.csv", "Idea,Team\nOpen a shop,Sales\n"), f"/debates/{debated('A plan')}/next-version"
+    page = hand_in(client, sheet, address=address)
+    assert all("Proposal column" in text_of(page, part) for part in ("#problem", "form.upload"))
+    page = hand_in(client, ("a.md", "Café"), ("b.md", "A bid"), address="/choose", encoding="ascii")
+    assert all("Encoding" in text_of(page, part) for part in ("#problem", "form.upload"))
+
+
+def test_a_reports_warning_is_in_the_pages_language_and_names_no_flag(client):
+    client.get("/?lang=vi")
+    page = outcome(client, hand_in(client, ("a.md", "Open a café in Orléans".encode("cp1252"))))
+    assert "“Bảng mã”" in text_of(page, "#warnings [lang=vi]")
+    assert "--" not in text_of(page, "#warnings")
