@@ -109,6 +109,7 @@ def evaluation_to_html(evaluation: Data) -> str:
         None,
         evaluation=evaluation,
         conclusion=_conclusion(evaluation),
+        measure=_MEASURES[evaluation["match"]],
         systems=evaluation["systems"],
         names=_names(evaluation),
         figures={system: _figures(own, _labels(evaluation)) for system, own in evaluation["systems"].items()},

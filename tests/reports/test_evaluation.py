@@ -1,3 +1,5 @@
+from bs4 import BeautifulSoup
+
 from counterpoint.evals import Case, evaluate_decisions
 from counterpoint.graph import ScriptedModel
 from counterpoint.reports.evaluation import _conclusion, evaluation_to_html, evaluation_to_text
@@ -26,3 +28,13 @@ def test_yes_or_no_labels_are_not_judged_on_four_verdicts():
         shown = render(found.model_dump(mode="json"))
         assert all(words in shown for words in ("Agreement, approve or not", "False among those", "both decided"))
         assert "four verdicts" not in shown
+
+
+def test_with_yes_or_no_labels_green_is_agreement_and_never_a_failure():
+    cases = [Case(id="a", proposal="Buy a van.", verdict="REJECTED")]
+    found = evaluate_decisions(cases, models=ScriptedModel(), baselines=[], match="approval")
+    page = BeautifulSoup(evaluation_to_html(found.model_dump(mode="json")), "html.parser")
+    approved, *_, rejected = ([cell["class"][0] for cell in row("td")] for row in page.select(".matrix tbody tr"))
+    assert approved == ["holds", "holds", "plain", "plain", "plain"]
+    assert rejected == ["fails", "fails", "holds", "holds", "plain"]
+    assert "counterpoint calibrate" in page.text
