@@ -308,6 +308,15 @@ def test_the_pages_follow_the_browsers_language_and_fit_a_phone(open_site, visit
     assert page.inner_text(".upload .primary") == "Start the review"
 
 
+def test_what_is_tapped_is_large_enough(open_site, visit, debated):
+    page = visit(f"{open_site()}/debates/{debated(PLAN)}", viewport=PHONE)
+    targets = page.locator(":is(a, button):visible")
+    boxes = [target.bounding_box() for target in targets.all()]
+    decide(page, "NEEDS_REVISION", name="cfo")
+    boxes += [target.bounding_box() for target in targets.all()]
+    assert min(min(box["width"], box["height"]) for box in boxes) >= 24
+
+
 @pytest.fixture
 def sign_in(visit):
     def sign_in(site, name):

@@ -121,9 +121,12 @@ def test_the_index_finds_words_in_any_order_and_keeps_them_across_a_visit_to_a_r
     page.wait_for_selector("#decision")
     page.go_back()
     assert (page.input_value("input"), sources(page)) == ("hoa tan  tet", ["vietnamese"])
+    page.click("[data-filter=APPROVED_WITH_CONDITIONS]")
+    page.click("th >> nth=0")
     page.click("a.title:visible")
     page.click(".back a")
     assert (page.input_value("input"), len(sources(page))) == ("hoa tan  tet", 1)
+    assert page.locator("[aria-sort], [data-filter=APPROVED_WITH_CONDITIONS][aria-pressed=true]").count() == 2
 
 
 def test_a_wide_table_keeps_each_figure_under_its_heading_on_a_phone(show, records):
@@ -146,6 +149,14 @@ def test_the_search_takes_words_as_people_type_them(show, typed, found):
     assert sources(page) == found
 
 
+@pytest.mark.parametrize(("typed", "found"), [("agency", 1), ("cfo", 1), ("decided", 0)])
+def test_the_search_finds_a_persons_name_and_reason_but_not_their_label(show, rows, typed, found):
+    row = replace(rows[0], decided="APPROVED", final_verdict="APPROVED", decided_by="cfo", decided_note="Agency pays.")
+    page = show("".join(index_pieces([row])))
+    page.fill("input", typed)
+    assert len(sources(page)) == found
+
+
 def test_titles_sort_by_the_alphabet_of_the_page(show, rows):
     titles = ["Ăn trưa", "Áo mưa", "Dự án", "Đào tạo"]
     page = show("".join(index_pieces(replace(rows[3], title=title) for title in titles)))
@@ -162,6 +173,6 @@ def test_paper_has_every_column_of_a_wide_table(show, records):
 
 
 def test_what_is_tapped_is_large_enough(show, records, rows):
-    for html, targets in ((to_html(records("review")), "a:visible"), ("".join(index_pieces(rows)), "th button")):
+    for html, targets in ((to_html(records("review")), "a:visible"), ("".join(index_pieces(rows)), "a, button")):
         boxes = [target.bounding_box() for target in show(html, PHONE).locator(targets).all()]
         assert min(min(box["width"], box["height"]) for box in boxes) >= 24
