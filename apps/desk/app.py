@@ -27,7 +27,7 @@ from ...runs.store import Store
 from . import access, authors, debates, following, queue, submitting
 from .access import Access
 from .inbox import Inbox
-from .site import COOKIE_SECONDS, LANGUAGES, Desk, is_author, page
+from .site import COOKIE_SECONDS, LANGUAGES, Desk, is_author, page, typed_words
 from .uploads import MOST_BYTES
 from .worker import Worker
 
@@ -148,4 +148,4 @@ def _refusal(error: HTTPException) -> ResponseReturnValue:
 
 
 def _store_failure(error: StoreError) -> ResponseReturnValue:
-    return page("refusal.html", kind="store", detail=None if is_author() else str(error), typed=[]), 500
+    return page("refusal.html", kind="store", detail=None if is_author() else str(error), typed=typed_words()), 500

@@ -54,7 +54,11 @@ def under_way() -> list[tuple[str, list[Submission]]]:
 
 def just_decided() -> QueueRow | None:
     """The proposal whose decision led to this page, to confirm that it was saved."""
-    with suppress(InputError):
-        if (debate_id := request.args.get("saved")) and (row := desk().store.row(debate_id)) and row.human_verdict:
-            return row
+    row = row_if_any(request.args.get("saved"))
+    return row if row and row.human_verdict else None
+
+
+def row_if_any(debate_id: str | None) -> QueueRow | None:
+    with suppress(InputError):  # Its debate has been deleted.
+        return desk().store.row(debate_id) if debate_id else None
     return None

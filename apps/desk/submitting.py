@@ -1,6 +1,5 @@
 """Handing in proposals, and watching their debates."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from flask import Blueprint, abort, redirect, request, url_for
@@ -12,11 +11,11 @@ from ...debate.record import APPROVALS, Record
 from ...debate.subject import DebateInput
 from ...runs.authors import note_on
 from ...runs.choices import delete_options
-from ...runs.listing import QueueRow
 from ...runs.protocols import Origin
 from .debates import record_of
 from .inbox import Content, Submission
 from .matching import link_corrections
+from .queue import row_if_any
 from .site import desk, field, is_author, page, user
 from .uploads import MOST_FILES, SeveralOrOne, Upload, read_upload
 
@@ -132,7 +131,7 @@ def confirm(upload: str) -> ResponseReturnValue:
         return _to_upload(upload)
     if request.method != "POST":
         name, remarks = inbox.describe(upload)
-        rows = [(one, _row_of(inbox.content(one.id).revises)) for one in submissions]
+        rows = [(one, row_if_any(inbox.content(one.id).revises)) for one in submissions]
         return page("confirm.html", upload=upload, name=name, remarks=remarks, rows=rows)
     for one in submissions:
         if field(str(one.id)) == "new":
@@ -150,7 +149,7 @@ def watch(upload: str, number: int | None = None) -> ResponseReturnValue:
     if submissions[0].is_held:
         return redirect(url_for(".confirm", upload=upload), 303)
     if number is None and (len(submissions) > 1 or remarks):
-        rows = [(one, _row_of(one.debate)) for one in submissions]
+        rows = [(one, row_if_any(one.debate)) for one in submissions]
         running = set(desk().worker.progress)
         return page("upload.html", upload=upload, name=name, remarks=remarks, rows=rows, running=running)
     [submission] = submissions
@@ -178,9 +177,3 @@ def retry_or_remove(upload: str, number: int | None = None) -> ResponseReturnVal
 
 def _submissions(upload: str, number: int | None) -> list[Submission]:
     return [one for one in desk().inbox.of_upload(upload) if number in (None, one.id)] or abort(404)
-
-
-def _row_of(debate_id: str | None) -> QueueRow | None:
-    with suppress(InputError):  # Its debate has been deleted.
-        return desk().store.row(debate_id) if debate_id else None
-    return None

@@ -4,6 +4,7 @@ import pytest
 from bs4 import BeautifulSoup
 from desk_forms import OWN, text_of
 
+from counterpoint.debate.errors import StoreError
 from counterpoint.graph import ScriptedModel
 from counterpoint.runs import run
 
@@ -84,3 +85,12 @@ def test_the_authors_draft_has_nothing_of_a_cited_payroll_row(client, store, tmp
     store.decide(record["id"], "revise")
     copy = text_of(client.get(f"/debates/{record['id']}/note"), "textarea")
     assert [secret for secret in ("Mai", "98", "payroll") if secret in copy] == []
+
+
+def test_a_reason_that_the_store_could_not_save_is_kept(client, debated, store, monkeypatch):
+    def fail(*_, **__):
+        raise StoreError("The disk is full.")
+
+    monkeypatch.setattr(store, "decide", fail)
+    response = client.post(f"/debates/{debated('A plan')}", data=APPROVE, headers=OWN)
+    assert (response.status_code, text_of(response, ".kept textarea")) == (500, APPROVE["note"])
