@@ -1,9 +1,9 @@
-"""What a store and a runner offer, whether they are on this machine or on a server."""
+"""What stores and runners share, whether they are on this machine or on a server."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
@@ -14,7 +14,6 @@ from ..debate.state import Json
 from ..debate.together import Findings, Question, Review
 from ..debate.usage import Call
 from ..models.forecast import Estimate
-from ..reports.trace import Trace
 
 Context = Settings | Mapping[str, Any] | None
 OnEvent = Callable[[dict[str, Any]], object]
@@ -103,42 +102,6 @@ class Entry(BaseModel):
         """As a record's. None until the debate has finished."""
         is_refused = self.is_reopened and self.verdict in REFUSALS
         return self.verdict if is_refused or not self.verdict else self.human_verdict or self.verdict
-
-
-class DebateStore(Protocol):
-    """Past debates. Every method takes the start of an id, if only one debate has it."""
-
-    def __enter__(self) -> Self: ...
-    def __exit__(self, *_: object) -> None: ...
-
-    def list(self, *, pending: bool = False) -> "list[Entry]":
-        """The debates, newest first."""
-        ...
-
-    def entry(self, debate_id: str) -> Entry: ...
-
-    def get(self, debate_id: str) -> Json:
-        """The record, with every decision that people have made on its proposal."""
-        ...
-
-    def trace(self, debate_id: str) -> Trace:
-        """The timeline of calls, also of a debate that failed or is running."""
-        ...
-
-    def decide(
-        self,
-        debate_id: str,
-        verdict: str,
-        *,
-        note: str | None = None,
-        by: str | None = None,
-        seen: int | None = None,
-        conditions: Sequence[str] = (),
-    ) -> Json:
-        """Add a person's decision, and return the record. `by` is the login name if None, and nobody if empty."""
-        ...
-
-    def delete(self, *debate_ids: str) -> None: ...
 
 
 class Approvals(Protocol):

@@ -62,7 +62,7 @@ def batch(
     from ...runs.batches import Batch, Funding
     from ...runs.fresh_debates import FreshDebates
     from ...runs.protocols import Withheld
-    from .backend import backend
+    from .backend import open_runner
     from .batch_progress import BatchProgress
     from .inputs import read_background
     from .output import logging_to, money, print_json, print_line, say, warn_unused
@@ -110,7 +110,7 @@ def batch(
     if not out:
         raise InputError("Name a folder for the results with --out DIR.")
     with (
-        backend(server).runner(settings, fresh, withheld) as runner,
+        open_runner(server, settings, withheld, fresh) as runner,
         logging_to(log, log_text),
         BatchFolder(out, proposals) as folder,
         BatchProgress(len(proposals)) as progress,

@@ -9,7 +9,7 @@ from ...debate.errors import InputError
 from . import options as opt
 
 if TYPE_CHECKING:
-    from ...runs.protocols import DebateStore
+    from .backend import DebateStore
 
 
 def decide(
@@ -37,25 +37,25 @@ def decide(
       counterpoint decide d3f9 revise --note "No stock plan."
       counterpoint decide --from today/results.csv --by Lan
     """
-    from .backend import backend
+    from .backend import open_store
     from .output import print_json
 
     if sheet and not (debate_id or condition):
         return _import_sheet(sheet, note, by, as_json, server)
     if sheet or not (debate_id and verdict):
         raise InputError("Give either an ID and a VERDICT, or --from results.csv.")
-    with backend(server).store() as store:
+    with open_store(server) as store:
         record = store.decide(debate_id, verdict, note=note, by=by or None, conditions=condition or ())
         _warn_of_later_debates(store, [record])
     return print_json(record) if as_json else _print_decided(record)
 
 
 def _import_sheet(sheet: Path, note: str | None, by: str | None, as_json: bool, server: str | None) -> None:
-    from ...runs.verdict_sheet import read_sheet
-    from .backend import backend
+    from .backend import open_store
     from .output import print_json, print_line, say, server_flag
+    from .verdict_sheet import read_sheet
 
-    with backend(server).store() as store:
+    with open_store(server) as store:
         reading = read_sheet(store, sheet, note=note, by=by)
         records = [store.decide(d.debate_id, d.verdict, note=d.note, by=d.by, seen=d.seen) for d in reading.new]
         _warn_of_later_debates(store, records)

@@ -50,7 +50,7 @@ def review(
     """
     from ...debate.record import Record
     from ...debate.verdict_words import read_verdict
-    from .backend import backend
+    from .backend import open_store
     from .inputs import read_background, read_proposal
     from .output import check_reports, warn_unused
 
@@ -65,7 +65,7 @@ def review(
     elif not (revises and reply):
         raise InputError("Name the proposal's file, or - for stdin. To answer a review, use --revises ID --reply TEXT.")
     if revises:
-        with backend(server).store() as store:
+        with open_store(server) as store:
             given["revises"] = store.get(revises)
     if record := _hold(given, files or [], settings, as_json, html, markdown, estimate, fresh, server, log, log_text):
         held = Record.model_validate(record)
@@ -126,10 +126,10 @@ def print_estimate(
 ) -> None:
     from ...models.loop import wait_for
     from ...runs.estimates import estimate_all
-    from .backend import backend
+    from .backend import open_runner
     from .output import money, print_json, print_line
 
-    with backend(server).runner(settings, withheld=withheld) as runner:
+    with open_runner(server, settings, withheld) as runner:
         total = wait_for(estimate_all(runner, inputs))
     if as_json:
         return print_json(total)
@@ -157,7 +157,7 @@ def _hold(
     import asyncio
 
     from ...runs.protocols import Withheld
-    from .backend import backend
+    from .backend import open_runner
     from .output import logging_to, print_record, warn_unused
     from .progress import debate_progress
 
@@ -167,7 +167,7 @@ def _hold(
         return print_estimate([given], withheld, settings, as_json, server)
     try:
         with (
-            backend(server).runner(settings, fresh, withheld) as runner,
+            open_runner(server, settings, withheld, fresh) as runner,
             logging_to(log, log_text),
             debate_progress() as on_event,
         ):

@@ -23,10 +23,10 @@ def list_debates(
     Example:
       counterpoint list --pending
     """
-    from .backend import backend
+    from .backend import open_store
     from .output import print_json, print_line, say, server_flag
 
-    with backend(server).store() as store:
+    with open_store(server) as store:
         entries = store.list(pending=pending)
     if as_json:
         return print_json(entries)
@@ -85,7 +85,7 @@ def show(
     from ...debate.record import Record
     from ...reports.terminal import transcript_view
     from ...reports.trace import trace_view
-    from .backend import backend
+    from .backend import open_store
     from .output import check_reports, out, print_json, print_line, print_record, warn_unused
 
     if trace:
@@ -95,7 +95,7 @@ def show(
         if as_json or opt.STREAM in (html, markdown):
             warn_unused("here: the record and the reports have every turn already", transcript=transcript)
             transcript = False
-    with backend(server).store_with(debate_id) as store:
+    with open_store(server, holding=debate_id) as store:
         entry = store.entry(debate_id)
         if trace:
             timeline = store.trace(entry.id)
@@ -121,10 +121,10 @@ def delete(
     Example:
       counterpoint delete d3f9 d81c
     """
-    from .backend import backend
+    from .backend import open_store
     from .output import print_line
 
-    with backend(server).store_with(debate_ids[0]) as store:
+    with open_store(server, holding=debate_ids[0]) as store:
         whole_ids = dict.fromkeys(store.entry(given).id for given in debate_ids)
         store.delete(*whole_ids)
     for debate_id in whole_ids:

@@ -27,7 +27,7 @@ _BUSY_TRIES, _BUSY_SECONDS = 40, 0.25
 
 
 class RemoteStore:
-    """A `DebateStore` on a server."""
+    """The methods of `Store` that the command line uses, on a server."""
 
     def __init__(self, url: str) -> None:
         self._server = Server(url)

@@ -6,15 +6,16 @@ from datetime import datetime
 from pathlib import Path
 from statistics import mode
 
-from ..debate.errors import InputError
-from ..debate.human import human_decision
-from ..debate.language import detect_language
-from ..debate.record import Record
-from ..debate.verdict_words import read_verdict
-from ..documents.rows import Row
-from ..documents.tables import read_table
-from .protocols import DebateStore, NotTheLatest
-from .store import Store
+from ...debate.errors import InputError
+from ...debate.human import human_decision
+from ...debate.language import detect_language
+from ...debate.record import Record
+from ...debate.verdict_words import read_verdict
+from ...documents.rows import Row
+from ...documents.tables import read_table
+from ...runs.protocols import NotTheLatest
+from ...runs.store import Store
+from .backend import DebateStore
 
 _NEEDED = ("debate_id", "human_verdict")
 _PROBLEMS_SHOWN = 20
