@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import batch, choose, conditions, decide, desk, doctor, evaluate, follow_up, review, search, stored
+from . import batch, calibrate, choose, conditions, decide, desk, doctor, evaluate, follow_up, review, search, stored
 from .exits import BAD_INPUT, CRASHED, guarded
 from .options import Command
 from .streams import make_forgiving
@@ -39,9 +39,14 @@ for name, command in {
     "search": search.search,
     "doctor": doctor.doctor,
     "trust": doctor.trust,
+    "calibrate": calibrate.calibrate,
 }.items():
     app.command(name, cls=Command)(guarded(command))
-evaluate.register(app)
+
+evals = typer.Typer(help="Measure the product on labelled data.", no_args_is_help=True, rich_markup_mode=None)
+for command in (evaluate.decisions, evaluate.convergence, evaluate.push):
+    evals.command(cls=Command)(guarded(command))
+app.add_typer(evals, name="eval")
 
 
 def _print_version(asked: bool) -> None:

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from ...debate.errors import InputError
 from . import options as opt
 from .exits import BAD_INPUT, MODEL_FAILED
+from .output import logging_to, money, print_json, print_line, say, warn_unused
 from .review import exit_if_met, print_estimate
 
 _WITHOUT_SHEETS = (".csv", ".tsv", ".json", ".jsonl", ".md", ".txt", ".docx", ".pdf")
@@ -65,7 +66,6 @@ def batch(
     from .backend import open_runner
     from .batch_progress import BatchProgress
     from .inputs import read_background
-    from .output import logging_to, money, print_json, print_line, say, warn_unused
 
     threshold, notes = fail_on and read_verdict(fail_on), read_background(background, encoding)
     written = [*(outputs_in(out) if out else []), *([log] if log else [])]
@@ -109,11 +109,12 @@ def batch(
         return print_estimate(readable, withheld, settings, as_json, server)
     if not out:
         raise InputError("Name a folder for the results with --out DIR.")
+    progress = BatchProgress(len(proposals))
     with (
         open_runner(server, settings, withheld, fresh) as runner,
         logging_to(log, log_text),
         BatchFolder(out, proposals) as folder,
-        BatchProgress(len(proposals)) as progress,
+        progress.bar,
     ):
         begun = FreshDebates(folder.fresh_debates)
         work = Batch(runner, begun, folder, concurrency, max_cost, progress.on_result, progress.on_event)

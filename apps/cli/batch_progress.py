@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from typing import Any, Self
+from typing import Any
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -17,17 +17,10 @@ class BatchProgress:
         self.verdicts, self.pending, self.totals = Counter[str](), 0, BatchTotals()
         self._count, self._places, self._notices = count, itertools.count(1), ModelNotices()
         columns = (BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left  {task.description}"))
-        self._bar = Progress(*columns, console=err, transient=True, speed_estimate_period=1800)
-        self._task = self._bar.add_task("", total=count)
-
-    def __enter__(self) -> Self:
-        if err.is_terminal:
-            self._bar.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if err.is_terminal:
-            self._bar.stop()
+        self.bar = Progress(
+            *columns, console=err, transient=True, speed_estimate_period=1800, disable=not err.is_terminal
+        )
+        self._task = self.bar.add_task("", total=count)
 
     def verdict_counts(self) -> str:
         return ", ".join(f"{count} {verdict}" for verdict, count in sorted(self.verdicts.items()))
@@ -57,6 +50,6 @@ class BatchProgress:
         self._show(not (result.record and result.record["decision"]["verdict"] in APPROVALS))
 
     def _show(self, advance: int) -> None:
-        self._bar.update(
+        self.bar.update(
             self._task, advance=advance, description=f"spent {money(self.totals.cost)}  {self.verdict_counts()}"
         )

@@ -8,6 +8,7 @@ from typer import Option
 from ...debate.errors import InputError, StoreError
 from . import labelled
 from . import options as opt
+from .output import ModelNotices, print_json, print_line, say
 
 
 @opt.with_settings
@@ -45,7 +46,6 @@ def calibrate(
     from ...evals import calibrate as fit_to
     from ...models.config.calibrations import calibration_file, calibration_setups, remove_calibration
     from ...reports.evaluation import calibration_to_text
-    from .output import ModelNotices, print_json, print_line, say
 
     setup = Target(context=settings).describe()["setup"]
     outdated = [other for other in calibration_setups() if other != setup]
@@ -80,7 +80,6 @@ def calibrate(
 
 def _print_list(fitting: str, as_json: bool) -> None:
     from ...models.config.calibrations import calibration_setups, load_calibration
-    from .output import print_json, print_line
 
     listed: list[dict[str, Any]] = []
     lines: list[str] = []

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from ...debate.errors import InputError
 from . import options as opt
+from .output import ModelNotices, check_reports, out, print_json, say, write_report
 
 
 @opt.with_settings
@@ -36,7 +37,6 @@ def choose(
     from ...runs.choices import choose as choose_among
     from ...runs.protocols import Withheld
     from .inputs import read_background, read_proposal
-    from .output import ModelNotices, check_reports, out, print_json, say, write_report
 
     inputs = [*files, *filter(None, [brief])]
     check_reports(html, as_json=as_json, inputs=inputs)

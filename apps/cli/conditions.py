@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from ...debate.errors import InputError
 from . import options as opt
+from .output import print_json, print_line, say
 
 
 def conditions(
@@ -27,7 +28,6 @@ def conditions(
     """
     from ...runs import conditions as tracked
     from ...runs.store import Store, current_user
-    from .output import print_json, print_line, say
 
     if status not in (None, "met", "waived", "open") or (not status and (proof or by)):
         raise InputError("After the condition's number, say met, waived or open.")

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from ...debate.errors import InputError
 from . import options as opt
+from .output import print_json, print_line, say, server_flag
 
 if TYPE_CHECKING:
     from .backend import DebateStore
@@ -38,7 +39,6 @@ def decide(
       counterpoint decide --from today/results.csv --by Lan
     """
     from .backend import open_store
-    from .output import print_json
 
     if sheet and not (debate_id or condition):
         return _import_sheet(sheet, note, by, as_json, server)
@@ -52,7 +52,6 @@ def decide(
 
 def _import_sheet(sheet: Path, note: str | None, by: str | None, as_json: bool, server: str | None) -> None:
     from .backend import open_store
-    from .output import print_json, print_line, say, server_flag
     from .verdict_sheet import read_sheet
 
     with open_store(server) as store:
@@ -78,7 +77,6 @@ def _import_sheet(sheet: Path, note: str | None, by: str | None, as_json: bool, 
 
 
 def _warn_of_later_debates(store: "DebateStore", decided: list[dict[str, Any]]) -> None:
-    from .output import say
 
     for entry in (store.entry(record["id"]) for record in decided):
         if entry.replaced_by and store.entry(entry.replaced_by).is_reopened:
@@ -87,7 +85,6 @@ def _warn_of_later_debates(store: "DebateStore", decided: list[dict[str, Any]]) 
 
 def _print_decided(decided: dict[str, Any]) -> None:
     from ...debate.record import Record
-    from .output import print_line
 
     record = Record.model_validate(decided)
     last = record.human_decisions[-1]

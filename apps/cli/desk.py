@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from . import options as opt
+from .output import logging_to, out, print_line
 
 
 @opt.with_settings
@@ -39,7 +40,6 @@ def desk(
     """
     from ..desk.app import DeskOptions, serve
     from .inputs import read_background
-    from .output import logging_to, out, print_line
 
     def on_ready(address: str) -> None:
         print_line(f"The desk is at {address} (Ctrl+C stops it, and unfinished debates resume next time).")

@@ -5,6 +5,7 @@ import json
 import typer
 
 from . import options as opt
+from .output import print_json, print_line
 
 
 @opt.with_settings
@@ -18,7 +19,6 @@ def doctor(*, settings: opt.Given, as_json: opt.AsJson = False) -> None:
       counterpoint doctor --model gpt-6.2-sol
     """
     from ...runs.doctor import diagnose
-    from .output import print_json, print_line
 
     found = diagnose(settings)
     if as_json:
@@ -46,7 +46,6 @@ def trust() -> None:
       counterpoint trust
     """
     from ...models.config.load import trust_current_folder
-    from .output import print_line
 
     allowed = trust_current_folder()
     print_line("Trusted counterpoint.toml, until it is edited.")

@@ -9,19 +9,9 @@ from typer import Argument, Option
 from ...debate.errors import InputError
 from . import labelled
 from . import options as opt
-from .calibrate import calibrate
-from .exits import guarded
-
-group = typer.Typer(help="Measure the product on labelled data.", no_args_is_help=True, rich_markup_mode=None)
+from .output import ModelNotices, check_reports, print_json, print_line, write_report
 
 
-def register(app: typer.Typer) -> None:
-    app.add_typer(group, name="eval")
-    app.command("calibrate", cls=opt.Command)(guarded(calibrate))
-
-
-@group.command(cls=opt.Command)
-@guarded
 @opt.with_settings
 @labelled.with_table
 def decisions(
@@ -49,7 +39,6 @@ def decisions(
 
     from ...evals.decisions import BASELINES, aevaluate_decisions
     from ...reports.evaluation import evaluation_to_html, evaluation_to_text
-    from .output import ModelNotices, check_reports, print_json, print_line, write_report
 
     check_reports(html, as_json=as_json, inputs=[*([Path(source)] if source else []), *table.get("background", [])])
     cases = labelled.cases_from(source, **table)
@@ -73,8 +62,6 @@ def decisions(
     raise typer.Exit(progress.exit_code)
 
 
-@group.command(cls=opt.Command)
-@guarded
 def convergence(
     file: Annotated[Path, Argument(metavar="FILE", help="JSON Lines, with `earlier`, `latest` and `stalled`.")],
     *,
@@ -94,7 +81,6 @@ def convergence(
     """
     from ...evals.convergence import evaluate_convergence, render_convergence
     from ...runs.runner import roster_for
-    from .output import print_json, print_line
 
     resolved = roster_for({"embedder": embedder} if embedder else {}, None).settings
     report = evaluate_convergence(
@@ -103,8 +89,6 @@ def convergence(
     print_json(report) if as_json else print_line(render_convergence(report))
 
 
-@group.command(cls=opt.Command)
-@guarded
 @labelled.with_table
 def push(
     file: Annotated[
@@ -125,7 +109,6 @@ def push(
       counterpoint eval push decided.csv --dataset campaigns
     """
     from ...evals import datasets
-    from .output import print_json, print_line
 
     cases = labelled.cases_from(file, **table)
     if isinstance(cases, str):

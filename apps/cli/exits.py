@@ -8,6 +8,7 @@ from typing import Any, cast
 import typer
 
 from ...debate.errors import CounterpointError, InputError, ModelError
+from .output import say
 
 FAIL_ON_MET, BAD_INPUT, MODEL_FAILED, CRASHED, INTERRUPTED = 1, 2, 3, 70, 130
 
@@ -23,8 +24,6 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             _check_text([value for name, value in options.items() if name not in _FILE_NAMES])
             command(**options)
         except CounterpointError as error:
-            from .output import say
-
             say(f"Error: {error}", "red")
             raise typer.Exit(MODEL_FAILED if isinstance(error, ModelError) else BAD_INPUT) from None
         except KeyboardInterrupt:

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from . import options as opt
+from .output import print_json, print_line, say
 
 
 @opt.with_settings
@@ -27,7 +28,6 @@ def recheck(
     from ...runs.recheck import changed_approvals, input_again, send_back_if_lost
     from ...runs.runner import LocalRunner
     from ...runs.store import Store
-    from .output import print_json, print_line, say
 
     with Store() as store:
         changes = changed_approvals(store, settings)
@@ -72,7 +72,6 @@ def ask(
     """
     from ...runs.questions import ask_about, questions_on
     from ...runs.store import Store, current_user
-    from .output import print_json, print_line
 
     with Store() as store:
         asked = None if question is None else ask_about(store, debate_id, question, settings, by=current_user())

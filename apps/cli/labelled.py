@@ -10,6 +10,7 @@ from typer import Argument, Option
 from ...debate.errors import InputError
 from . import options as opt
 from .exits import BAD_INPUT, MODEL_FAILED
+from .output import say
 
 if TYPE_CHECKING:
     from ...evals import Case
@@ -66,7 +67,6 @@ class CaseProgress:
         self.exit_code, self._done = 0, Counter[str]()
 
     def on_answer(self, system: str, case_id: str, answer: dict[str, Any]) -> None:
-        from .output import say
 
         self._done[system] += 1
         if answer["error"]:

@@ -1,4 +1,4 @@
-"""Results go to stdout, and everything else to stderr."""
+"""Results go to stdout, and everything else to stderr. Every command imports this, so it loads no engine."""
 
 import json
 import logging
@@ -14,9 +14,6 @@ from rich.console import Console
 from rich.text import Text
 
 from ...debate.errors import InputError
-from ...debate.record import Record
-from ...reports import to_html, to_markdown
-from ...reports.terminal import decision_view, plain
 from .options import STREAM
 
 out, err = Console(highlight=False), Console(stderr=True, highlight=False)
@@ -26,11 +23,17 @@ for console in (out, err):
 
 
 def say(message: str, style: str = "") -> None:
-    err.print(Text("\n".join(map(plain, message.split("\n"))), style), soft_wrap=True)
+    err.print(Text("\n".join(map(_plain, message.split("\n"))), style), soft_wrap=True)
 
 
 def print_line(line: str) -> None:
-    out.print(Text(plain(line)), soft_wrap=True)
+    out.print(Text(_plain(line)), soft_wrap=True)
+
+
+def _plain(text: str) -> str:
+    from ...reports.terminal import plain
+
+    return plain(text)
 
 
 def print_json(value: Any) -> None:
@@ -95,6 +98,10 @@ def print_record(
     markdown: Path | None = None,
     server: str | None = None,
 ) -> None:
+    from ...debate.record import Record
+    from ...reports import to_html, to_markdown
+    from ...reports.terminal import decision_view
+
     if as_json:
         print_json(record)
     elif STREAM not in (html, markdown):

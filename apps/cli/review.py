@@ -9,6 +9,7 @@ from typer import Argument, Option
 from ...debate.errors import InputError, StoreError
 from . import options as opt
 from .exits import FAIL_ON_MET
+from .output import check_reports, logging_to, money, print_json, print_line, print_record, say, warn_unused
 
 if TYPE_CHECKING:
     from ...runs.protocols import Withheld
@@ -52,7 +53,6 @@ def review(
     from ...debate.verdict_words import read_verdict
     from .backend import open_store
     from .inputs import read_background, read_proposal
-    from .output import check_reports, warn_unused
 
     threshold = fail_on and read_verdict(fail_on)
     if estimate:
@@ -98,7 +98,6 @@ def debate(
       counterpoint debate motion.txt --html report.html
     """
     from .inputs import names_a_file, read_background, read_proposal
-    from .output import check_reports, warn_unused
 
     files = [Path(motion)] if names_a_file(motion) else []
     if not (files or background):
@@ -113,7 +112,6 @@ def debate(
 def exit_if_met(threshold: str | None, verdicts: list[str], pending: int) -> None:
     """The check of --fail-on. A verdict that waits for a person is not one yet, so it does not pass."""
     from ...debate.record import VERDICTS
-    from .output import say
 
     if threshold and pending:
         say(f"--fail-on: waiting for a person: {pending:d}. See `counterpoint list --pending`.", "yellow")
@@ -127,7 +125,6 @@ def print_estimate(
     from ...models.loop import wait_for
     from ...runs.estimates import estimate_all
     from .backend import open_runner
-    from .output import money, print_json, print_line
 
     with open_runner(server, settings, withheld) as runner:
         total = wait_for(estimate_all(runner, inputs))
@@ -158,7 +155,6 @@ def _hold(
 
     from ...runs.protocols import Withheld
     from .backend import open_runner
-    from .output import logging_to, print_record, warn_unused
     from .progress import debate_progress
 
     withheld = Withheld([path for path in (*files, html, markdown, log) if path and path != opt.STREAM])

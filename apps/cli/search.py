@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ...debate.errors import InputError, ModelError
 from . import options as opt
+from .output import print_json, print_line, say
 
 
 def search(
@@ -28,12 +30,10 @@ def search(
     Example:
       counterpoint search "notice period of the carrier" --library handbook/ --top 3
     """
-    from ...debate.errors import InputError, ModelError
     from ...debate.settings import Settings
     from ...evidence.embedder import embedder as load_embedder
     from ...evidence.library import exclusions, open_library
     from ...models.config.load import load_config
-    from .output import print_json, print_line, say
 
     if not query.strip():
         raise InputError("The query is empty. Say what to look for.")

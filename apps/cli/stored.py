@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from . import options as opt
+from .output import check_reports, out, print_json, print_line, print_record, say, server_flag, warn_unused
 
 if TYPE_CHECKING:
     from ...runs.protocols import Entry
@@ -24,7 +25,6 @@ def list_debates(
       counterpoint list --pending
     """
     from .backend import open_store
-    from .output import print_json, print_line, say, server_flag
 
     with open_store(server) as store:
         entries = store.list(pending=pending)
@@ -86,7 +86,6 @@ def show(
     from ...reports.terminal import transcript_view
     from ...reports.trace import trace_view
     from .backend import open_store
-    from .output import check_reports, out, print_json, print_line, print_record, warn_unused
 
     if trace:
         warn_unused("with --trace", transcript=transcript, html=html, markdown=markdown)
@@ -122,7 +121,6 @@ def delete(
       counterpoint delete d3f9 d81c
     """
     from .backend import open_store
-    from .output import print_line
 
     with open_store(server, holding=debate_ids[0]) as store:
         whole_ids = dict.fromkeys(store.entry(given).id for given in debate_ids)
