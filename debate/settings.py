@@ -209,7 +209,10 @@ class Settings(Checked, frozen=True):
             role: lower.roles.get(role, RoleSettings()).model_copy(update=own.model_dump(exclude_none=True))
             for role, own in self.roles.items()
         }
-        return lower.model_copy(update=self.given() | {"roles": lower.roles | roles})
+        own = self.given() | {"roles": lower.roles | roles}
+        if "library_exclude" in own:  # They add up: excluding one more file must not let in the others.
+            own["library_exclude"] = lower.library_exclude + self.library_exclude
+        return lower.model_copy(update=own)
 
 
 def with_both_sides(participants: list[Participant]) -> list[Participant]:

@@ -170,6 +170,6 @@ class Target:
         return Answer.of(record)
 
 
-def _teams_decisions(_: DebateInput) -> list[Precedent]:
+def _teams_decisions() -> list[Precedent]:
     with Store() as store:
         return past_decisions(store)

@@ -57,7 +57,7 @@ def past_decisions(given: DebateInput, run: Run, embedder: Embedder | None) -> t
         if not (candidates := read_precedents(run.settings.precedents)):
             return [], [degraded(_NO_DECISIONS)]
     elif run.bindings.past_decisions:
-        candidates = run.bindings.past_decisions(given)
+        candidates = run.bindings.past_decisions()
     else:
         return [], [_NO_STORE]
     return pick_precedents(candidates, given.subject(None), given.as_of, embedder), []

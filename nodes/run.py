@@ -34,7 +34,7 @@ class Bindings:
     config: Config | None = None
     """The operator's configuration, if it has been read already. Otherwise each run reads it."""
     journal: Journal | None = None
-    past_decisions: Callable[[DebateInput], list[Precedent]] | None = None
+    past_decisions: Callable[[], list[Precedent]] | None = None
     """A store's decisions, oldest first, for `precedents = "store"`."""
     admit: Callable[[Config, Settings, DebateInput], object] | None = None
     """A server's check of a caller's settings and input, which may have come with different runs."""

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from langchain_core.embeddings import Embeddings
@@ -13,7 +14,6 @@ from langchain_core.runnables import Runnable, RunnableConfig
 
 from ..debate.errors import CounterpointError, ModelError, StoreError
 from ..debate.ledger import Turn
-from ..debate.passages import Precedent
 from ..debate.record import Record
 from ..debate.settings import Settings
 from ..debate.state import Json
@@ -46,15 +46,9 @@ def roster_for(context: Context, models: Models) -> Roster:
 
 def bound_to(store: Store, bindings: Bindings, withheld: Withheld) -> Bindings:
     """The bindings with the store's past decisions, and with what is withheld added to `library_exclude`."""
-    config = load_config()
-    # They add up: excluding one more file must not let in those that the operator had excluded.
-    configured = config.resolve(Settings()).library_exclude + bindings.settings.library_exclude
-    excluded = Settings(library_exclude=configured + [str(path.absolute()) for path in withheld.files])
-
-    def decided(_: DebateInput) -> list[Precedent]:
-        return past_decisions(store, withheld.columns)
-
-    return replace(bindings, config=config, settings=excluded.over(bindings.settings), past_decisions=decided)
+    settings = Settings(library_exclude=[str(path.absolute()) for path in withheld.files]).over(bindings.settings)
+    decided = partial(past_decisions, store, withheld.columns)
+    return replace(bindings, config=load_config(), settings=settings, past_decisions=decided)
 
 
 class LocalRunner:

@@ -102,3 +102,10 @@ def test_a_question_keeps_to_the_cap_and_cites_nothing_invented(library, cli, se
     server.intercept = lambda received: completion(received, '{"passages": [99], "answer": "Because."}')
     assert "no passage 99" in cli("ask", record["id"], "Why?").stderr
     assert cli("ask", record["id"], " ").exit_code == 2
+
+
+def test_a_questions_own_exclusion_lets_in_nothing_that_the_operator_excluded(library, cli, server, configure):
+    configure(f'model = "gpt-4.1"\nlibrary = "{library.as_posix()}"\nembedder = "off"\nlibrary_exclude = ["canteen*"]')
+    record = run(GIVEN)
+    assert cli("ask", record["id"], "When is lunch?", "--library-exclude", "*.zip").exit_code == 0
+    assert not any("at noon" in received.prompt for received in server.received)
