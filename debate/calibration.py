@@ -81,7 +81,7 @@ def calibrated(decision: Decision, calibration: Calibration | None, others_exist
     if not decision.verdict or not (calibration or others_exist):
         return decision
     if not calibration:
-        return _with_reasons(decision, [*decision.needs_human_reasons, _OUTDATED])
+        return decision.with_reasons([*decision.needs_human_reasons, _OUTDATED])
     reasons, threshold = list(decision.needs_human_reasons), calibration.threshold
     if threshold is None or decision.confidence < threshold:
         text = (
@@ -91,7 +91,7 @@ def calibrated(decision: Decision, calibration: Calibration | None, others_exist
         )
         reasons.append(Reason(code="below_threshold", text=text))
     fitted = {"confidence": calibration.confidence(decision.confidence), "calibrated": bool(calibration.curve)}
-    return _with_reasons(decision.model_copy(update=fitted), reasons)
+    return decision.model_copy(update=fitted).with_reasons(reasons)
 
 
 def uncalibrated(record: Record) -> Decision:
@@ -103,8 +103,4 @@ def uncalibrated(record: Record) -> Decision:
         confidence = confidence_in(job, record.answer, odds) if odds else decision.confidence
         decision = decision.model_copy(update={"confidence": confidence, "calibrated": False})
     added = ("below_threshold", "calibration_outdated")
-    return _with_reasons(decision, [reason for reason in decision.needs_human_reasons if reason.code not in added])
-
-
-def _with_reasons(decision: Decision, reasons: list[Reason]) -> Decision:
-    return decision.model_copy(update={"needs_human": bool(reasons), "needs_human_reasons": reasons})
+    return decision.with_reasons([reason for reason in decision.needs_human_reasons if reason.code not in added])

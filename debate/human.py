@@ -52,7 +52,7 @@ def contradicts(verdict: Verdict | None, decisions: Sequence[HumanDecision]) -> 
 def reopening(decision: Decision) -> Decision:
     """The decision, asking for the person whom it contradicts."""
     reasons = [_CONTRADICTS, *(reason for reason in decision.needs_human_reasons if reason != _CONTRADICTS)]
-    return decision.model_copy(update={"needs_human": True, "needs_human_reasons": reasons})
+    return decision.with_reasons(reasons)
 
 
 def after_decisions(record: Record, decisions: Sequence[HumanDecision]) -> Record:

@@ -190,6 +190,10 @@ class Decision(BaseModel):
     clashes: list[Clash] = []
     """The clashes with other approvals that it was found to be in."""
 
+    def with_reasons(self, reasons: list[Reason]) -> "Decision":
+        """The decision with just these reasons to ask a person."""
+        return self.model_copy(update={"needs_human": bool(reasons), "needs_human_reasons": reasons})
+
 
 class Scores(BaseModel):
     logic: float

@@ -1,6 +1,6 @@
 """What only several reviews show together: the state of that graph, and the rules of a clash."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import date
 from decimal import Decimal
 from typing import Any, Self
@@ -145,8 +145,9 @@ def asked_about(clash: Clash, new: Collection[str]) -> list[Party]:
 def not_compared(record: Record) -> Record:
     """An approval that nobody has signed asks for a person until it has been checked."""
     reasons = record.decision.needs_human_reasons
-    is_due = record.answer in APPROVALS and not record.human_decisions and NOT_COMPARED not in reasons
-    return _with(record, [*reasons, NOT_COMPARED], record.decision.clashes) if is_due else record
+    if record.answer not in APPROVALS or record.human_decisions or NOT_COMPARED in reasons:
+        return record
+    return record.model_copy(update={"decision": record.decision.with_reasons([*reasons, NOT_COMPARED])})
 
 
 def after_check(record: Record, found: Findings) -> Record:
@@ -162,9 +163,5 @@ def after_check(record: Record, found: Findings) -> Record:
     if record.id in found.checked:
         reasons = [reason for reason in reasons if reason != NOT_COMPARED]
         record = record.model_copy(update={"warnings": list(dict.fromkeys([*record.warnings, *found.warnings]))})
-    return _with(record, list({reason.text: reason for reason in reasons}.values()), clashes)
-
-
-def _with(record: Record, reasons: Sequence[Reason], clashes: Sequence[Clash]) -> Record:
-    changes = {"needs_human": bool(reasons), "needs_human_reasons": reasons, "clashes": clashes}
-    return record.model_copy(update={"decision": record.decision.model_copy(update=changes)})
+    decision = record.decision.with_reasons(list({reason.text: reason for reason in reasons}.values()))
+    return record.model_copy(update={"decision": decision.model_copy(update={"clashes": clashes})})

@@ -128,7 +128,7 @@ def send_back_if_lost(store: Store, debated_again: Json) -> Json:
     """Ask for a person, if the new debate of an approval does not approve. Somebody may have acted on the old one."""
     record = Record.model_validate(debated_again)
     if record.final_verdict not in APPROVALS and not record.pending:
-        record.decision.needs_human, record.decision.needs_human_reasons = True, [_LOST]
+        record.decision = record.decision.with_reasons([_LOST])
         with store.database.writing() as connection:
             proposals.save(connection, record)
     return record.model_dump(mode="json")
