@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from ...debate.errors import ModelError
 from ...debate.state import Json
 from ...debate.together import Findings, Question, Review
 from ...debate.usage import Call
@@ -14,7 +13,7 @@ from ...runs.protocols import OnEvent
 from ...runs.together import is_live, judge_of
 from .client import Server
 from .names import SHARE_KEY, TOGETHER_GRAPH
-from .threads import Thread, find_debate, latest_debates
+from .threads import Thread, find_debate, latest_debates, run_once
 
 _LEAST_SHARE = 1e-9
 
@@ -33,20 +32,11 @@ class RemoteApprovals:
         return [review for _, review in await self._live(day)]
 
     async def ask(self, question: Question, on_event: OnEvent) -> Findings:
-        client, cap, last = self._server.client, applied_budget(), Json()
+        cap = applied_budget()
         async with cap.set_aside(_LEAST_SHARE, cap.left.cost) if cap else nullcontext() as share:
             options: Json = {"input": question.model_dump(mode="json"), "context": self._context}
             options |= {"config": {"metadata": {SHARE_KEY: share and share.dollars}}}
-            with self._server.explained():
-                thread_id = (await client.threads.create(metadata={"estimate": True}))["thread_id"]
-                try:
-                    async for part in client.runs.stream(thread_id, TOGETHER_GRAPH, stream_mode="values", **options):
-                        last[part.event] = part.data
-                finally:
-                    await client.threads.delete(thread_id)
-            if "error" in last or "values" not in last:
-                raise ModelError(last.get("error", {}).get("message") or "The run ended on the server, unfinished.")
-            found = Findings.model_validate(last["values"])
+            found = Findings.model_validate(await run_once(self._server, TOGETHER_GRAPH, **options))
             if share:
                 share.spent = sum(spent_on(call).cost for call in found.calls)
         for call in found.calls:

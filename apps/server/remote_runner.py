@@ -13,7 +13,7 @@ from typing import Any
 import httpx
 from langgraph_sdk.errors import BadRequestError, ConflictError, NotFoundError
 
-from ...debate.errors import AccessError, CounterpointError, HeldBack, InputError, ModelError
+from ...debate.errors import AccessError, HeldBack, InputError
 from ...debate.state import Json
 from ...debate.subject import DebateInput
 from ...debate.usage import Call
@@ -29,9 +29,8 @@ from ...runs.together import with_check
 from .client import Server, is_transient
 from .names import ESTIMATE_GRAPH, GRAPH, ID_KEY, SETUP_KEY, SHARE_KEY
 from .remote_approvals import RemoteApprovals
-from .threads import Thread, read_thread, search, state_of
+from .threads import ERRORS, Thread, read_thread, run_once, search, state_of
 
-_ERRORS: dict[str, type[CounterpointError]] = {"InputError": InputError, "AccessError": AccessError}
 _RECONNECT_SECONDS = 60
 _SHARE_MARGIN, _LEAST_SHARE = 2, 1e-5
 """A run's share of a cap is twice its high estimate, which leaves room for retries, and is never nothing."""
@@ -89,17 +88,10 @@ class RemoteRunner:
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def estimate(self, given: Mapping[str, Any]) -> Estimate:
-        options = {"input": _as_json(DebateInput(**given)), "context": self._context, "stream_mode": "values"}
+        options = {"input": _as_json(DebateInput(**given)), "context": self._context}
         with self._server.explained():
             await self._server_setup()
-            thread_id = (await self._client.threads.create(metadata={"estimate": True}))["thread_id"]
-            try:
-                last = {p.event: p.data async for p in self._client.runs.stream(thread_id, ESTIMATE_GRAPH, **options)}
-                if "error" in last or "values" not in last:
-                    raise _error(await read_thread(self._server, thread_id), last.get("error", {}))
-            finally:
-                await self._client.threads.delete(thread_id)
-        return Estimate.model_validate(last["values"])
+        return Estimate.model_validate(await run_once(self._server, ESTIMATE_GRAPH, **options))
 
     async def run(
         self, given: Mapping[str, Any], on_event: OnEvent | None = None, origin: Origin | None = None
@@ -242,11 +234,11 @@ class RemoteRunner:
         """The record of the debate whose run has ended, or its error."""
         values = await state_of(self._server, thread, debate_id)
         if not values.get("decision"):
-            if not thread.values.get("id") and progress.failure.get("error") in _ERRORS:
+            if not thread.values.get("id") and progress.failure.get("error") in ERRORS:
                 await self._client.threads.delete(thread.id)  # it was refused, and holds nothing worth keeping
             elif not values.get("participants"):
                 await self._client.threads.update(thread.id, metadata={debate_id: "refused"})
-            raise _error(thread, progress.failure)
+            raise thread.failure(progress.failure)
         record = Thread(thread.about, values, {}).record.model_dump(mode="json")
         if not progress.resumed:
             progress.catch_up(record)
@@ -266,9 +258,3 @@ def _hash(*parts: str) -> str:
 
 def _as_json(given: DebateInput) -> Json:
     return given.model_dump(mode="json", exclude_defaults=True)
-
-
-def _error(thread: Thread, failure: Json) -> CounterpointError:
-    """The error of a failed run, whose kind only its stream tells."""
-    kind, ending = _ERRORS.get(failure.get("error", ""), ModelError), thread.run.get("status")
-    return kind(thread.error or f"The run ended on the server as {ending!r}, undecided. Run it again to resume.")

@@ -9,8 +9,9 @@ the debate that awaits the check for clashes, and each `found ID ...` holds what
 import asyncio
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Any
 
-from ...debate.errors import InputError
+from ...debate.errors import AccessError, CounterpointError, InputError, ModelError
 from ...debate.record import FORMAT_VERSION, Record
 from ...debate.state import Json
 from ...debate.together import Findings, after_check, not_compared
@@ -18,6 +19,7 @@ from ...runs.protocols import Entry, Status
 from .client import Server
 from .decisions import decisions_in
 
+ERRORS: dict[str, type[CounterpointError]] = {"InputError": InputError, "AccessError": AccessError}
 _PAGE = 500
 _READS_AT_A_TIME = 8
 _MOST_CHECKPOINTS = 1000
@@ -60,6 +62,11 @@ class Thread:
         """Why its last run failed. Aegra keeps that with the run, and the Agent Server with the thread."""
         failure: Json = self.about.get("error") or {}
         return self.run.get("error_message") or failure.get("message")
+
+    def failure(self, streamed: Json) -> CounterpointError:
+        """The error of its last run, whose kind only that run's stream tells."""
+        unexplained = f"The run ended on the server as {self.run.get('status')!r}, undecided. Run it again to resume."
+        return ERRORS.get(streamed.get("error", ""), ModelError)(self.error or streamed.get("message") or unexplained)
 
     @property
     def entry(self) -> Entry:
@@ -170,3 +177,18 @@ async def state_of(server: Server, thread: Thread, debate_id: str) -> Json:
         return thread.values
     history = await server.client.threads.get_history(thread.id, limit=_MOST_CHECKPOINTS)
     return next((state["values"] for state in history if state["values"].get("id") == debate_id), {"id": debate_id})
+
+
+async def run_once(server: Server, graph: str, **options: Any) -> Json:
+    """The output of one of the server's other graphs, run on a thread that is not kept."""
+    client = server.client
+    with server.explained():
+        thread_id = (await client.threads.create(metadata={"estimate": True}))["thread_id"]
+        try:
+            parts = client.runs.stream(thread_id, graph, stream_mode="values", **options)
+            last = {part.event: part.data async for part in parts}
+            if "error" in last or "values" not in last:
+                raise (await read_thread(server, thread_id)).failure(last.get("error", {}))
+        finally:
+            await client.threads.delete(thread_id)
+    return last["values"]
