@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from ..debate.errors import CounterpointError, HeldBack, InputError, OverLimit
+from ..debate.settings import Settings
 from ..debate.usage import Call, Price
 from .loop import in_thread
 
@@ -90,6 +91,12 @@ class Budget:
         self._held = Spend()
         self._waiters: list[Future[None]] = []
         self._lock = threading.Lock()
+
+    @classmethod
+    def of(cls, settings: Settings, seconds_used: float = 0) -> "Budget":
+        """A debate's whole caps."""
+        seconds = (settings.deadline or math.inf) - seconds_used
+        return cls(tokens=settings.max_tokens or math.inf, cost=settings.max_cost or math.inf, seconds=seconds)
 
     @property
     def seconds_left(self) -> float:

@@ -117,6 +117,10 @@ class Roster:
             raise InputError(f"This debate began with {speaker.model}. Resume it with the same `models`.")
         return Voice(speaker, [(self.endpoint(choice), self.price(choice)) for choice in choices], self.settings)
 
+    def lone_judge(self, language: str | None) -> Voice:
+        """The first judge, for a call outside any debate. Blocks."""
+        return self.voice(next(seat for seat in self.seats(language, connect=True) if seat.name == self.first_judge))
+
     def seats(self, language: str | None, connect: bool, has_evidence: bool = False) -> list[Speaker]:
         """With `connect`, models are started and servers are asked for their windows, which blocks."""
         seats, choices = list[Speaker](), self.choices()

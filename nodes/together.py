@@ -44,9 +44,8 @@ class Clerk:
         self.run, self.prompts, self._node = run, Prompts(state, run.settings.language), node
         self._write, self._variables = get_stream_writer(), copy_context()
         self._run_id = get_config().get("configurable", {}).get("debate_id", "")
-        settings, earlier = run.settings, [*state.spent, *state.calls]
-        tokens, cost, seconds = (cap or math.inf for cap in (settings.max_tokens, settings.max_cost, settings.deadline))
-        self._budget, self._voice = Budget(tokens=tokens, cost=cost, seconds=seconds - _seconds_of(earlier)), None
+        earlier = [*state.spent, *state.calls]
+        self._budget, self._voice = Budget.of(run.settings, _seconds_of(earlier)), None
         for spend in filter(lambda spend: spend.covers(Spend()), map(spent_on, earlier)):
             self._budget.charge(spend)
 
@@ -74,9 +73,8 @@ class Clerk:
 
     def _connect(self) -> Voice:
         roster = self.run.roster
-        # Its reply gets the room of a language that takes many tokens.
-        judge = next(seat for seat in roster.seats("th", connect=True) if seat.name == roster.first_judge)
-        voice, own = roster.voice(judge), roster.destination(roster.choice(judge.name))
+        voice = roster.lone_judge("th")  # Its reply gets the room of a language that takes many tokens.
+        own = roster.destination(roster.choice(roster.first_judge))
         is_elsewhere = roster.fallback and roster.destination(roster.fallback) != own
         models = voice.models[:1] if is_elsewhere and self.run.settings.precedents != FROM_THE_STORE else voice.models
         return replace(

@@ -16,7 +16,7 @@ from ..graph.bindings import Models, bind
 from ..graph.together import compile_together
 from ..models.budget import Budget
 from ..models.config.folders import data_folder
-from ..models.loop import all_of, in_thread, wait_for
+from ..models.loop import all_of, blocking, in_thread
 from ..prompts.texts import TOGETHER_TEXTS
 from .protocols import Context, OnEvent, Withheld
 from .runner import LocalRunner, Sources, bound_to
@@ -42,7 +42,10 @@ async def achoose(
     sources: Sources = (),
     withheld: Withheld | None = None,
 ) -> dict[str, Any]:
-    """`choose`, for async code."""
+    """Pick one of the options, given as texts by their names, or none. It is stored, and resumes, as `run` does.
+
+    `max_cost` caps the whole choice.
+    """
     if len(options) < 2:
         raise InputError("A choice needs two options or more. For one, use `review`.")
     if max_cost is not None and not max_cost > 0:
@@ -71,12 +74,7 @@ async def achoose(
     return found.choice.model_dump(mode="json") | {"warnings": found.warnings}
 
 
-def choose(options: Mapping[str, str], **how: Any) -> dict[str, Any]:
-    """Pick one of the options, given as texts by their names, or none. It is stored, and resumes, as `run` does.
-
-    It takes the keywords of `achoose`. `max_cost` caps the whole choice.
-    """
-    return wait_for(achoose(options, **how))
+choose = blocking(achoose)
 
 
 def delete_options(choice: Mapping[str, Any], home: Path) -> None:

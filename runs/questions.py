@@ -1,11 +1,9 @@
 """A reader's questions about a report. Each is answered in one call, and kept with the debate."""
 
-import math
-from datetime import UTC, datetime
-
 from pydantic import BaseModel
 
 from ..debate.errors import InputError, ModelError
+from ..debate.human import now
 from ..debate.passages import Passage
 from ..debate.provenance import text_id
 from ..debate.record import Record
@@ -65,20 +63,13 @@ def ask_about(
 
 
 async def _answer(record: Record, question: str, by: str | None, run: Run) -> Question:
-    settings, roster = run.settings, run.roster
-    seats = await in_thread(roster.seats, record.subject.language, True)
-    voice = await in_thread(roster.voice, next(seat for seat in seats if seat.role == "arbitrator"))
+    voice = await in_thread(run.roster.lone_judge, record.subject.language)
     cited, first = record.cited_evidence, max(passage.number for passage in record.passages) + 1
     new = [one for one in await in_thread(_search, record, question, run) if all(one.text != p.text for p in cited)]
     own = [passage for passage in record.passages if passage.source != "library"]
     passages = [*cited, *(as_passage(found, number) for number, found in enumerate(new, first)), *own]
-    budget = Budget(
-        tokens=settings.max_tokens or math.inf,
-        cost=settings.max_cost or math.inf,
-        seconds=settings.deadline or math.inf,
-    )
     try:
-        reply = await ask(voice, question_request(record, question, passages, voice.room), budget)
+        reply = await ask(voice, question_request(record, question, passages, voice.room), Budget.of(run.settings))
     except Overflow:
         raise ModelError(
             "The question did not fit the model's window. Set `context_window` to its true size."
@@ -88,7 +79,7 @@ async def _answer(record: Record, question: str, by: str | None, run: Run) -> Qu
         answer=reply.answer,
         passages=[passage for passage in passages if passage.number in reply.passages],
         by=by,
-        at=datetime.now(UTC).isoformat(timespec="seconds"),
+        at=now(),
         usage=add_up(voice.calls),
     )
 
