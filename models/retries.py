@@ -47,12 +47,12 @@ class Retries:
         """Seconds to wait before the next attempt, or None if only our way of asking was wrong. Raises to give up."""
         if self._learned_from(fault, was_shared):
             return None
-        if fault.kind == "rate_limited":
-            return self._wait_out(fault)
-        self.failures += 1
+        self.failures += fault.kind != "rate_limited"
         self.cut_offs += fault.kind == "cut_off"
         if (fault.wait or 0) > LONGEST_WAIT:
-            raise self._failure(fault, _come_back_later(fault))
+            raise self._failure(fault, f"The server asks for a wait of {fault.wait:.0f} s: run it again after that.")
+        if fault.kind == "rate_limited":
+            return self._wait_out(fault)
         is_final = fault.kind in ("access", "refused", "unsupported")
         if is_final or self.failures > self.allowed or self.cut_offs > _MOST_CUT_OFFS:
             raise self._failure(fault, fault.fix or "Choose a model that follows a JSON schema better.")
@@ -83,8 +83,6 @@ class Retries:
 
     def _wait_out(self, fault: Fault) -> float:
         """A 429 costs nothing and says nothing against the request, so it is bounded by time and not by `allowed`."""
-        if (fault.wait or 0) > LONGEST_WAIT:
-            raise self._failure(fault, _come_back_later(fault))
         queue = self.endpoint.queue
         if queue.note_refusal(LONGEST_WAIT) > LONGEST_WAIT:
             raise self._failure(fault, f"It has accepted no call for {LONGEST_WAIT:g} s. {fault.fix}")
@@ -115,7 +113,3 @@ def _backoff(failures: int, asked: float | None) -> float:
         return asked + FIRST_BACKOFF * random.uniform(0, 0.25)
     doublings = min(failures - 1, 20)
     return min(FIRST_BACKOFF * 2**doublings, LONGEST_BACKOFF) * random.uniform(0.5, 1)
-
-
-def _come_back_later(fault: Fault) -> str:
-    return f"The server asks for a wait of {fault.wait:.0f} s: run it again after that."

@@ -19,9 +19,6 @@ _FAULTS = {
     "timed_out": "no reply in time",
     "invalid": "the reply was not valid",
     "cut_off": "the reply was cut off",
-    "overflow": "the prompt did not fit",
-    "doubtful": "the server may have cut the prompt",
-    "unsupported": "the server refused an option",
 }
 
 
