@@ -9,6 +9,7 @@ from typer import Argument, Option
 from ...debate.errors import InputError, StoreError
 from . import options as opt
 from .exits import FAIL_ON_MET
+from .output import check_reports, logging_to, money, print_json, print_line, print_record, say, warn_unused
 
 if TYPE_CHECKING:
     from ...runs.protocols import Withheld
@@ -50,9 +51,8 @@ def review(
     """
     from ...debate.record import Record
     from ...debate.verdict_words import read_verdict
-    from .backend import backend
+    from .backend import open_store
     from .inputs import read_background, read_proposal
-    from .output import check_reports, warn_unused
 
     threshold = fail_on and read_verdict(fail_on)
     if estimate:
@@ -65,7 +65,7 @@ def review(
     elif not (revises and reply):
         raise InputError("Name the proposal's file, or - for stdin. To answer a review, use --revises ID --reply TEXT.")
     if revises:
-        with backend(server).store() as store:
+        with open_store(server) as store:
             given["revises"] = store.get(revises)
     if record := _hold(given, files or [], settings, as_json, html, markdown, estimate, fresh, server, log, log_text):
         held = Record.model_validate(record)
@@ -98,7 +98,6 @@ def debate(
       counterpoint debate motion.txt --html report.html
     """
     from .inputs import names_a_file, read_background, read_proposal
-    from .output import check_reports, warn_unused
 
     files = [Path(motion)] if names_a_file(motion) else []
     if not (files or background):
@@ -113,7 +112,6 @@ def debate(
 def exit_if_met(threshold: str | None, verdicts: list[str], pending: int) -> None:
     """The check of --fail-on. A verdict that waits for a person is not one yet, so it does not pass."""
     from ...debate.record import VERDICTS
-    from .output import say
 
     if threshold and pending:
         say(f"--fail-on: waiting for a person: {pending:d}. See `counterpoint list --pending`.", "yellow")
@@ -126,10 +124,9 @@ def print_estimate(
 ) -> None:
     from ...models.loop import wait_for
     from ...runs.estimates import estimate_all
-    from .backend import backend
-    from .output import money, print_json, print_line
+    from .backend import open_runner
 
-    with backend(server).runner(settings, withheld=withheld) as runner:
+    with open_runner(server, settings, withheld) as runner:
         total = wait_for(estimate_all(runner, inputs))
     if as_json:
         return print_json(total)
@@ -157,8 +154,7 @@ def _hold(
     import asyncio
 
     from ...runs.protocols import Withheld
-    from .backend import backend
-    from .output import logging_to, print_record, warn_unused
+    from .backend import open_runner
     from .progress import debate_progress
 
     withheld = Withheld([path for path in (*files, html, markdown, log) if path and path != opt.STREAM])
@@ -167,7 +163,7 @@ def _hold(
         return print_estimate([given], withheld, settings, as_json, server)
     try:
         with (
-            backend(server).runner(settings, fresh, withheld) as runner,
+            open_runner(server, settings, withheld, fresh) as runner,
             logging_to(log, log_text),
             debate_progress() as on_event,
         ):
