@@ -17,7 +17,7 @@ _LONGEST_LEAD, _LONGEST_CAPTION = 240, 120
 _EDITION_FIELD = re.compile(r"(?i)date|version|edition|revision|status|(effective|updated|last|valid|expir).*")
 _EDITION = re.compile(
     r"(?i)\b(version|edition|revision|effective|(last )?(updated|revised|reviewed)|in force|valid from|issued|dated?"
-    r"|phiên bản|hiệu lực|ban hành|cập nhật)\b[^.\d]{0,24}\d(?:[\w ,/–-]|\.\d)*"
+    r"|phiên bản|hiệu lực|ban hành|cập nhật)\b[^.\d]{0,24}\d(?:[\w ,/–-]|[.:]\d)*"
     r"|(ฉบับที่|มีผล|ประกาศ ณ)\D{0,30}\d.*"
 )
 _ANNOUNCES_LIST = re.compile(r"(?i)\b(following|below|sau đây|dưới đây)\b")
