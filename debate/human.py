@@ -29,7 +29,7 @@ def human_decision(
         terms = list(dict.fromkeys([*conditions_so_far(record), *terms])) or ([note] if note and note.strip() else [])
         if not terms:
             raise InputError(
-                "Approving with conditions needs at least one, and this debate has none. Give it as your note."
+                "Approving with conditions needs at least one, and this debate has none. Give it as your note (--note)."
             )
     elif terms:
         raise InputError("Only an approval with conditions can have any. Change the verdict, or leave them out.")

@@ -47,7 +47,7 @@ async def achoose(
     `max_cost` caps the whole choice.
     """
     if len(options) < 2:
-        raise InputError("A choice needs two options or more. For one, use `review`.")
+        raise InputError("A choice needs two options or more. Name each one: a folder counts as a single option.")
     if max_cost is not None and not max_cost > 0:
         raise InputError("A choice's cost cap must be above 0.")
     shared = {

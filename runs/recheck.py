@@ -1,9 +1,12 @@
 """Approvals whose evidence has changed since: finding them without a model, and debating them again."""
 
 import difflib
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -14,6 +17,7 @@ from ..debate.record import APPROVALS, Reason, Record
 from ..debate.state import Json
 from ..debate.subject import unread_in
 from ..evidence import Found, Library
+from ..evidence.files import roots_of
 from ..evidence.tools import Mistake, tools_for
 from ..graph.bindings import bind
 from ..models.loop import in_thread, wait_for
@@ -27,7 +31,9 @@ T = TypeVar("T")
 
 _ALIKE = 0.4
 """The share of its words that a passage must have in common with an old one, to be shown as its new wording."""
-_LOST = Reason(code="approval_lost", text="It was approved before a document changed, and no longer holds.")
+_LOST = Reason(code="approval_lost", text="It was approved before a document changed, and may no longer hold.")
+_ROOTS = "library"
+"""The key of a debate's memo of its library's paths. They are the operator's, so no record has them."""
 
 
 class ChangedPassage(BaseModel):
@@ -49,19 +55,32 @@ class Change(BaseModel):
     passages: list[ChangedPassage]
 
 
-def changed_approvals(store: Store, context: Context = None, only: str | None = None) -> list[Change]:
-    """The live approvals, or `only` that one, that cite a passage which the library no longer has. Blocks."""
+def remember_library(store: Store, debate_id: str, paths: Sequence[str]) -> None:
+    with suppress(InputError):  # It had none, or that has just gone.
+        store.journal.remember(debate_id, _ROOTS, json.dumps([str(root) for root in roots_of(paths)]))
+
+
+def changed_approvals(store: Store, context: Context = None, only: str | None = None) -> tuple[list[Change], list[str]]:
+    """The live approvals, or `only` that one, that cite a passage which the library no longer has. Blocks.
+
+    Then a line for each approval that rests on another library, and so cannot be checked against this one.
+    """
     run = Run(bind(settings=context))
     if not run.settings.library:
         raise InputError("There is no library to check against. Name it with --library, or `library` in the settings.")
-    today, changes = _Today(run.library([])), list[Change]()
+    today, roots = _Today(run.library([])), roots_of(run.settings.library)
+    changes, elsewhere = list[Change](), list[str]()
     wanted = only and store.entry(only).id
     with store.database.reading() as connection:
         live = [entry.id for entry in live_approvals(connection, str(date.today())) if wanted in (None, entry.id)]
     for record in map(Record.model_validate, map(store.get, live)):
-        if passages := today.changes_under(record):
+        own: list[str] = json.loads(store.journal.recall(record.id, _ROOTS) or "[]")
+        if today.lacks_a_file_of(record) and any(root.exists() and root not in roots for root in map(Path, own)):
+            flags = " ".join(f'--library "{root}"' for root in own)
+            elsewhere.append(f"{record.id} rests on another library. To check it: counterpoint recheck {flags}")
+        elif passages := today.changes_under(record):
             changes.append(Change(id=record.id, title=record.subject.title, passages=passages))
-    return changes
+    return changes, elsewhere
 
 
 class _Today:
@@ -76,6 +95,9 @@ class _Today:
         for found in self._library.passages():
             files.setdefault(found.source, []).append(_spaced(found.text))
         return files
+
+    def lacks_a_file_of(self, record: Record) -> bool:
+        return not _cited_files(record) <= self._files.keys()
 
     def changes_under(self, record: Record) -> list[ChangedPassage]:
         changes: list[ChangedPassage] = []
@@ -109,6 +131,10 @@ class _Today:
             return []
 
 
+def _cited_files(record: Record) -> set[str]:
+    return {passage.file for passage in record.cited_evidence if passage.file and not passage.outside}
+
+
 def _spaced(text: str) -> str:
     return " ".join(text.split())
 
@@ -124,10 +150,14 @@ def input_again(store: Store, debate_id: str) -> Json:
     }
 
 
-def send_back_if_lost(store: Store, debated_again: Json) -> Json:
-    """Ask for a person, if the new debate of an approval does not approve. Somebody may have acted on the old one."""
-    record = Record.model_validate(debated_again)
-    if record.final_verdict not in APPROVALS and not record.pending:
+def send_back_if_lost(store: Store, approval_id: str, debated_again: Json) -> Json:
+    """Ask for a person, unless the new debate of an approval bears it out. Somebody may have acted on the old one.
+
+    One that cites none of the approval's documents does not: they may be missing, and not amended.
+    """
+    record, before = Record.model_validate(debated_again), Record.model_validate(store.get(approval_id))
+    holds = record.final_verdict in APPROVALS and _cited_files(record) & _cited_files(before)
+    if not holds and not record.pending:
         record.decision = record.decision.with_reasons([_LOST])
         with store.database.writing() as connection:
             proposals.save(connection, record)

@@ -32,6 +32,7 @@ from .fingerprint import Fingerprints, Identity
 from .locks import debate_lock
 from .precedents import past_decisions
 from .protocols import Context, OnEvent, Origin, Withheld
+from .recheck import remember_library
 from .store import Store
 from .together import StoredApprovals, with_check
 
@@ -157,6 +158,7 @@ class LocalRunner:
         """Store the record, and return it with the decisions that people had already made on its proposal."""
         try:
             status.finish(self._store, record, origin, self._seen_by)
+            remember_library(self._store, record.id, self._run.settings.library)
             return self._store.get(record.id)
         except StoreError as error:
             error.record = record.model_dump(mode="json")

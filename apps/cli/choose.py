@@ -44,7 +44,7 @@ def choose(
         raise InputError("One file is named twice. Name each option once.")
     are_names_unique = len({path.name for path in files}) == len(files)
     options = {path.name if are_names_unique else str(path): read_proposal([path], encoding) for path in files}
-    say(f"Reviewing {len(options)} options, and then comparing them.", "dim")
+    say("Reviewing each option, and then comparing them.", "dim")
     choice = choose_among(
         options,
         brief=read_background([brief] if brief else None, encoding),

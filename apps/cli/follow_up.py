@@ -30,7 +30,9 @@ def recheck(
     from ...runs.store import Store
 
     with Store() as store:
-        changes = changed_approvals(store, settings)
+        changes, elsewhere = changed_approvals(store, settings)
+        for line in elsewhere:
+            say(line, "yellow")
         listed = [change.model_dump() for change in changes]
         runner = LocalRunner(store, settings) if debate and changes else None
         for change, entry in zip(changes, listed, strict=True):
@@ -40,7 +42,7 @@ def recheck(
                 lines += [f"    was: {one.old}", f"    now: {one.new}" if one.new else "    It has gone."]
             if runner:
                 record = Record.model_validate(
-                    send_back_if_lost(store, wait_for(runner.run(input_again(store, change.id))))
+                    send_back_if_lost(store, change.id, wait_for(runner.run(input_again(store, change.id))))
                 )
                 entry["debated_again"] = {"id": record.id, "verdict": record.answer, "needs_human": record.pending}
                 lines.append(
@@ -51,7 +53,7 @@ def recheck(
     if as_json:
         print_json(listed)
     elif not changes:
-        print_line("No live approval cites a passage that has changed.")
+        print_line("No live approval cites a passage that has changed in this library.")
     elif not debate:
         say("Add --debate to debate these again.")
 

@@ -50,9 +50,10 @@ class Desk:
     def changes(self, only: str | None = None) -> tuple[list[Change], str | None]:
         """The approvals whose documents have changed, or why that cannot be told."""
         try:
-            return changed_approvals(self.store, self.settings, only) if self.has_library else [], None
+            changes, elsewhere = changed_approvals(self.store, self.settings, only) if self.has_library else ([], [])
         except CounterpointError as error:
             return [], str(error)
+        return changes, "\n".join(elsewhere) or None
 
 
 def desk() -> Desk:

@@ -156,7 +156,7 @@ class Worker:
     def _finish(self, submission: int, content: Content, record: Json) -> None:
         self._refuse_anothers(content)  # Again, since two may have sent the same words at once.
         if content.again:
-            send_back_if_lost(self._store, record)
+            send_back_if_lost(self._store, content.again, record)
         self._inbox.finish(submission, record["id"])
 
     def _refuse_anothers(self, content: Content) -> None:

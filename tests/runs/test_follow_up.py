@@ -82,6 +82,25 @@ def test_debated_again_one_that_no_longer_holds_goes_back_to_a_person(library, c
     assert rechecked(cli) == []
 
 
+def test_an_approval_on_another_library_is_named_and_not_debated_on_this_one(library, cli, server, tmp_path):
+    (other := tmp_path / "yard.md").write_text("The yard holds nine pallets.\n")
+    first = run(GIVEN, context={"library": [str(other)]})
+    other.write_text("The yard holds two pallets.\n")
+    server.received.clear()
+
+    result = cli("recheck", "--debate", "--json")
+    assert (json.loads(result.stdout), server.received) == ([], [])
+    assert f"{first['id']} rests on another library" in result.stderr and str(other) in result.stderr
+    assert rechecked(cli, "--library", other)[0]["passages"][0]["new"] == "The yard holds two pallets."
+
+
+def test_an_approval_whose_documents_have_gone_is_not_renewed_without_a_person(library, cli):
+    run(GIVEN)
+    (library / "bays.md").unlink()
+    again = rechecked(cli, "--debate")[0]["debated_again"]
+    assert (again["verdict"], again["needs_human"]) == ("APPROVED", True)
+
+
 def test_a_question_is_answered_from_the_record_and_the_library_and_kept(library, cli, server):
     record = run(GIVEN)
     server.intercept = lambda received: completion(received, '{"passages": [2, 3], "answer": "Two would fit."}')
