@@ -14,7 +14,6 @@ from harness import (
     Bench,
     Contender,
     Json,
-    children,
     cpu_seconds,
     dollars,
     longest_chain,
@@ -106,12 +105,7 @@ def measure(bench: Bench, repeats: int, time_scale: float) -> tuple[Runs, list[l
 
 
 def _footprint(name: str, contender: Contender, cold: Json) -> list[str]:
-    embedder = sum(map(peak_megabytes, children(contender.pid)))
-    return [
-        name,
-        f"{cold['cpu']:.1f}" + (f" + {cold['embedding']:.1f} for the embedder" if embedder else ""),
-        f"{peak_megabytes(contender.pid):.0f}" + (f" + {embedder:,.0f} for the embedder" if embedder else ""),
-    ]
+    return [name, f"{cold['cpu']:.1f}", f"{peak_megabytes(contender.pid):.0f}"]
 
 
 def report(runs: Runs) -> None:

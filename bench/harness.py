@@ -93,22 +93,16 @@ class Contender:
 
     def debate(self, proposal: str, settings: Json | None = None, stored: bool = False, **behaviour: Any) -> Json:
         self._bench.plan(self._model, **behaviour)
-        before = sum(map(cpu_seconds, children(self.pid)))
         job = {"proposal": proposal, "model": self._model, "settings": settings or {}, "stored": stored}
         print(json.dumps(job), file=self._process.stdin, flush=True)
         result = json.loads(_line_from(self._process))
-        embedding = sum(map(cpu_seconds, children(self.pid))) - before
-        return result | {"calls": self._bench.calls(self._model), "embedding": embedding}
+        return result | {"calls": self._bench.calls(self._model)}
 
 
 def _line_from(process: subprocess.Popen[str]) -> str:
     if process.stdout and (line := process.stdout.readline()):
         return line
     raise SystemExit(f"{process.args} ended early. Its error is above.")
-
-
-def children(pid: int) -> list[int]:
-    return [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in _read(path).split()]
 
 
 def cpu_seconds(pid: int) -> float:

@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from harness import PROPOSAL_BYTES, Bench, Contender, Json, children, peak_megabytes, print_table, total
+from harness import PROPOSAL_BYTES, Bench, Contender, Json, peak_megabytes, print_table, total
 from prose import proposal
 
 WINDOW = 8000
@@ -26,11 +26,9 @@ def measure(text: str, time_scale: float) -> tuple[dict[str, float], dict[str, s
             "Calls": len(calls),
             "Tokens": total(calls, "prompt_tokens") + total(calls, "written"),
             "CPU, s": run["cpu"],
-            "Embedder's CPU, s": run["embedding"],
             "Peak memory above a short debate's, MB": peak - warm,
         }
-        memory = f"{peak:.0f} + {sum(map(peak_megabytes, children(ours.pid))):,.0f}"
-        return growing, {"Peak memory + embedder's, MB": memory, **audit(text, run)}, bench.machine()
+        return growing, {"Peak memory, MB": f"{peak:.0f}", **audit(text, run)}, bench.machine()
 
 
 def audit(text: str, run: Json) -> dict[str, str]:

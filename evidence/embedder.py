@@ -47,7 +47,7 @@ class _RecentVectors:
     def get(self, texts: Sequence[str], compute: Callable[[list[str]], Vectors]) -> Vectors:
         with self._lock:
             rows = {text: self._rows[text] for text in texts if text in self._rows}
-        if missing := sorted(set(texts) - rows.keys(), key=lambda text: (len(text), text)):  # Like lengths pad least.
+        if missing := sorted(set(texts) - rows.keys()):
             rows.update((text, row.copy()) for text, row in zip(missing, compute(missing), strict=True))
         with self._lock:
             for text, row in rows.items():

@@ -38,8 +38,12 @@ class SentenceEmbeddings(Embeddings):
             if self._model is None:
                 self._model = _load(self._name)
         whole = [text.encode(errors="replace").decode() for text in texts]  # Tokenizers refuse lone surrogates.
-        batches = (whole[start : start + _BATCH] for start in range(0, len(whole), _BATCH))
-        return [row for batch in batches for row in self._encoder.submit(self._encode, batch).result()]
+        # A batch is padded to its longest text, so those with like numbers of tokens go together.
+        ordered = self._encoder.submit(sorted, whole, key=self._tokens).result()
+        batches = (ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH))
+        rows = [row for batch in batches for row in self._encoder.submit(self._encode, batch).result()]
+        by_text = dict(zip(ordered, rows, strict=True))
+        return [by_text[text] for text in whole]
 
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]
@@ -50,9 +54,12 @@ class SentenceEmbeddings(Embeddings):
         rows = iter(self._model.encode(pieces, batch_size=_BATCH, normalize_embeddings=True, show_progress_bar=False))
         return [np.average([next(rows) for _ in own], 0, [len(one) or 1 for one in own]).tolist() for own in split]
 
+    def _tokens(self, text: str) -> int:
+        return len(self._model.tokenizer(text, verbose=False)["input_ids"])
+
     def _pieces(self, text: str) -> list[str]:
         """Halve a text, between words where it has any, until each piece fits the model's window."""
-        if len(text) < 2 or len(self._model.tokenizer(text, verbose=False)["input_ids"]) <= self._model.max_seq_length:
+        if len(text) < 2 or self._tokens(text) <= self._model.max_seq_length:
             return [text]
         middle = len(text) // 2
         space = text.rfind(" ", middle // 2 + 1, middle + 1)
