@@ -14,7 +14,7 @@ demo: about-demo .venv/.core
 about-demo:
 	@echo "This demo checks a tea shop's plan against its rules (see examples/demo), on a small embedded model, with no key."
 	@echo "The first run installs Python packages in .venv, and downloads SmolLM3-3B from Hugging Face:"
-	@echo "1.9 GB, or 6.2 GB to convert if the ready file is refused. The debate then takes a few minutes."
+	@echo "1.9 GB, or 6.2 GB to convert if the ready file is refused. The debate then takes a minute or two."
 
 desk: .venv/.core
 	@$(OR_LOCAL) $(BIN)/counterpoint desk $(ARGS)
