@@ -68,7 +68,8 @@ def test_a_damaged_attempt_is_made_again(server, own_environment):
     with closing(sqlite3.connect(own_environment / "debates.sqlite")) as connection, connection:
         connection.execute("UPDATE attempts SET call = '{' WHERE reply IS NULL")
     with Store() as store:
-        assert [one.turns for one in store.trace(store.list()[0].id).participants] == [2, 1]
+        turns = {one.name: one.turns for one in store.trace(store.list()[0].id).participants}
+    assert turns == {"advocate": 2, "critic": 1}
     server.intercept, before = lambda received: None, len(server.received)
     assert run({"proposal": PROPOSAL}, context=MODEL)["decision"]["verdict"] == "NEEDS_REVISION"
     assert {received.role for received in server.received[before:]} == {"judge"}
