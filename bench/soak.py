@@ -45,7 +45,7 @@ FAULTS = {
     "answered 503": lambda _: error(503, "Busy."),
     "dropped the connection": lambda _: HANG_UP,
     "did not answer in time": lambda _: time.sleep(SETTINGS["timeout"] + 2) or HANG_UP,
-    "HTML page": lambda _: Response("<html>Log in</html>"),
+    "Log in": lambda _: Response("<html>Log in</html>"),
     "no choices": lambda _: Response({"choices": []}),
     "Upstream failed": lambda _: error(200, "Upstream failed."),
     "prose": lambda received: completion(received, "APPROVED, with no objections."),
@@ -157,7 +157,7 @@ def soak(title: str, seed: int, shares: list[range], kills: bool, expected: dict
     print(f"  otherwise: {total - same - len(failed) + len(untrue)}", *(line["error"] for line in untrue), sep="\n    ")
     if kills:
         print(f"  kills: {killed}; replies found in the journal after one: {len(adversary.journalled)}")
-        print(f"  stored calls repeated: {len(adversary.repeated)}")
+        print(f"  stored calls repeated: {len(adversary.repeated)}", *adversary.repeated)
     passed = same + len(failed) - len(untrue) == total and not adversary.repeated
     return passed, [line["memory"] for line in lines]
 

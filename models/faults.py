@@ -113,6 +113,8 @@ def fault_of(error: Exception, address: str | None, key_variable: str | None) ->
         return Fault("transient", cause, TRY_LATER, wait=_asked_wait(response, said))
     if status not in (None, 200):
         return Fault("refused", cause, _CHECK_URL)
+    if address and isinstance(error, IndexError):  # how LangChain takes an empty `choices`, which a busy relay may send
+        return Fault("transient", f"{where} sent no choices", f"{TRY_LATER} {_CHECK_URL}", may_be_billed=True)
     # LangChain would not send the request, or could not read the reply.
     fix = f"Check that it speaks the provider's `api`. {_CHECK_URL}" if address else "Check how it is set up."
     fix = _fix(said, fix) if "is not supported" in said else fix

@@ -202,7 +202,7 @@ def test_a_model_that_thinks_gets_room_from_then_on(server, hold):
         (says(DRAFT, "content_filter"), "content filter", 1),
         (error(400, "The response was filtered.", code="content_filter"), "content filter", 1),
         (error(403, "This model requires moderation. Your input was flagged."), "content filter", 1),
-        (Response({"choices": []}), "`api`.*/v1", 1),
+        (Response({"choices": []}), "sent no choices", 2),
         (Response({"id": "c"}), "`api`.*/v1", 1),
         (error(200, "Upstream is overloaded."), "502: Upstream is overloaded", 2),
         (Response({"error": "Unexpected endpoint"}), "Unexpected endpoint.*/v1", 1),
