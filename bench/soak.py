@@ -65,6 +65,8 @@ class Adversary:
         self.last_fault, self.journalled, self.decided, self.repeated = {}, set(), set(), []
 
     def __call__(self, received: Received) -> object:
+        if received.task.startswith("You are the clash checker"):  # It is no debate's call, though it names them.
+            return completion(received, '{"clashes": []}')
         number = int(re.search(r"Proposal (\d+)", received.prompt)[1])
         speaker = re.match(r"You are (judge \d+|the \w+)(?:.*?round (\d+))?|", received.task)
         key = (number, speaker[1], speaker[2])
