@@ -12,6 +12,7 @@ from ..debate.errors import AccessError, InputError, ModelError
 from ..debate.passages import Precedent
 from ..debate.record import VERDICTS, Record, Verdict
 from ..debate.rulings import median
+from ..debate.settings import Settings
 from ..debate.state import Json
 from ..debate.subject import DebateInput
 from ..debate.usage import Call, add_up
@@ -102,8 +103,8 @@ class Target:
             raise InputError("`graph` takes what `build_graph` returns. Score any other with `EVALUATORS` alone.")
         own, given = graph.bindings if graph else Bindings(), bind(models, context, sources=sources)
         own = replace(own, models=given.models or own.models, sources=given.sources or own.sources)
-        run = Run(replace(own, past_decisions=_teams_decisions), given.settings)
-        run.settings = run.settings.model_copy(update={"library_exclude": [*run.settings.library_exclude, *withheld]})
+        settings = Settings(library_exclude=list(withheld)).over(given.settings)
+        run = Run(replace(own, past_decisions=_teams_decisions), settings)
         self.system: System = system
         self._on_event = on_event
         self._draws = [bindings_for(system, run, draw) for draw in range(votes if system == "vote" else 1)]

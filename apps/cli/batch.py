@@ -97,11 +97,8 @@ def batch(
         say(notice.text, "yellow")
     if funding := Funding.of(proposals, budget, amount_column):
         for source_id in sorted(funding.amounts.keys() - read_amounts(funding.amounts, funding.budget).keys()):
-            fix = "Write one sum in the budget's currency, such as 1250 or $1.2m."
-            say(
-                f"{source_id}: the amount {funding.amounts[source_id]!r} is unclear, so it is not funded. {fix}",
-                "yellow",
-            )
+            unclear = f"{source_id}: the amount {funding.amounts[source_id]!r} is unclear, so it is not funded."
+            say(f"{unclear} Write one sum in the budget's currency, such as 1250 or $1.2m.", "yellow")
     if estimate:
         unused = {"out": out, "concurrency": concurrency, "fail_on": fail_on, "fresh": fresh, "log": log}
         warn_unused("with --estimate", **unused, max_cost=max_cost, log_text=log_text)

@@ -77,7 +77,6 @@ def _import_sheet(sheet: Path, note: str | None, by: str | None, as_json: bool, 
 
 
 def _warn_of_later_debates(store: "DebateStore", decided: list[dict[str, Any]]) -> None:
-
     for entry in (store.entry(record["id"]) for record in decided):
         if entry.replaced_by and store.entry(entry.replaced_by).is_reopened:
             say(f"{entry.id}: debate {entry.replaced_by} contradicts this. Read it, and decide on that one.", "yellow")

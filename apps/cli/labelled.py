@@ -67,7 +67,6 @@ class CaseProgress:
         self.exit_code, self._done = 0, Counter[str]()
 
     def on_answer(self, system: str, case_id: str, answer: dict[str, Any]) -> None:
-
         self._done[system] += 1
         if answer["error"]:
             self.exit_code = max(self.exit_code, MODEL_FAILED if answer["model_failed"] else BAD_INPUT)
